@@ -1,0 +1,3 @@
+//! Moves elements: from decoded chunks into results, and from users' values into chunks.
+
+pub mod shuffle;
