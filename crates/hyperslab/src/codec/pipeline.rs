@@ -1,38 +1,76 @@
-//! The filters of an array, applied to one chunk at a time.
+//! The filters of an array, applied to one chunk at a time, in whatever order they come.
+//!
+//! The last step of decoding writes straight into the caller's buffer, and the steps before it
+//! into scratch. A checksum is verified where it lies.
 
-use crate::Result;
+use std::sync::Arc;
 
-/// How the bytes of a decoded chunk lie.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arrangement {
-    /// One element after another.
-    Elements,
-    /// Still shuffled. Each `block` elements (fewer in the last block) form their own byte planes.
-    Planes { block: usize },
-}
+use smallvec::SmallVec;
+
+use super::scratch::Scratch;
+use super::{Arrangement, Codec, copy_into, overflow};
+use crate::{Error, ErrorKind, Result};
+
+/// The least room tried for output of unknown size, and the factor by which a guess grows.
+const FIRST_GUESS: usize = 1 << 20;
+const GROWTH: usize = 8;
+/// Room for a compressor's headers and tables, however small its input.
+const HEADER_ALLOWANCE: usize = 1 << 16;
 
 /// Filters in the order in which a writer applies them.
 #[derive(Clone, Debug, Default)]
-pub struct Pipeline {}
+pub struct Pipeline {
+    codecs: Arc<[Arc<dyn Codec>]>,
+}
+
+type Steps<'a> = SmallVec<[&'a dyn Codec; 4]>;
+
+/// What is known in advance of the size that a step decodes to.
+#[derive(Clone, Copy)]
+enum Size {
+    Exactly(usize),
+    AtMost(usize),
+}
+
+impl Size {
+    fn bound(self) -> usize {
+        let (Self::Exactly(bound) | Self::AtMost(bound)) = self;
+        bound
+    }
+
+    fn encoded_by(self, codec: &dyn Codec) -> Self {
+        match (self, codec.stored_size(self.bound())) {
+            (Self::Exactly(_), Some(size)) => Self::Exactly(size),
+            (_, size) => {
+                let bound = size.unwrap_or(self.bound());
+                Self::AtMost(bound.saturating_mul(2).saturating_add(HEADER_ALLOWANCE))
+            }
+        }
+    }
+}
 
 impl Pipeline {
+    pub fn new(codecs: Vec<Arc<dyn Codec>>) -> Self {
+        Self { codecs: codecs.into() }
+    }
+
     pub fn is_empty(&self) -> bool {
-        true
+        self.codecs.is_empty()
     }
 
     /// Whether every filter is absent or has its bit set in `skipped`.
-    pub fn skips_all(&self, _skipped: u32) -> bool {
-        true
+    pub fn skips_all(&self, skipped: u32) -> bool {
+        self.steps(skipped).next().is_none()
     }
 
     /// The stored size of `decoded` bytes, where it does not depend on their values.
     pub fn stored_size(&self, decoded: usize) -> Option<usize> {
-        Some(decoded)
+        self.codecs.iter().try_fold(decoded, |size, codec| codec.stored_size(size))
     }
 
     /// Decodes a chunk that must fill `out` exactly. Bit `i` of `skipped` passes over filter `i`.
-    pub fn decode(&self, _stored: &[u8], _skipped: u32, _out: &mut [u8]) -> Result<()> {
-        bail!(Unsupported, "filters")
+    pub fn decode(&self, stored: &[u8], skipped: u32, out: &mut [u8]) -> Result<()> {
+        decode_steps(&self.steps(skipped).collect::<Steps>(), stored, None, out).map(drop)
     }
 
     /// As [`Self::decode`], but a closing unshuffle of `width`-byte elements may be left to the
@@ -41,39 +79,146 @@ impl Pipeline {
         &self,
         stored: &[u8],
         skipped: u32,
-        _width: usize,
+        width: usize,
         out: &mut [u8],
     ) -> Result<Arrangement> {
-        self.decode(stored, skipped, out).map(|()| Arrangement::Elements)
+        let steps: Steps = self.steps(skipped).collect();
+        if width < 2 || out.is_empty() || !out.len().is_multiple_of(width) {
+            return decode_steps(&steps, stored, None, out);
+        }
+        match steps.split_first() {
+            Some((last, earlier)) if last.shuffle_width() == Some(width) => {
+                decode_steps(earlier, stored, None, out)?;
+                Ok(Arrangement::Planes { block: out.len() / width })
+            }
+            _ => decode_steps(&steps, stored, Some(width), out),
+        }
     }
 
     /// Whether [`Self::decode_deferring`] is likely to leave planes.
-    pub fn defers_shuffle(&self, _skipped: u32, _width: usize) -> bool {
-        false
+    pub fn defers_shuffle(&self, skipped: u32, width: usize) -> bool {
+        let defers = |codec: &dyn Codec| codec.shuffle_width() == Some(width) || codec.defers_shuffle(width);
+        width > 1 && self.steps(skipped).next().is_some_and(defers)
     }
 
     /// Decodes a chunk whose size is not known in advance, and is at most `limit`.
-    pub fn decode_unsized(&self, _stored: &[u8], _limit: usize) -> Result<Vec<u8>> {
-        bail!(Unsupported, "filters")
+    pub fn decode_unsized(&self, stored: &[u8], limit: usize) -> Result<Vec<u8>> {
+        let steps: Steps = self.steps(0).collect();
+        with_decoded(&steps, stored, Size::AtMost(limit), &mut |decoded| {
+            if decoded.len() <= limit { Ok(decoded.to_vec()) } else { Err(overflow()) }
+        })
+        .map_err(|error| match error.kind() {
+            ErrorKind::Limit => error.at(format_args!("the limit for a chunk is {limit} bytes")),
+            _ => error,
+        })
     }
 
     /// Fails, naming the filter, unless every filter can encode.
     pub fn check_encodable(&self) -> Result<()> {
+        for codec in self.steps(0) {
+            ensure!(codec.can_encode(), Unsupported, "writing with {} is not supported", codec.name());
+        }
         Ok(())
     }
 
     /// Replaces the contents of `out` with the stored form of a chunk.
-    pub fn encode(&self, _decoded: &[u8], _out: &mut Vec<u8>) -> Result<()> {
-        bail!(Unsupported, "filters")
+    pub fn encode(&self, decoded: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        let Some((last, earlier)) = self.codecs.split_last() else {
+            decoded.clone_into(out);
+            return Ok(());
+        };
+        let mut encoded: Option<Scratch> = None;
+        for codec in earlier {
+            let input = encoded.as_deref().unwrap_or(decoded);
+            encoded = Some(Scratch::filled_by(|out| codec.encode(input, out)).map_err(named(&**codec))?);
+        }
+        last.encode(encoded.as_deref().unwrap_or(decoded), out).map_err(named(&**last))
     }
 
     /// The filters as users know them, such as `["shuffle", "deflate:4"]`.
     pub fn names(&self) -> Vec<String> {
-        Vec::new()
+        self.steps(0).map(Codec::name).collect()
     }
 
     /// Whether chunks stored under `other` decode to the same bytes under this pipeline.
-    pub fn reads_same_as(&self, _other: &Self) -> bool {
-        true
+    pub fn reads_same_as(&self, other: &Self) -> bool {
+        self.steps(0).map(Codec::decoding_key).eq(other.steps(0).map(Codec::decoding_key))
     }
+
+    fn steps(&self, skipped: u32) -> impl Iterator<Item = &dyn Codec> {
+        let applies = move |index: usize| index >= 32 || skipped >> index & 1 == 0;
+        self.codecs.iter().enumerate().filter(move |(index, _)| applies(*index)).map(|(_, codec)| &**codec)
+    }
+}
+
+/// Fills `out` exactly. With `deferred`, the closing step may leave planes of that width.
+fn decode_steps(
+    steps: &[&dyn Codec],
+    stored: &[u8],
+    deferred: Option<usize>,
+    out: &mut [u8],
+) -> Result<Arrangement> {
+    let expected = out.len();
+    let decoded = match steps.split_first() {
+        None if stored.len() == expected => copy_into(stored, out).map(|n| (n, Arrangement::Elements)),
+        None => Ok((stored.len(), Arrangement::Elements)),
+        Some((&closing, earlier)) => {
+            with_decoded(earlier, stored, Size::Exactly(expected).encoded_by(closing), &mut |input| {
+                match deferred {
+                    Some(width) => closing.decode_deferring(input, width, out),
+                    None => closing.decode(input, out).map(|length| (length, Arrangement::Elements)),
+                }
+                .map_err(named(closing))
+            })
+        }
+    };
+    // Output that passes a size which the metadata fixes is damage, not a limit of ours.
+    let (length, arrangement) = decoded.map_err(|error| match error.kind() {
+        ErrorKind::Limit => error.with_kind(ErrorKind::Corrupt),
+        _ => error,
+    })?;
+    ensure!(length == expected, Corrupt, "the data decodes to {length} bytes, where {expected} are expected");
+    Ok(arrangement)
+}
+
+/// Undoes `steps`, which were applied to bytes of `size`, and hands those bytes to `finish`.
+fn with_decoded<T>(
+    steps: &[&dyn Codec],
+    stored: &[u8],
+    size: Size,
+    finish: &mut dyn FnMut(&[u8]) -> Result<T>,
+) -> Result<T> {
+    let Some((&outermost, inner)) = steps.split_last() else { return finish(stored) };
+    if let Some(payload) = outermost.strip(stored).map_err(named(outermost))? {
+        return with_decoded(inner, payload, size, finish);
+    }
+    let own_size = inner.iter().fold(size, |size, &codec| size.encoded_by(codec));
+    let decoded = decode_to_scratch(outermost, stored, own_size).map_err(named(outermost))?;
+    with_decoded(inner, &decoded, size, finish)
+}
+
+fn decode_to_scratch(codec: &dyn Codec, stored: &[u8], size: Size) -> Result<Scratch> {
+    let guess = stored.len().saturating_mul(GROWTH).max(FIRST_GUESS);
+    let mut room = match size {
+        Size::Exactly(size) => size,
+        Size::AtMost(bound) => codec.decoded_size(stored).unwrap_or(guess).min(bound),
+    };
+    loop {
+        let mut scratch = Scratch::new(room)?;
+        match codec.decode(stored, &mut scratch) {
+            Ok(length) => {
+                scratch.truncate(length);
+                return Ok(scratch);
+            }
+            Err(error) if error.kind() == ErrorKind::Limit && room < size.bound() => {
+                room = room.saturating_mul(GROWTH).max(guess).min(size.bound());
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Puts the codec's name before its complaint. A refusal names the codec already.
+fn named(codec: &dyn Codec) -> impl FnOnce(Error) -> Error {
+    move |error| if error.kind() == ErrorKind::Unsupported { error } else { error.at(codec.name()) }
 }

@@ -1,0 +1,104 @@
+//! Deflate in its zlib and gzip wrappers, a whole chunk at a time through libdeflate.
+
+use std::cell::RefCell;
+
+use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
+
+use super::{Codec, overflow, stream};
+use crate::Result;
+
+const DEFAULT_LEVEL: i32 = 6;
+const HIGHEST_LEVEL: i32 = 9;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+thread_local! {
+    static DECOMPRESSOR: RefCell<Decompressor> = RefCell::new(Decompressor::new());
+    static COMPRESSOR: RefCell<Option<(i32, Compressor)>> = const { RefCell::new(None) };
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Wrapper {
+    Zlib,
+    Gzip,
+}
+
+/// Levels are zlib's: 0 to 9, and negative for the default.
+#[derive(Debug)]
+pub struct Deflate {
+    wrapper: Wrapper,
+    level: i32,
+}
+
+impl Deflate {
+    /// HDF's `deflate`, and numcodecs' `zlib`.
+    pub fn zlib(level: i32) -> Self {
+        Self::new(Wrapper::Zlib, level)
+    }
+
+    pub fn gzip(level: i32) -> Self {
+        Self::new(Wrapper::Gzip, level)
+    }
+
+    fn new(wrapper: Wrapper, level: i32) -> Self {
+        Self { wrapper, level: if level < 0 { DEFAULT_LEVEL } else { level.min(HIGHEST_LEVEL) } }
+    }
+}
+
+impl Codec for Deflate {
+    fn name(&self) -> String {
+        format!("{}:{}", self.decoding_key(), self.level)
+    }
+
+    fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
+        let length = DECOMPRESSOR
+            .with_borrow_mut(|decompressor| match self.wrapper {
+                Wrapper::Zlib => decompressor.zlib_decompress(stored, out),
+                Wrapper::Gzip => decompressor.gzip_decompress(stored, out),
+            })
+            .map_err(|cause| match cause {
+                DecompressionError::InsufficientSpace => overflow(),
+                DecompressionError::BadData => {
+                    error!(Corrupt, "the compressed data is damaged, or fails its checksum")
+                }
+            })?;
+        match self.wrapper {
+            Wrapper::Gzip if may_have_second_member(stored, length) => {
+                stream::drain(flate2::bufread::MultiGzDecoder::new(stored), out)
+            }
+            _ => Ok(length),
+        }
+    }
+
+    fn can_encode(&self) -> bool {
+        true
+    }
+
+    fn encode(&self, decoded: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        let mut compressor = match COMPRESSOR.take() {
+            Some((level, compressor)) if level == self.level => compressor,
+            _ => Compressor::new(CompressionLvl::new(self.level).unwrap_or_default()),
+        };
+        out.resize(compressor.gzip_compress_bound(decoded.len()), 0);
+        let length = match self.wrapper {
+            Wrapper::Zlib => compressor.zlib_compress(decoded, out),
+            Wrapper::Gzip => compressor.gzip_compress(decoded, out),
+        };
+        COMPRESSOR.set(Some((self.level, compressor)));
+        out.truncate(length.map_err(|cause| error!(Limit, "{cause}"))?);
+        Ok(())
+    }
+
+    fn decoding_key(&self) -> String {
+        match self.wrapper {
+            Wrapper::Zlib => "deflate".into(),
+            Wrapper::Gzip => "gzip".into(),
+        }
+    }
+}
+
+/// libdeflate stops after one member. That member ends with its length, and another would start
+/// with the magic number.
+fn may_have_second_member(stored: &[u8], first_length: usize) -> bool {
+    let [a, b, c, d] = (first_length as u32).to_le_bytes();
+    memchr::memmem::find(stored, &[a, b, c, d, GZIP_MAGIC[0], GZIP_MAGIC[1]]).is_some()
+}

@@ -1,0 +1,70 @@
+//! Buffers that each thread keeps between chunks, so that a chunk costs no allocation, page fault
+//! or zero-filling.
+
+use std::cell::RefCell;
+use std::mem;
+use std::ops::{Deref, DerefMut};
+
+use crate::Result;
+
+/// A larger buffer goes back to the system after use.
+const LARGEST_KEPT: usize = 32 << 20;
+
+thread_local! {
+    static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Borrowed bytes with stale contents.
+#[derive(Default)]
+pub struct Scratch {
+    buffer: Vec<u8>,
+    length: usize,
+}
+
+impl Scratch {
+    pub fn new(length: usize) -> Result<Self> {
+        let mut buffer = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        if buffer.capacity() < length {
+            // Zeroed pages cost nothing until they are written, so a generous guess is cheap.
+            buffer = bytemuck::try_zeroed_vec(length)
+                .map_err(|()| error!(Limit, "{length} bytes for a chunk do not fit in memory"))?;
+        } else if buffer.len() < length {
+            buffer.resize(length, 0);
+        }
+        Ok(Self { buffer, length })
+    }
+
+    /// The bytes that `fill` leaves in a vector whose contents it replaces.
+    pub fn filled_by(fill: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Self> {
+        let mut scratch = Self::new(0)?;
+        fill(&mut scratch.buffer)?;
+        scratch.length = scratch.buffer.len();
+        Ok(scratch)
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.length = self.length.min(length);
+    }
+}
+
+impl Deref for Scratch {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+}
+
+impl DerefMut for Scratch {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.buffer[..self.length]
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if (1..=LARGEST_KEPT).contains(&self.buffer.capacity()) {
+            SPARE.with_borrow_mut(|spare| spare.push(mem::take(&mut self.buffer)));
+        }
+    }
+}
