@@ -6,6 +6,18 @@
 mod error;
 
 mod codec;
+mod format;
 mod kernel;
+mod layout;
+mod limits;
+mod model;
+mod runtime;
+mod store;
 
 pub use error::{Error, ErrorKind, Result};
+pub use model::{
+    ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,
+    Selection, TimeUnit, Values,
+};
+pub use runtime::{interruptible, set_cache_size, set_threads};
+pub use store::remote::StorageOptions;

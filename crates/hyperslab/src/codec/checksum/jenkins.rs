@@ -32,9 +32,9 @@ fn absorb([a, b, c]: State, block: [u8; BLOCK]) -> State {
 
 #[inline]
 fn mix(state: State) -> State {
-    [4, 6, 8, 16, 19, 4].into_iter().fold(state, |[a, b, c], turn| {
-        [b, c.wrapping_add(b), a.wrapping_sub(c) ^ c.rotate_left(turn)]
-    })
+    [4, 6, 8, 16, 19, 4]
+        .into_iter()
+        .fold(state, |[a, b, c], turn| [b, c.wrapping_add(b), a.wrapping_sub(c) ^ c.rotate_left(turn)])
 }
 
 #[inline]

@@ -1,0 +1,65 @@
+//! Chooses the format from the content, never from the name.
+
+use std::sync::Arc;
+
+use super::Opened;
+use crate::model::Format;
+use crate::store::{LocalFile, Location, Origin, Source};
+use crate::{ErrorKind, Result};
+
+/// A file that is being opened.
+#[derive(Clone)]
+pub struct Input {
+    pub origin: Origin,
+    pub source: Source,
+    /// The same bytes, if they are a local file that stays open. It is there whenever `writable` is.
+    pub file: Option<Arc<LocalFile>>,
+    pub writable: bool,
+}
+
+/// Opens a file or a store.
+pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
+    if matches!(&origin.location, Location::Local(path) if path.is_dir()) {
+        return open_store(&origin, writable);
+    }
+    let (source, file) = match &origin.location {
+        Location::Local(path) if writable => {
+            let file = LocalFile::open(path, true)?;
+            (file.clone() as Source, Some(file))
+        }
+        _ => origin.open()?,
+    };
+    match source.len() {
+        // In an object store, a Zarr store is a prefix that names no object.
+        Err(error) if source.is_remote() && error.kind() == ErrorKind::NotFound => {
+            open_store(&origin, writable)
+        }
+        len => {
+            ensure!(
+                !writable || file.is_some(),
+                Unsupported,
+                "only local files and Zarr stores can be updated"
+            );
+            open_file(&Input { origin, source, file, writable }, len?)
+        }
+    }
+}
+
+fn open_store(_origin: &Origin, _writable: bool) -> Result<Opened> {
+    bail!(Unsupported, "not a Zarr store")
+}
+
+fn open_file(input: &Input, len: u64) -> Result<Opened> {
+    let head = input.source.metadata(0, len.min(512))?;
+    match &head[..] {
+        [] => bail!(Corrupt, "the file is empty"),
+        _ => bail!(Unsupported, "not a netCDF, HDF5, HDF4 or Zarr file"),
+    }
+}
+
+/// Starts a new dataset. A local `location` is an empty file, or for Zarr an empty directory.
+pub fn create(_location: &Location, format: Format, _overwrite: bool) -> Result<Opened> {
+    match format {
+        _ => bail!(Unsupported, "{format} cannot be written"),
+    }
+}

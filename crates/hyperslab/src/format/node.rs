@@ -1,0 +1,136 @@
+//! What a format offers: a tree of groups and arrays.
+//!
+//! Nodes are shared between threads. Changes come one at a time, with no read running, and only to
+//! a dataset that was opened for writing. Every node of an object sees a change at once. A change
+//! that is refused leaves the file untouched, and one that is cut short leaves it readable.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::layout::{Sink, Stored};
+use crate::model::{ArraySpec, Attribute, Attributes, Description, Dimension, Format};
+
+/// A file or store that is open.
+pub struct Opened {
+    pub format: Format,
+    /// A group, except in a Zarr store whose root is an array.
+    pub root: Node,
+    pub container: Arc<dyn Container>,
+}
+
+/// The file or store as a whole.
+pub trait Container: Send + Sync {
+    /// Writes what is held back, and returns once all of it would survive a power cut.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives up descriptors and locks. A writable dataset is flushed first, unless it is a new one
+    /// that is being discarded.
+    fn close(&self) -> Result<()>;
+
+    /// What should be done in place of `flush` before a new dataset is closed and gets its name.
+    fn finish(&self) -> Result<()> {
+        self.flush()
+    }
+}
+
+#[derive(Clone)]
+pub enum Node {
+    Group(Arc<dyn GroupNode>),
+    Array(Arc<dyn ArrayNode>),
+}
+
+/// A name in a group.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub name: String,
+    /// A soft or external link, which a walk does not follow.
+    pub is_link: bool,
+}
+
+impl Member {
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), is_link: false }
+    }
+}
+
+/// What groups and arrays have in common.
+pub trait Object: Send + Sync {
+    /// One text is a `String` with no axes. Bookkeeping attributes are left out.
+    fn attributes(&self) -> Result<Attributes>;
+
+    /// Equal for two names of one object, in formats where it can have several.
+    fn identity(&self) -> Option<u64> {
+        None
+    }
+
+    /// Adds or replaces an attribute, or with `None` removes one that exists.
+    fn set_attribute(&self, _name: &str, _value: Option<&Attribute>) -> Result<()> {
+        read_only()
+    }
+}
+
+pub trait GroupNode: Object {
+    /// The names of groups and arrays, in the order in which the reference library lists them.
+    fn members(&self) -> Result<Vec<Member>>;
+
+    /// Opens one member without listing the rest, where the format allows.
+    fn member(&self, name: &str) -> Result<Option<Node>>;
+
+    /// Opens several members. A remote store does so at once.
+    fn open_members(&self, names: &[&str]) -> Vec<Result<Option<Node>>> {
+        names.iter().map(|name| self.member(name)).collect()
+    }
+
+    /// A format's own way to find a path below this group, tried before going member by member.
+    /// It gives the node's true path from here, too.
+    fn find(&self, _path: &[&str]) -> Result<Option<(String, Node)>> {
+        Ok(None)
+    }
+
+    /// The dimensions that this group defines.
+    fn dimensions(&self) -> Result<Vec<Dimension>>;
+
+    /// No member has this name yet.
+    fn create_group(&self, _name: &str) -> Result<Arc<dyn GroupNode>> {
+        read_only()
+    }
+
+    /// No member has this name yet. Dimensions that the array names and that are not visible from
+    /// here are made; one that exists with another fixed length is an error.
+    fn create_array(&self, _name: &str, _spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
+        read_only()
+    }
+
+    fn create_dimension(&self, _dimension: &Dimension) -> Result<()> {
+        read_only()
+    }
+}
+
+pub trait ArrayNode: Object {
+    /// Called often, so it is kept ready.
+    fn description(&self) -> Arc<Description>;
+
+    /// One name an axis, where the file has one.
+    fn dimension_names(&self) -> Result<Vec<Option<String>>>;
+
+    /// Fails if the type or the layout is unknown.
+    fn stored(&self) -> Result<Arc<Stored>>;
+
+    /// Begins a write, or refuses it. The engine asks for `stored` afterwards, so this may give
+    /// the array its space.
+    fn sink(&self) -> Result<Sink> {
+        read_only()
+    }
+
+    /// Grows the array, within its maximum shape. New elements read as fill. Arrays that share an
+    /// unlimited dimension grow together.
+    fn grow(&self, _shape: &[u64]) -> Result<()> {
+        read_only()
+    }
+}
+
+fn read_only<T>() -> Result<T> {
+    bail!(Unsupported, "this format cannot be changed in this way")
+}

@@ -1,0 +1,62 @@
+//! What the bytes of a chunk mean.
+
+use std::sync::Arc;
+
+use super::ByteOrder;
+use crate::codec::Pipeline;
+
+/// The filters of a chunk, and what they decode to.
+#[derive(Clone, Debug)]
+pub struct Encoding {
+    pub filters: Pipeline,
+    pub body: Body,
+}
+
+impl Encoding {
+    /// Elements in C order behind these filters.
+    pub fn filtered(filters: Pipeline) -> Self {
+        Self { filters, body: Body::Elements(Order::C) }
+    }
+
+    /// Elements in this order, with no filters.
+    pub fn plain(order: Order) -> Self {
+        Self { filters: Pipeline::default(), body: Body::Elements(order) }
+    }
+}
+
+/// The contents of a chunk once its filters are undone.
+#[derive(Clone, Debug)]
+pub enum Body {
+    /// Elements of a fixed size.
+    Elements(Order),
+    /// Strings or byte strings as numcodecs frames them: a count, then a length and the contents
+    /// of each, all little-endian `u32`.
+    Items(Order),
+    /// Smaller chunks, and a table of where they lie.
+    Shard(Arc<Shard>),
+}
+
+/// The order of the elements inside a chunk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Order {
+    C,
+    /// A permutation of the axes, from the slowest to the fastest. Fortran order is `[2, 1, 0]`.
+    Axes(Vec<usize>),
+    /// The distance in bytes between neighbours on each axis, as netCDF-3's records need.
+    Strided(Vec<u64>),
+}
+
+/// A chunk that holds a regular grid of inner chunks.
+#[derive(Clone, Debug)]
+pub struct Shard {
+    /// The shape of an inner chunk, on the array's own axes. It divides the shard's shape.
+    pub chunk_shape: Vec<u64>,
+    pub inner: Encoding,
+    /// The table holds a `u64` offset and length for each inner chunk, both all ones where it is
+    /// empty. This is the order of its entries over the inner grid.
+    pub table_order: Order,
+    pub table_byte_order: ByteOrder,
+    /// Filters whose stored size is fixed, so checksums.
+    pub table_filters: Pipeline,
+    pub table_at_end: bool,
+}

@@ -1,0 +1,12 @@
+//! Bounds on what a file may ask of us, set above what real files need. `docs/limits.md` states them.
+
+/// The most axes of one array.
+pub const MAX_RANK: usize = 64;
+/// The most bytes of one chunk, stored or decoded.
+pub const MAX_CHUNK_BYTES: u64 = 4 << 30;
+/// The most bytes of one element.
+pub const MAX_ELEMENT_BYTES: usize = 1 << 30;
+/// The deepest nesting of groups.
+pub const MAX_GROUP_DEPTH: usize = 256;
+/// The deepest nesting of virtual arrays that read from each other.
+pub const MAX_MOSAIC_DEPTH: usize = 16;

@@ -1,0 +1,111 @@
+//! Attributes: typed values in most formats, and JSON in Zarr.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::{DataType, Element, Values};
+use crate::{Error, Result};
+
+/// The value of an attribute.
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    values: Option<Values>,
+    json: Option<Arc<str>>,
+}
+
+impl Attribute {
+    /// An attribute that is stored as JSON, with its typed form where it has one.
+    pub(crate) fn with_json(json: impl Into<Arc<str>>, values: Option<Values>) -> Self {
+        Self { values, json: Some(json.into()) }
+    }
+
+    /// The typed values. One text is a string with no axes. Only JSON that is not numbers, truth
+    /// values or text has none.
+    pub fn values(&self) -> Option<&Values> {
+        self.values.as_ref()
+    }
+
+    /// The JSON text, for an attribute of a Zarr store. It may spell `NaN` and `Infinity` bare.
+    pub fn json(&self) -> Option<&str> {
+        self.json.as_deref()
+    }
+
+    /// The text, if the attribute is one text.
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        let values = self.values().filter(|values| values.len() == 1)?;
+        values.items()?.next().map(String::from_utf8_lossy)
+    }
+
+    /// The number, if the attribute is one real number.
+    pub fn number(&self) -> Option<f64> {
+        Some(self.values().filter(|values| values.len() == 1)?.number(0)?.to_f64())
+    }
+
+    /// Text as a file stores it, which need not be UTF-8.
+    pub(crate) fn from_text_bytes(text: &[u8]) -> Self {
+        Self { values: Values::from_items(DataType::String, &[], [text]).ok(), json: None }
+    }
+}
+
+impl From<Values> for Attribute {
+    fn from(values: Values) -> Self {
+        Self { values: Some(values), json: None }
+    }
+}
+
+impl From<&str> for Attribute {
+    fn from(text: &str) -> Self {
+        Self::from_text_bytes(text.as_bytes())
+    }
+}
+
+impl<T: Element> From<T> for Attribute {
+    fn from(number: T) -> Self {
+        Values::from(number).into()
+    }
+}
+
+/// The attributes of a group or an array, in the file's order. One that cannot be read fails
+/// alone, when it is asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Attributes {
+    entries: Vec<(String, Result<Attribute>)>,
+}
+
+impl Attributes {
+    /// The attribute of this name, if there is one.
+    pub fn get(&self, name: &str) -> Result<Option<&Attribute>> {
+        self.iter().find(|(found, _)| *found == name).map(|(_, value)| value).transpose()
+    }
+
+    /// Each name and its value.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Result<&Attribute>)> {
+        self.entries.iter().map(|(name, value)| (name.as_str(), value.as_ref().map_err(Error::clone)))
+    }
+
+    /// Adds an attribute whose name is new.
+    pub(crate) fn push(&mut self, name: impl Into<String>, value: Result<Attribute>) {
+        self.entries.push((name.into(), value));
+    }
+
+    /// Adds an attribute, or replaces it in its place.
+    pub(crate) fn set(&mut self, name: &str, value: Attribute) {
+        match self.entries.iter_mut().find(|(found, _)| found == name) {
+            Some((_, old)) => *old = Ok(value),
+            None => self.push(name, Ok(value)),
+        }
+    }
+
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(&str) -> bool) {
+        self.entries.retain(|(name, _)| keep(name));
+    }
+
+    /// Rewrites the errors of unreadable attributes, given their names.
+    pub(crate) fn map_errors(mut self, rewrite: impl Fn(&str, Error) -> Error) -> Self {
+        for (name, value) in &mut self.entries {
+            if let Err(error) = value {
+                *error = rewrite(name, error.clone());
+            }
+        }
+        self
+    }
+}

@@ -1,0 +1,73 @@
+//! The storage formats, by the names that users type.
+
+use std::{fmt, str::FromStr};
+
+use crate::{Error, Result};
+
+/// A storage format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Classic netCDF: CDF-1, CDF-2 or CDF-5.
+    Netcdf3,
+    /// netCDF on HDF5.
+    Netcdf4,
+    /// HDF5 without netCDF's conventions.
+    Hdf5,
+    /// HDF4, which is read only.
+    Hdf4,
+    /// Zarr version 2.
+    Zarr2,
+    /// Zarr version 3.
+    Zarr3,
+    /// kerchunk references to other files, which are read only.
+    References,
+}
+
+impl Format {
+    const WRITABLE: [Self; 5] = [Self::Netcdf3, Self::Netcdf4, Self::Hdf5, Self::Zarr2, Self::Zarr3];
+
+    /// The format that a new file of this name gets.
+    pub(crate) fn for_target(name: &str) -> Result<Self> {
+        let suffix = name.trim_end_matches('/').rsplit_once('.').map(|(_, suffix)| suffix.to_lowercase());
+        match suffix.as_deref() {
+            Some("nc" | "nc4" | "netcdf") => Ok(Self::Netcdf4),
+            Some("nc3" | "cdf") => Ok(Self::Netcdf3),
+            Some("h5" | "hdf5" | "he5") => Ok(Self::Hdf5),
+            Some("zarr") => Ok(Self::Zarr3),
+            _ => {
+                bail!(Invalid, "the name does not tell the format: end it in .nc, .h5 or .zarr, or give one")
+            }
+        }
+    }
+
+    pub(crate) fn is_zarr(self) -> bool {
+        matches!(self, Self::Zarr2 | Self::Zarr3)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Netcdf3 => "netcdf3",
+            Self::Netcdf4 => "netcdf4",
+            Self::Hdf5 => "hdf5",
+            Self::Hdf4 => "hdf4",
+            Self::Zarr2 => "zarr2",
+            Self::Zarr3 => "zarr3",
+            Self::References => "references",
+        })
+    }
+}
+
+/// Parses the name of a format that can be written.
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let name = text.trim().to_lowercase().replace(['-', '_', ' '], "");
+        Self::WRITABLE.into_iter().find(|format| format.to_string() == name).ok_or_else(|| {
+            error!(Invalid, "cannot write the format {text:?}: choose netcdf3, netcdf4, hdf5, zarr2 or zarr3")
+        })
+    }
+}

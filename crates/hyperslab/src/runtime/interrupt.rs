@@ -1,0 +1,72 @@
+//! Stopping long work on request. The calling thread asks its caller now and then, and the threads
+//! that work for it share its flag.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::Result;
+
+/// How long work may go on between two looks at whether it should.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+pub(super) type StopFlag = Option<Arc<AtomicBool>>;
+
+#[derive(Default)]
+struct Watch {
+    stopped: StopFlag,
+    /// The caller's question, and when it was last asked.
+    ask: Option<(fn() -> bool, Instant)>,
+}
+
+thread_local! {
+    static WATCH: RefCell<Watch> = RefCell::default();
+}
+
+/// Runs `work`, and asks `should_stop` on this thread about every 50 ms while hyperslab is busy in
+/// it. Once the answer is true, calls fail with [`ErrorKind::Interrupted`](crate::ErrorKind).
+pub fn interruptible<T>(should_stop: fn() -> bool, work: impl FnOnce() -> T) -> T {
+    watching(Watch { stopped: Some(Arc::default()), ask: Some((should_stop, Instant::now())) }, work)
+}
+
+/// Fails if the work of this thread should stop. Long loops and waits call it.
+pub fn check_interrupt() -> Result<()> {
+    let due = WATCH.with_borrow_mut(|watch| {
+        let (ask, asked) = watch.ask.as_mut().filter(|(_, asked)| asked.elapsed() >= POLL_INTERVAL)?;
+        *asked = Instant::now();
+        Some(*ask)
+    });
+    // The question may run code that calls hyperslab, so nothing is borrowed while it is asked.
+    let stop = due.is_some_and(|ask| ask());
+    let stopped = WATCH.with_borrow(|watch| {
+        watch.stopped.as_ref().is_some_and(|flag| {
+            if stop {
+                flag.store(true, Ordering::Relaxed);
+            }
+            flag.load(Ordering::Relaxed)
+        })
+    });
+    ensure!(!stopped, Interrupted, "interrupted");
+    Ok(())
+}
+
+pub(super) fn stop_flag() -> StopFlag {
+    WATCH.with_borrow(|watch| watch.stopped.clone())
+}
+
+/// Runs `work` on behalf of the thread whose flag this is.
+pub(super) fn sharing_flag<T>(stopped: StopFlag, work: impl FnOnce() -> T) -> T {
+    watching(Watch { stopped, ask: None }, work)
+}
+
+fn watching<T>(watch: Watch, work: impl FnOnce() -> T) -> T {
+    struct Restore(Watch);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            WATCH.set(std::mem::take(&mut self.0));
+        }
+    }
+    let _restore = Restore(WATCH.replace(watch));
+    work()
+}

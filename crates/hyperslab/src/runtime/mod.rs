@@ -1,0 +1,23 @@
+//! What the whole process shares: worker threads, the cache, and a way to be interrupted.
+//!
+//! All of it is stamped with the process id, so a forked child builds its own.
+
+pub mod cache;
+mod interrupt;
+mod pending;
+mod per_process;
+mod pool;
+mod settings;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use interrupt::{POLL_INTERVAL, check_interrupt, interruptible};
+pub use pending::Pending;
+pub use per_process::PerProcess;
+pub use pool::{for_each, map, map_waiting};
+pub use settings::{set_cache_size, set_threads, threads};
+
+/// Locks a mutex. A panic in another thread is reported there, and need not spread.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

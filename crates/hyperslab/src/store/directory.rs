@@ -1,0 +1,89 @@
+//! A directory as a store. Values appear by rename.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::lazy_file::LazyFile;
+use super::staging::{TEMPORARY_PREFIX, sync_directory, temporary_names};
+use super::{Blob, Entry, KeyStore};
+use crate::Result;
+use crate::runtime::lock;
+
+pub struct Directory {
+    root: PathBuf,
+    unsynced: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl Directory {
+    pub fn new(root: PathBuf) -> Self {
+        Self { root, unsynced: Mutex::default() }
+    }
+
+    fn path_of(&self, key: &str) -> Result<PathBuf> {
+        let inside = Path::new(key).components().all(|part| matches!(part, Component::Normal(_)));
+        ensure!(inside, Invalid, "the key {key:?} would leave the store's directory");
+        Ok(self.root.join(key))
+    }
+}
+
+impl KeyStore for Directory {
+    fn blob(&self, key: &str) -> Result<Option<Blob>> {
+        let source = Arc::new(LazyFile::new(self.path_of(key)?));
+        Ok(Some(Blob { source, range: None, may_be_absent: true }))
+    }
+
+    fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
+        let listing = match fs::read_dir(self.path_of(prefix)?) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Some(Vec::new())),
+            listing => listing?,
+        };
+        let mut entries = Vec::new();
+        for entry in listing {
+            let entry = entry?;
+            let kind = entry.file_type()?;
+            let is_prefix = kind.is_dir() || kind.is_symlink() && entry.path().is_dir();
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !name.starts_with(TEMPORARY_PREFIX) {
+                entries.push(Entry { name, is_prefix });
+            }
+        }
+        entries.sort();
+        Ok(Some(entries))
+    }
+
+    fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.path_of(key)?;
+        let folder = path.parent().unwrap_or(&self.root);
+        let mut temporary = match temporary_names().tempfile_in(folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                fs::create_dir_all(folder)?;
+                temporary_names().tempfile_in(folder)?
+            }
+            temporary => temporary?,
+        };
+        temporary.as_file_mut().write_all(bytes)?;
+        temporary.persist(&path).map_err(io::Error::from)?;
+        lock(&self.unsynced).insert(path);
+        Ok(())
+    }
+
+    fn delete(&self, key: &str) -> Result<()> {
+        match fs::remove_file(self.path_of(key)?) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn sync(&self) -> Result<()> {
+        let files = std::mem::take(&mut *lock(&self.unsynced));
+        let mut folders = BTreeSet::new();
+        for path in files.iter().filter(|path| path.exists()) {
+            File::options().write(true).open(path)?.sync_data()?;
+            folders.extend(path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root)));
+        }
+        folders.into_iter().try_for_each(sync_directory)
+    }
+}

@@ -1,0 +1,147 @@
+//! A file on disk that stays open. It is read with `pread`, because a memory map would kill the
+//! process when the file shrinks.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use super::{ByteSource, check_range};
+use crate::Result;
+
+pub struct LocalFile {
+    name: String,
+    /// `None` once closed.
+    file: RwLock<Option<File>>,
+    len: AtomicU64,
+}
+
+impl LocalFile {
+    pub fn open(path: &Path, writable: bool) -> Result<Arc<Self>> {
+        let (file, metadata) = open_regular(path, writable)?;
+        let (name, len) = (path.display().to_string(), AtomicU64::new(metadata.len()));
+        Ok(Arc::new(Self { name, file: RwLock::new(Some(file)), len }))
+    }
+
+    /// Takes the lock that libhdf5 takes: shared to read, exclusive to write. As there,
+    /// `HDF5_USE_FILE_LOCKING` turns locks off, or makes a file system without them an error.
+    pub fn lock_as_hdf5(&self, exclusive: bool) -> Result<()> {
+        let setting = std::env::var("HDF5_USE_FILE_LOCKING").unwrap_or_default();
+        if matches!(setting.as_str(), "FALSE" | "0") {
+            return Ok(());
+        }
+        let required = matches!(setting.as_str(), "TRUE" | "1");
+        self.with(|file| match if exclusive { file.try_lock() } else { file.try_lock_shared() } {
+            Err(TryLockError::WouldBlock) => {
+                let holder = if exclusive { "has it open" } else { "has it open for writing" };
+                bail!(
+                    Locked,
+                    "another program or handle {holder}; close that, or set HDF5_USE_FILE_LOCKING=FALSE"
+                )
+            }
+            Err(TryLockError::Error(error)) if required => bail!(Io, "the file cannot be locked: {error}"),
+            _ => Ok(()),
+        })
+    }
+
+    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.with(|file| Ok(positioned::write(file, offset, bytes)?))?;
+        self.len.fetch_max(offset + bytes.len() as u64, Ordering::Relaxed);
+        Ok(())
+    }
+
+    pub fn set_len(&self, len: u64) -> Result<()> {
+        self.with(|file| Ok(file.set_len(len)?))?;
+        self.len.store(len, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Returns once what was written would survive a power cut.
+    pub fn sync(&self) -> Result<()> {
+        self.with(|file| Ok(file.sync_data()?))
+    }
+
+    /// Runs `action` on the open file.
+    pub fn with<T>(&self, action: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+        let file = self.file.read().unwrap_or_else(PoisonError::into_inner);
+        action(file.as_ref().ok_or_else(|| error!(Invalid, "the dataset is closed"))?)
+    }
+}
+
+impl ByteSource for LocalFile {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn len(&self) -> Result<u64> {
+        Ok(self.len.load(Ordering::Relaxed))
+    }
+
+    fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        check_range(offset, out.len() as u64, self.len()?)?;
+        self.with(|file| read_exact_at(file, offset, out))
+    }
+
+    fn close(&self) {
+        self.file.write().unwrap_or_else(PoisonError::into_inner).take();
+    }
+}
+
+/// Opens a file, and refuses what is not one: a read of a pipe or a device might never return.
+pub(super) fn open_regular(path: &Path, writable: bool) -> Result<(File, fs::Metadata)> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    let file = options.read(true).write(writable).open(path)?;
+    let metadata = file.metadata()?;
+    ensure!(metadata.is_file(), Unsupported, "not a regular file");
+    Ok((file, metadata))
+}
+
+pub(super) fn read_exact_at(file: &File, offset: u64, out: &mut [u8]) -> Result<()> {
+    positioned::read(file, offset, out).map_err(|error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => error!(Changed, "the file shrank while it was being read"),
+        _ => error.into(),
+    })
+}
+
+#[cfg(unix)]
+mod positioned {
+    use std::{fs::File, io, os::unix::fs::FileExt};
+
+    pub fn read(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        file.read_exact_at(out, offset)
+    }
+
+    pub fn write(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        file.write_all_at(bytes, offset)
+    }
+}
+
+#[cfg(windows)]
+mod positioned {
+    use std::{fs::File, io, os::windows::fs::FileExt};
+
+    pub fn read(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        let mut done = 0;
+        while done < out.len() {
+            match file.seek_read(&mut out[done..], offset + done as u64)? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let mut done = 0;
+        while done < bytes.len() {
+            match file.seek_write(&bytes[done..], offset + done as u64)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
+    }
+}

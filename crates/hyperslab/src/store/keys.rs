@@ -1,0 +1,54 @@
+//! A tree of sources by key, as Zarr needs. Keys are relative and use `/`.
+
+use std::sync::Arc;
+
+use super::Blob;
+use crate::Result;
+
+pub type Store = Arc<dyn KeyStore>;
+
+/// One name directly below a prefix.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    pub name: String,
+    /// Whether more keys lie below it.
+    pub is_prefix: bool,
+}
+
+pub trait KeyStore: Send + Sync {
+    /// Where the bytes of `key` are. It does no I/O, so the blob may turn out to be absent.
+    fn blob(&self, key: &str) -> Result<Option<Blob>>;
+
+    /// The names directly below `prefix` (empty, or without a closing `/`), sorted. `None` means
+    /// that this store cannot be listed.
+    fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>>;
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Stores a value, so that a reader or a kill sees all of the old one or all of the new one.
+    fn put(&self, _key: &str, _bytes: &[u8]) -> Result<()> {
+        bail!(Unsupported, "this kind of store is read only")
+    }
+
+    /// As `put`, but a remote store may return before the upload ends, with a bounded amount in
+    /// flight. [`Self::settle`] waits for them all and reports a failure.
+    fn put_behind(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        self.put(key, bytes)
+    }
+
+    fn settle(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Removes a key, if it exists.
+    fn delete(&self, _key: &str) -> Result<()> {
+        bail!(Unsupported, "this kind of store is read only")
+    }
+
+    /// Returns once everything that was put would survive a power cut.
+    fn sync(&self) -> Result<()> {
+        self.settle()
+    }
+}

@@ -1,0 +1,116 @@
+//! A file that is opened when it is read. Only the few used last hold a descriptor, so any number
+//! of them can exist: Zarr chunks, the files of `open_many`, the sources of a virtual data set.
+
+use std::collections::VecDeque;
+use std::fs::{File, Metadata};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::SystemTime;
+
+use super::file::{open_regular, read_exact_at};
+use super::source::grow;
+use super::{ByteSource, check_range};
+use crate::Result;
+use crate::runtime::{PerProcess, lock};
+
+const MOST_OPEN: usize = 64;
+
+static RECENTLY_OPENED: PerProcess<Mutex<VecDeque<Arc<File>>>> = PerProcess::new();
+
+/// Tells one version of a file from the next.
+#[derive(PartialEq)]
+struct Stamp {
+    len: u64,
+    modified: Option<SystemTime>,
+    inode: u64,
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(metadata);
+        #[cfg(not(unix))]
+        let inode = 0;
+        Self { len: metadata.len(), modified: metadata.modified().ok(), inode }
+    }
+}
+
+pub struct LazyFile {
+    path: PathBuf,
+    /// The version that the first read saw, and every later one must see.
+    stamp: OnceLock<Stamp>,
+    open: Mutex<Weak<File>>,
+}
+
+impl LazyFile {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, stamp: OnceLock::new(), open: Mutex::default() }
+    }
+
+    fn reopen(&self) -> Result<(File, u64)> {
+        let (file, metadata) = open_regular(&self.path, false).map_err(|error| match self.stamp.get() {
+            Some(_) if error.kind() == crate::ErrorKind::NotFound => self.changed(),
+            _ => error,
+        })?;
+        if *self.stamp.get_or_init(|| Stamp::of(&metadata)) != Stamp::of(&metadata) {
+            return Err(self.changed());
+        }
+        Ok((file, metadata.len()))
+    }
+
+    fn changed(&self) -> crate::Error {
+        error!(Changed, "{} was changed or removed while it was in use", self.name())
+    }
+
+    fn file(&self) -> Result<Arc<File>> {
+        let mut open = lock(&self.open);
+        if let Some(file) = open.upgrade() {
+            return Ok(file);
+        }
+        let file = Arc::new(self.reopen()?.0);
+        *open = Arc::downgrade(&file);
+        let mut recent = lock(RECENTLY_OPENED.get());
+        recent.push_back(file.clone());
+        if recent.len() > MOST_OPEN {
+            recent.pop_front();
+        }
+        Ok(file)
+    }
+}
+
+impl ByteSource for LazyFile {
+    fn name(&self) -> &str {
+        self.path.to_str().unwrap_or("a file")
+    }
+
+    fn len(&self) -> Result<u64> {
+        if self.stamp.get().is_none() {
+            self.file()?;
+        }
+        Ok(self.stamp.get().map_or(0, |stamp| stamp.len))
+    }
+
+    fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        check_range(offset, out.len() as u64, self.len()?)?;
+        read_exact_at(&*self.file()?, offset, out)
+    }
+
+    fn read_all(&self, buffer: &mut Vec<u8>) -> Result<usize> {
+        let (file, len) = self.reopen()?;
+        let len = grow(buffer, len)?;
+        read_exact_at(&file, 0, &mut buffer[..len])?;
+        Ok(len)
+    }
+
+    fn close(&self) {
+        if let Some(file) = lock(&self.open).upgrade() {
+            lock(RECENTLY_OPENED.get()).retain(|other| !Arc::ptr_eq(other, &file));
+        }
+    }
+}
+
+impl Drop for LazyFile {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,27 @@
+//! Where bytes come from and go to: files, memory, HTTP and S3.
+//!
+//! A [`Source`] is one run of bytes, and a [`Store`] is a tree of them by key. Both block, and both
+//! are shared between threads. Bytes that a source lacks are an error, never zeros.
+
+mod cursor;
+mod directory;
+mod extents;
+mod file;
+mod keys;
+mod lazy_file;
+mod location;
+mod memory;
+mod origin;
+pub mod remote;
+mod source;
+mod staging;
+
+pub use cursor::Cursor;
+pub use extents::Extents;
+pub use file::LocalFile;
+pub use keys::{Entry, KeyStore, Store};
+pub use location::Location;
+pub use memory::Memory;
+pub use origin::Origin;
+pub use source::{Access, Blob, ByteSource, Source, Span, check_range};
+pub use staging::Staging;

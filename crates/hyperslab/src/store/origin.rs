@@ -1,0 +1,107 @@
+//! Where a dataset was opened from, and so which other files it may name.
+//!
+//! A file does not choose what else is opened. Links, virtual sources, external storage and
+//! references stay below the directory, or on the host or bucket, of the file that the user opened,
+//! unless the user trusts more. A remote file never names a local one.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::lazy_file::LazyFile;
+use super::location::scheme_of;
+use super::remote::StorageOptions;
+use super::{LocalFile, Location, Source};
+use crate::Result;
+
+#[derive(Clone)]
+pub struct Origin {
+    pub location: Location,
+    /// Hold no descriptor and no lock between reads, because there may be thousands of such files.
+    pub lazy: bool,
+    trust: Arc<Trust>,
+}
+
+struct Trust {
+    /// What the user opened.
+    opened: Location,
+    /// Directories and URL prefixes that the user added.
+    added: Vec<Location>,
+    storage: StorageOptions,
+}
+
+impl Origin {
+    pub fn new(location: Location, trusted: Vec<Location>, storage: StorageOptions) -> Self {
+        let trust = Arc::new(Trust { opened: location.clone(), added: trusted, storage });
+        Self { location, lazy: false, trust }
+    }
+
+    /// Opens the location as one file, to read. The second value is there if it is a local file
+    /// that stays open, so that it can be locked.
+    pub fn open(&self) -> Result<(Source, Option<Arc<LocalFile>>)> {
+        Ok(match &self.location {
+            Location::Local(path) if self.lazy => (Arc::new(LazyFile::new(path.clone())), None),
+            Location::Local(path) => {
+                let file = LocalFile::open(path, false)?;
+                (file.clone(), Some(file))
+            }
+            Location::Remote(remote) => (remote.source()?, None),
+            Location::Held(source) => (source.clone(), None),
+        })
+    }
+
+    /// The origin of a file that this one names, by a path relative to its own directory, an
+    /// absolute path or a URL. One that is not trusted is a `Permission` error.
+    pub fn resolve(&self, name: &str) -> Result<Self> {
+        let location = match &self.location {
+            _ if scheme_of(name).is_some() => Location::parse(name.as_ref(), &self.trust.storage)?,
+            Location::Local(path) => Location::Local(path.parent().unwrap_or(path).join(name)),
+            Location::Remote(remote) => Location::Remote(remote.sibling(name)?),
+            Location::Held(_) => Location::parse(name.as_ref(), &self.trust.storage)?,
+        };
+        let turns_local = matches!((&self.location, &location), (Location::Remote(_), Location::Local(_)));
+        ensure!(!turns_local, Permission, "a remote file may not name the local file {name}");
+        ensure!(
+            self.trust.covers(&location),
+            Permission,
+            "it names {}, which lies outside its own directory or host; to allow that, open it with `trust`",
+            location.name()
+        );
+        Ok(Self { location, lazy: true, trust: self.trust.clone() })
+    }
+}
+
+impl Trust {
+    fn covers(&self, location: &Location) -> bool {
+        let by_default = match (&self.opened, location) {
+            (Location::Local(opened), Location::Local(path)) => {
+                opened.parent().is_some_and(|folder| is_below(path, folder))
+            }
+            (Location::Remote(opened), Location::Remote(remote)) => remote.has_origin_of(opened),
+            _ => false,
+        };
+        by_default
+            || self.added.iter().any(|added| match (added, location) {
+                (Location::Local(folder), Location::Local(path)) => is_below(path, folder),
+                (Location::Remote(prefix), Location::Remote(remote)) => remote.is_below(prefix),
+                _ => false,
+            })
+    }
+}
+
+fn is_below(path: &Path, folder: &Path) -> bool {
+    real_path(path).starts_with(real_path(folder))
+}
+
+/// Follows links and `..` as far as the path exists, and takes the rest as written.
+fn real_path(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        real.push(part);
+        match real.canonicalize() {
+            Ok(resolved) => real = resolved,
+            Err(_) if part == Component::ParentDir => _ = real.pop() && real.pop(),
+            Err(_) => {}
+        }
+    }
+    real
+}

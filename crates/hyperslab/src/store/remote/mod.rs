@@ -1,0 +1,59 @@
+//! HTTP and S3.
+
+use super::{Source, Store};
+use crate::Result;
+
+/// How to reach HTTP and S3: credentials, endpoint and patience.
+#[derive(Clone, Default)]
+pub struct StorageOptions {}
+
+impl StorageOptions {
+    /// Sets an option by its name.
+    pub fn set(self, name: &str, _value: &str) -> Result<Self> {
+        bail!(Invalid, "unknown storage option {name:?}")
+    }
+}
+
+/// A URL, with what is needed to reach it.
+#[derive(Clone)]
+pub enum Remote {}
+
+impl Remote {
+    pub fn parse(_url: &str, _storage: &StorageOptions) -> Result<Self> {
+        bail!(Unsupported, "URLs cannot be opened")
+    }
+
+    /// The URL without secrets.
+    pub fn name(&self) -> String {
+        match *self {}
+    }
+
+    /// The object at this URL. It makes no request.
+    pub fn source(&self) -> Result<Source> {
+        match *self {}
+    }
+
+    /// The keys below this URL. It makes no request.
+    pub fn store(&self) -> Result<Store> {
+        match *self {}
+    }
+
+    /// The object at a path relative to the directory of this one.
+    pub fn sibling(&self, _path: &str) -> Result<Self> {
+        match *self {}
+    }
+
+    /// Whether both are on the same host, or in the same bucket.
+    pub fn has_origin_of(&self, _other: &Self) -> bool {
+        match *self {}
+    }
+
+    pub fn is_below(&self, _prefix: &Self) -> bool {
+        match *self {}
+    }
+
+    /// The objects that match this URL as a glob, sorted.
+    pub fn glob(&self) -> Result<Vec<Self>> {
+        match *self {}
+    }
+}
