@@ -3,20 +3,54 @@
 //! A codec verifies every checksum that its stream carries, never writes past the room that it
 //! is given, and answers damaged input with an error.
 
+mod arithmetic;
+pub mod bits;
+mod bitshuffle;
+mod block;
+mod blosc;
+mod bzip2;
 pub mod checksum;
 mod contract;
 mod deflate;
+mod fastlz;
+mod input;
+mod lz4;
+mod lzf;
+mod lzma;
+mod nbit;
+mod number;
+mod packbits;
+mod pass_through;
+mod pcodec;
 mod pipeline;
+mod scale_offset;
 mod scratch;
 mod shuffle;
 mod stream;
+mod szip;
 mod unavailable;
+mod zfp;
 mod zstd;
 
-pub use checksum::Checksum;
+pub use arithmetic::Arithmetic;
+pub use bitshuffle::Bitshuffle;
+pub use blosc::{Blosc, Blosc2, BloscCompressor, BloscShuffle};
+pub use bzip2::Bzip2;
+pub use checksum::{Checksum, Location};
 pub use contract::{Arrangement, Codec, copy_into, overflow, room};
 pub use deflate::Deflate;
+pub use lz4::Lz4;
+pub use lzf::Lzf;
+pub use lzma::{Lzma, LzmaFilter};
+pub use nbit::Nbit;
+pub use number::{Number, NumberKind};
+pub use packbits::PackBits;
+pub use pass_through::PassThrough;
+pub use pcodec::Pcodec;
 pub use pipeline::Pipeline;
+pub use scale_offset::ScaleOffset;
 pub use shuffle::Shuffle;
+pub use szip::Szip;
 pub use unavailable::Unavailable;
+pub use zfp::Zfp;
 pub use zstd::Zstd;

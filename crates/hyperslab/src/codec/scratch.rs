@@ -14,6 +14,11 @@ thread_local! {
     static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Zeroed pages cost nothing until they are written, so a generous `count` is cheap.
+pub fn zeroed<T: bytemuck::Zeroable>(count: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(count).map_err(|()| error!(Limit, "a chunk does not fit in memory"))
+}
+
 /// Borrowed bytes with stale contents.
 #[derive(Default)]
 pub struct Scratch {
@@ -25,9 +30,7 @@ impl Scratch {
     pub fn new(length: usize) -> Result<Self> {
         let mut buffer = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
         if buffer.capacity() < length {
-            // Zeroed pages cost nothing until they are written, so a generous guess is cheap.
-            buffer = bytemuck::try_zeroed_vec(length)
-                .map_err(|()| error!(Limit, "{length} bytes for a chunk do not fit in memory"))?;
+            buffer = zeroed(length)?;
         } else if buffer.len() < length {
             buffer.resize(length, 0);
         }

@@ -1,15 +1,14 @@
-//! Drains a streaming decompressor into a buffer of fixed size.
+//! Runs streaming compressors over whole chunks.
 
 use std::io::Read;
 
+use super::input::damaged;
 use super::overflow;
 use crate::Result;
 
 /// Reads to the very end, where the checksum lies, and returns the decoded length.
 pub fn drain(mut decoder: impl Read, out: &mut [u8]) -> Result<usize> {
-    let mut read = |buffer: &mut [u8]| {
-        decoder.read(buffer).map_err(|cause| error!(Corrupt, "the compressed data is damaged ({cause})"))
-    };
+    let mut read = |buffer: &mut [u8]| decoder.read(buffer).map_err(damaged);
     let mut length = 0;
     while length < out.len() {
         match read(&mut out[length..])? {
@@ -18,4 +17,11 @@ pub fn drain(mut decoder: impl Read, out: &mut [u8]) -> Result<usize> {
         }
     }
     if read(&mut [0])? == 0 { Ok(length) } else { Err(overflow()) }
+}
+
+/// Replaces the contents of `out` with all that `encoder` gives.
+pub fn collect(mut encoder: impl Read, out: &mut Vec<u8>) -> Result<()> {
+    out.clear();
+    encoder.read_to_end(out)?;
+    Ok(())
 }

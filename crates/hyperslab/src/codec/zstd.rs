@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
+use super::input::damaged;
 use super::{Codec, overflow};
 use crate::Result;
 
@@ -40,7 +41,7 @@ impl Codec for Zstd {
             if code.wrapping_neg() == ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize {
                 return overflow();
             }
-            error!(Corrupt, "the compressed data is damaged ({})", zstd_safe::get_error_name(code))
+            damaged(zstd_safe::get_error_name(code))
         })
     }
 

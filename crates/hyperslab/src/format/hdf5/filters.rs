@@ -3,29 +3,79 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::codec::{Checksum, Codec, Deflate, Shuffle, Unavailable, Zstd};
+use crate::codec::{
+    Bitshuffle, Blosc, Blosc2, BloscCompressor, BloscShuffle, Bzip2, Checksum, Codec, Deflate, Lz4, Lzf,
+    Nbit, PassThrough, ScaleOffset, Shuffle, Szip, Unavailable, Zfp, Zstd,
+};
 
 pub const DEFLATE: u16 = 1;
 pub const SHUFFLE: u16 = 2;
 pub const FLETCHER32: u16 = 3;
+pub const SZIP: u16 = 4;
+pub const NBIT: u16 = 5;
+pub const SCALE_OFFSET: u16 = 6;
+pub const BZIP2: u16 = 307;
+pub const LZF: u16 = 32000;
+pub const BLOSC: u16 = 32001;
+pub const LZ4: u16 = 32004;
+pub const BITSHUFFLE: u16 = 32008;
+pub const ZFP: u16 = 32013;
 pub const ZSTD: u16 = 32015;
+pub const BITGROOM: u16 = 32022;
+pub const GRANULAR_BITROUND: u16 = 32023;
+pub const BLOSC2: u16 = 32026;
 
 /// The codec for filter number `id` with its client data. An unknown filter gives a codec that
 /// fails only when a chunk needs it, because a chunk's mask may skip it.
 pub fn codec(id: u16, name: &str, parameters: &[u32]) -> Result<Arc<dyn Codec>> {
-    let level = |default| parameters.first().map_or(default, |&level| level as i32);
-    Ok(match id {
-        DEFLATE => Arc::new(Deflate::zlib(level(-1))),
-        SHUFFLE => match parameters.first() {
-            Some(&width) => Arc::new(Shuffle::new(width as usize)),
-            None => bail!(Corrupt, "the shuffle filter has no element size"),
-        },
+    let name = if name.is_empty() { format!("filter {id}") } else { format!("filter {id} ({name})") };
+    let known = known_codec(id, parameters).map_err(|error| error.at(&name))?;
+    Ok(known.unwrap_or_else(|| {
+        let reason = error!(Unsupported, "{name} is not supported");
+        Arc::new(Unavailable::new(name, reason))
+    }))
+}
+
+fn known_codec(id: u16, parameters: &[u32]) -> Result<Option<Arc<dyn Codec>>> {
+    let optional = |index: usize, default: u32| parameters.get(index).copied().unwrap_or(default);
+    let required = |index: usize| {
+        parameters.get(index).copied().ok_or_else(|| error!(Corrupt, "parameter {index} is missing"))
+    };
+    Ok(Some(match id {
+        DEFLATE => Arc::new(Deflate::zlib(optional(0, 6) as i32)),
+        SHUFFLE => Arc::new(Shuffle::new(required(0)? as usize)),
         FLETCHER32 => Arc::new(Checksum::fletcher32()),
-        ZSTD => Arc::new(Zstd::new(level(3), false)),
-        _ => {
-            let name = format!("filter {id} ({name})");
-            let reason = error!(Unsupported, "{name} is not supported");
-            Arc::new(Unavailable::new(name, reason))
+        SZIP => Arc::new(Szip::bare(required(0)?, required(2)?, required(1)?, required(3)?)?.with_size()),
+        NBIT => or_unchanged(Nbit::new(parameters)?, "nbit"),
+        SCALE_OFFSET => or_unchanged(ScaleOffset::new(parameters)?, "scaleoffset"),
+        BZIP2 => Arc::new(Bzip2::new(optional(0, 9) as i32)),
+        LZF => Arc::new(Lzf),
+        BLOSC => {
+            let compressor = BloscCompressor::from_code(optional(6, 0)).unwrap_or(BloscCompressor::BloscLz);
+            let shuffle = match optional(5, 1) {
+                0 => BloscShuffle::None,
+                2 => BloscShuffle::Bits,
+                _ => BloscShuffle::Bytes,
+            };
+            Arc::new(Blosc::new(compressor, optional(4, 5) as i32, shuffle, optional(2, 1) as usize, 0))
         }
-    })
+        LZ4 => Arc::new(Lz4::hdf5(optional(0, 0) as usize)),
+        BITSHUFFLE => {
+            let (width, block) = (required(2)? as usize, optional(3, 0) as usize);
+            Arc::new(Bitshuffle::new(width, block, optional(4, 0), optional(5, 0) as i32)?)
+        }
+        ZFP => Arc::new(Zfp::hdf5(parameters.get(1..).unwrap_or_default())?),
+        ZSTD => Arc::new(Zstd::new(optional(0, 3) as i32, false)),
+        BITGROOM => Arc::new(PassThrough::new("bitgroom")),
+        GRANULAR_BITROUND => Arc::new(PassThrough::new("granular bitround")),
+        BLOSC2 => Arc::new(Blosc2),
+        _ => return Ok(None),
+    }))
+}
+
+fn or_unchanged(codec: Option<impl Codec + 'static>, name: &'static str) -> Arc<dyn Codec> {
+    match codec {
+        Some(codec) => Arc::new(codec),
+        None => Arc::new(PassThrough::new(name)),
+    }
 }
