@@ -11,6 +11,8 @@ mod blosc;
 mod bzip2;
 pub mod checksum;
 mod contract;
+#[cfg(test)]
+mod damage_tests;
 mod deflate;
 mod fastlz;
 mod input;
