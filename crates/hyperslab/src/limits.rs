@@ -4,6 +4,8 @@
 pub const MAX_RANK: usize = 64;
 /// The most bytes of one chunk, stored or decoded.
 pub const MAX_CHUNK_BYTES: u64 = 4 << 30;
+/// The most filters of one array.
+pub const MAX_FILTERS: usize = 32;
 /// The most bytes of one element.
 pub const MAX_ELEMENT_BYTES: usize = 1 << 30;
 /// The deepest nesting of groups.

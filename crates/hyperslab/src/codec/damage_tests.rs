@@ -101,7 +101,8 @@ fn damage_never_panics_and_never_passes_a_checksum() {
         let name = codec.name();
         let pipeline = Pipeline::new(vec![codec]);
         let unnoticed = unnoticed_damage(&pipeline, &encode(&pipeline, &decoded), &decoded);
-        let checked = ["bzip2", "crc32", "deflate", "gzip", "zstd"].iter().any(|start| name.starts_with(start));
+        let checked =
+            ["bzip2", "crc32", "deflate", "gzip", "zstd"].iter().any(|start| name.starts_with(start));
         assert!(!checked || unnoticed == 0, "{name} let damage through {unnoticed} times");
     }
 }
@@ -128,6 +129,17 @@ fn damaged_zfp_never_panics() {
 }
 
 #[test]
+fn damaged_jpeg_ls_never_panics() {
+    // The worked example of ITU-T T.87, annex H.3.
+    let header = b"\xff\xd8\xff\xf7\0\x0b\x08\0\x04\0\x04\x01\x01\x11\0\xff\xda\0\x08\x01\x01\0\0\0\0";
+    let scan =
+        b"\xc0\0\0\x6c\x80\x20\x8e\x01\xc0\0\0\x57\x40\0\0\x6e\xe6\0\0\x01\xbc\x18\0\0\x05\xd8\0\0\x91\x60";
+    let stored = [&header[..], scan, b"\xff\xd9"].concat();
+    let image = [0, 0, 90, 74, 68, 50, 43, 205, 64, 145, 145, 145, 100, 145, 145, 145];
+    assert!(unnoticed_damage(&Pipeline::new(vec![Arc::new(JpegLs)]), &stored, &image) < ROUNDS);
+}
+
+#[test]
 fn damaged_parameters_never_panic() {
     let nbit = [22, 0, 100, 3, 24, 3, 0, 1, 4, 1, 9, 3, 4, 2, 16, 1, 2, 0, 12, 2, 20, 4, 4];
     let (mut rng, stored, mut out, mut accepted) = (rng(), sample(), sample(), 0);
@@ -148,7 +160,10 @@ fn damaged_parameters_never_panic() {
         let words = alter(&[32, 16, 8, 50]);
         run(Szip::bare(words[0], words[1], words[2], words[3]).ok().as_ref().map(|codec| codec as _));
         let words = alter(&[4, 64]);
-        run(Bitshuffle::new(words[0] as usize, words[1] as usize, 0, 0).ok().as_ref().map(|codec| codec as _));
+        run(Bitshuffle::new(words[0] as usize, words[1] as usize, 0, 0)
+            .ok()
+            .as_ref()
+            .map(|codec| codec as _));
     }
     assert!((1..4 * ROUNDS).contains(&accepted));
 }
@@ -191,7 +206,10 @@ fn deferred_planes_unshuffle_to_the_elements() {
     for (codecs, block) in cases {
         let pipeline = Pipeline::new(codecs);
         let (stored, mut planes, mut out) = (encode(&pipeline, &decoded), sample(), vec![0; decoded.len()]);
-        assert_eq!(pipeline.decode_deferring(&stored, 0, 4, &mut planes).unwrap(), Arrangement::Planes { block });
+        assert_eq!(
+            pipeline.decode_deferring(&stored, 0, 4, &mut planes).unwrap(),
+            Arrangement::Planes { block }
+        );
         for (planes, out) in planes.chunks(block * 4).zip(out.chunks_mut(block * 4)) {
             crate::kernel::shuffle::unshuffle(planes, 4, out);
         }

@@ -7,7 +7,7 @@ use super::{Codec, stream};
 use crate::{Error, Result};
 
 const DEFAULT_PRESET: u32 = 6;
-/// Twice the largest dictionary of any preset would do, but users may ask for 1.5 GiB.
+/// Covers the largest dictionary that an encoder accepts, 1.5 GiB.
 const MEMORY_LIMIT: u64 = 2 << 30;
 
 const FORMAT_ALONE: u64 = 2;

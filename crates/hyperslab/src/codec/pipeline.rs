@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::scratch::Scratch;
 use super::{Arrangement, Codec, copy_into, overflow};
+use crate::limits::MAX_FILTERS;
 use crate::{Error, ErrorKind, Result};
 
 /// The least room tried for output of unknown size, and the factor by which a guess grows.
@@ -38,13 +39,16 @@ impl Size {
         bound
     }
 
+    fn with_slack(size: usize, slack: usize) -> Self {
+        Self::AtMost(size.saturating_add(slack).saturating_add(HEADER_ALLOWANCE))
+    }
+
     fn encoded_by(self, codec: &dyn Codec) -> Self {
         match (self, codec.stored_size(self.bound())) {
             (Self::Exactly(_), Some(size)) => Self::Exactly(size),
-            (_, size) => {
-                let bound = size.unwrap_or(self.bound());
-                Self::AtMost(bound.saturating_mul(2).saturating_add(HEADER_ALLOWANCE))
-            }
+            (Self::Exactly(size), None) => Self::with_slack(size, size),
+            // Less slack each time, so that a long chain cannot ask for exponential room.
+            (Self::AtMost(bound), size) => Self::with_slack(size.unwrap_or(bound), bound / 8),
         }
     }
 }
@@ -188,6 +192,7 @@ fn with_decoded<T>(
     size: Size,
     finish: &mut dyn FnMut(&[u8]) -> Result<T>,
 ) -> Result<T> {
+    ensure!(steps.len() <= MAX_FILTERS, Unsupported, "the array has more than {MAX_FILTERS} filters");
     let Some((&outermost, inner)) = steps.split_last() else { return finish(stored) };
     if let Some(payload) = outermost.strip(stored).map_err(named(outermost))? {
         return with_decoded(inner, payload, size, finish);

@@ -71,20 +71,28 @@ fn transpose_bits(bytes: &mut [u8]) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn interleave<const W: usize>(planes: &[u8], stride: usize, reversed: bool, out: &mut [u8]) {
     let (elements, _) = out.as_chunks_mut::<W>();
-    let planes: [&[u8]; W] = array::from_fn(|byte| {
-        let plane = if reversed { W - 1 - byte } else { byte };
-        &planes[plane * stride..][..elements.len()]
-    });
     #[cfg(target_arch = "x86_64")]
     if elements.len() >= x86::SHORTEST_RUN {
-        return x86::interleave(planes, elements);
+        return x86::interleave(planes, stride, reversed, elements);
     }
+    let planes = slice_planes::<W>(planes, stride, reversed, elements.len());
     for (index, element) in elements.iter_mut().enumerate() {
         *element = array::from_fn(|byte| planes[byte][index]);
     }
+}
+
+/// The first `count` bytes of each plane, in the order of an element's bytes.
+#[inline(always)]
+fn slice_planes<const W: usize>(planes: &[u8], stride: usize, reversed: bool, count: usize) -> [&[u8]; W] {
+    let mut slices = [&planes[..count]; W];
+    for (byte, slice) in slices.iter_mut().enumerate() {
+        let plane = if reversed { W - 1 - byte } else { byte };
+        *slice = &planes[plane * stride..][..count];
+    }
+    slices
 }
 
 fn split<const W: usize>(elements: &[u8], planes: &mut [u8]) {

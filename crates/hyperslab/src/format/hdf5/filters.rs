@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::codec::{
-    Bitshuffle, Blosc, Blosc2, BloscCompressor, BloscShuffle, Bzip2, Checksum, Codec, Deflate, Lz4, Lzf,
-    Nbit, PassThrough, ScaleOffset, Shuffle, Szip, Unavailable, Zfp, Zstd,
+    Bitshuffle, Blosc, Blosc2, BloscCompressor, BloscShuffle, Bzip2, Checksum, Codec, Deflate, JpegLs, Lz4,
+    Lzf, Nbit, PassThrough, ScaleOffset, Shuffle, Szip, Unavailable, Zfp, Zstd,
 };
 
 pub const DEFLATE: u16 = 1;
@@ -21,6 +21,7 @@ pub const LZ4: u16 = 32004;
 pub const BITSHUFFLE: u16 = 32008;
 pub const ZFP: u16 = 32013;
 pub const ZSTD: u16 = 32015;
+pub const FCIDECOMP: u16 = 32018;
 pub const BITGROOM: u16 = 32022;
 pub const GRANULAR_BITROUND: u16 = 32023;
 pub const BLOSC2: u16 = 32026;
@@ -66,6 +67,7 @@ fn known_codec(id: u16, parameters: &[u32]) -> Result<Option<Arc<dyn Codec>>> {
         }
         ZFP => Arc::new(Zfp::hdf5(parameters.get(1..).unwrap_or_default())?),
         ZSTD => Arc::new(Zstd::new(optional(0, 3) as i32, false)),
+        FCIDECOMP => Arc::new(JpegLs),
         BITGROOM => Arc::new(PassThrough::new("bitgroom")),
         GRANULAR_BITROUND => Arc::new(PassThrough::new("granular bitround")),
         BLOSC2 => Arc::new(Blosc2),

@@ -11,17 +11,19 @@ use std::arch::x86_64::{
 
 use bytemuck::{Pod, bytes_of, pod_read_unaligned};
 
+use super::slice_planes;
+
 /// Elements in one SSE2 step.
 pub const SHORTEST_RUN: usize = 16;
 
 #[inline]
-pub fn interleave<const W: usize>(planes: [&[u8]; W], elements: &mut [[u8; W]]) {
+pub fn interleave<const W: usize>(planes: &[u8], stride: usize, reversed: bool, elements: &mut [[u8; W]]) {
     if suits_avx2(elements.len()) {
         // SAFETY: the processor has AVX2.
-        unsafe { interleave_avx2(planes, elements) }
+        unsafe { interleave_avx2(planes, stride, reversed, elements) }
     } else {
         // SAFETY: SSE2 is part of x86-64.
-        unsafe { interleave_sse2(planes, elements) }
+        unsafe { interleave_sse2(planes, stride, reversed, elements) }
     }
 }
 
@@ -40,13 +42,16 @@ fn suits_avx2(count: usize) -> bool {
     count >= size_of::<__m256i>() && is_x86_feature_detected!("avx2")
 }
 
+#[inline]
 #[target_feature(enable = "sse2")]
-fn interleave_sse2<const W: usize>(planes: [&[u8]; W], elements: &mut [[u8; W]]) {
+fn interleave_sse2<const W: usize>(planes: &[u8], stride: usize, reversed: bool, elements: &mut [[u8; W]]) {
+    let planes = slice_planes(planes, stride, reversed, elements.len());
     interleave_by(planes, elements, |vectors| riffle(vectors, W.ilog2(), |a, b| zip_sse2(a, b)));
 }
 
 #[target_feature(enable = "avx2")]
-fn interleave_avx2<const W: usize>(planes: [&[u8]; W], elements: &mut [[u8; W]]) {
+fn interleave_avx2<const W: usize>(planes: &[u8], stride: usize, reversed: bool, elements: &mut [[u8; W]]) {
+    let planes = slice_planes(planes, stride, reversed, elements.len());
     interleave_by(planes, elements, |vectors| {
         let halves = riffle(vectors, W.ilog2(), |a, b| zip_avx2(a, b));
         let mut ordered = halves;
@@ -108,17 +113,22 @@ fn interleave_by<V: Pod, const W: usize>(
     transpose: impl Fn([V; W]) -> [V; W],
 ) {
     let step = size_of::<V>();
-    for start in step_starts(elements.len(), step) {
-        let mut vectors = [V::zeroed(); W];
-        for byte in 0..W {
-            vectors[byte] = pod_read_unaligned(&planes[byte][start..start + step]);
-        }
-        let vectors = transpose(vectors);
-        let target = elements[start..start + step].as_flattened_mut();
-        for index in 0..W {
-            target[index * step..][..step].copy_from_slice(bytes_of(&vectors[index]));
-        }
-    }
+    for_each_step(
+        elements.len(),
+        step,
+        #[inline(always)]
+        |start| {
+            let mut vectors = [V::zeroed(); W];
+            for byte in 0..W {
+                vectors[byte] = pod_read_unaligned(&planes[byte][start..start + step]);
+            }
+            let vectors = transpose(vectors);
+            let target = elements[start..start + step].as_flattened_mut();
+            for index in 0..W {
+                target[index * step..][..step].copy_from_slice(bytes_of(&vectors[index]));
+            }
+        },
+    );
 }
 
 #[inline(always)]
@@ -128,21 +138,31 @@ fn split_by<V: Pod, const W: usize>(
     transpose: impl Fn([V; W]) -> [V; W],
 ) {
     let (count, step) = (elements.len(), size_of::<V>());
-    for start in step_starts(count, step) {
-        let source = elements[start..start + step].as_flattened();
-        let mut vectors = [V::zeroed(); W];
-        for index in 0..W {
-            vectors[index] = pod_read_unaligned(&source[index * step..][..step]);
-        }
-        for (byte, vector) in transpose(vectors).iter().enumerate() {
-            planes[byte * count + start..][..step].copy_from_slice(bytes_of(vector));
-        }
-    }
+    for_each_step(
+        count,
+        step,
+        #[inline(always)]
+        |start| {
+            let source = elements[start..start + step].as_flattened();
+            let mut vectors = [V::zeroed(); W];
+            for index in 0..W {
+                vectors[index] = pod_read_unaligned(&source[index * step..][..step]);
+            }
+            for (byte, vector) in transpose(vectors).iter().enumerate() {
+                planes[byte * count + start..][..step].copy_from_slice(bytes_of(vector));
+            }
+        },
+    );
 }
 
 /// Covers `count` elements, which are at least one step.
 #[inline(always)]
-fn step_starts(count: usize, step: usize) -> impl Iterator<Item = usize> {
-    let last = count - step;
-    (0..count.div_ceil(step)).map(move |index| (index * step).min(last))
+fn for_each_step(count: usize, step: usize, mut visit: impl FnMut(usize)) {
+    assert!(count >= step);
+    let (mut start, last) = (0, count - step);
+    while start < last {
+        visit(start);
+        start += step;
+    }
+    visit(last);
 }
