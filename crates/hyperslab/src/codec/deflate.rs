@@ -74,16 +74,18 @@ impl Codec for Deflate {
     }
 
     fn encode(&self, decoded: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        // libdeflate's level 1 gives up to a tenth more bytes than zlib's. Its level 2 matches it.
+        let effort = if self.level == 1 { 2 } else { self.level };
         let mut compressor = match COMPRESSOR.take() {
-            Some((level, compressor)) if level == self.level => compressor,
-            _ => Compressor::new(CompressionLvl::new(self.level).unwrap_or_default()),
+            Some((level, compressor)) if level == effort => compressor,
+            _ => Compressor::new(CompressionLvl::new(effort).unwrap_or_default()),
         };
         out.resize(compressor.gzip_compress_bound(decoded.len()), 0);
         let length = match self.wrapper {
             Wrapper::Zlib => compressor.zlib_compress(decoded, out),
             Wrapper::Gzip => compressor.gzip_compress(decoded, out),
         };
-        COMPRESSOR.set(Some((self.level, compressor)));
+        COMPRESSOR.set(Some((effort, compressor)));
         out.truncate(length.map_err(|cause| error!(Limit, "{cause}"))?);
         Ok(())
     }
