@@ -15,6 +15,7 @@ mod origin;
 pub mod remote;
 mod source;
 mod staging;
+mod untorn;
 
 pub use cursor::Cursor;
 pub use extents::Extents;
@@ -25,3 +26,4 @@ pub use memory::Memory;
 pub use origin::Origin;
 pub use source::{Access, Blob, ByteSource, Source, Span, check_range};
 pub use staging::Staging;
+pub use untorn::PAGE;
