@@ -1,18 +1,11 @@
 //! HTTP and S3.
 
+mod options;
+
+pub use options::StorageOptions;
+
 use super::{Source, Store};
 use crate::Result;
-
-/// How to reach HTTP and S3: credentials, endpoint and patience.
-#[derive(Clone, Default)]
-pub struct StorageOptions {}
-
-impl StorageOptions {
-    /// Sets an option by its name.
-    pub fn set(self, name: &str, _value: &str) -> Result<Self> {
-        bail!(Invalid, "unknown storage option {name:?}")
-    }
-}
 
 /// A URL, with what is needed to reach it.
 #[derive(Clone)]
