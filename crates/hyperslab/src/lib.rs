@@ -5,15 +5,23 @@
 #[macro_use]
 mod error;
 
+mod api;
 mod codec;
+mod engine;
 mod format;
 mod kernel;
 mod layout;
 mod limits;
 mod model;
+mod plan;
 mod runtime;
 mod store;
 
+pub use api::{
+    Array, ChunkProjection, CreateOptions, Dataset, Group, Item, OpenOptions, Run, Slab, create, open,
+    project, runs,
+};
+pub use engine::Plan;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{
     ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,

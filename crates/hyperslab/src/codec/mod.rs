@@ -53,6 +53,7 @@ pub use pass_through::PassThrough;
 pub use pcodec::Pcodec;
 pub use pipeline::Pipeline;
 pub use scale_offset::ScaleOffset;
+pub use scratch::Scratch;
 pub use shuffle::Shuffle;
 pub use szip::Szip;
 pub use unavailable::Unavailable;

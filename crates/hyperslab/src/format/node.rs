@@ -41,6 +41,15 @@ pub enum Node {
     Array(Arc<dyn ArrayNode>),
 }
 
+impl Node {
+    pub fn object(&self) -> &dyn Object {
+        match self {
+            Self::Group(group) => &**group,
+            Self::Array(array) => &**array,
+        }
+    }
+}
+
 /// A name in a group.
 #[derive(Clone, Debug)]
 pub struct Member {

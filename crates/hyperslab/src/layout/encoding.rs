@@ -13,6 +13,19 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    /// The encoding below all shards and, if there are any, the shape of the chunks that have it.
+    pub fn innermost(&self) -> (&Self, Option<&[u64]>) {
+        let Body::Shard(shard) = &self.body else { return (self, None) };
+        let (encoding, shape) = shard.inner.innermost();
+        (encoding, shape.or(Some(&shard.chunk_shape)))
+    }
+
+    /// Fails, naming the filter, unless every filter can encode.
+    pub fn check_encodable(&self) -> crate::Result<()> {
+        self.filters.check_encodable()?;
+        if let Body::Shard(shard) = &self.body { shard.inner.check_encodable() } else { Ok(()) }
+    }
+
     /// Elements in C order behind these filters.
     pub fn filtered(filters: Pipeline) -> Self {
         Self { filters, body: Body::Elements(Order::C) }

@@ -100,6 +100,11 @@ pub trait ChunkIndex: Send + Sync {
     /// Whether looking up or reading chunks costs round trips. If so, batches are large.
     fn is_remote(&self) -> bool;
 
+    /// Whether a chunk without filters may be longer than its elements.
+    fn allows_slack(&self) -> bool {
+        false
+    }
+
     /// What an error calls the chunk at `coords`.
     fn chunk_name(&self, coords: &[u64]) -> String {
         format!("chunk {coords:?}")
@@ -115,6 +120,10 @@ impl ChunkIndex for OneChunk {
 
     fn is_remote(&self) -> bool {
         self.0.as_ref().is_some_and(|blob| blob.source.is_remote())
+    }
+
+    fn allows_slack(&self) -> bool {
+        true
     }
 
     fn chunk_name(&self, _: &[u64]) -> String {

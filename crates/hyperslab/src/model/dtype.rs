@@ -108,6 +108,17 @@ impl DataType {
         matches!(self, Self::Int8 | Self::Int16 | Self::Int32 | Self::Int64)
     }
 
+    /// Whether `other` is a number type that holds every value of this one exactly.
+    pub(crate) fn widens_to(&self, other: &Self) -> bool {
+        let is_wider = other.size() > self.size();
+        match self {
+            Self::Bool => other.is_integer() || other.is_float(),
+            _ if self.is_signed_integer() => is_wider && (other.is_signed_integer() || other.is_float()),
+            _ if self.is_integer() => is_wider && (other.is_integer() || other.is_float()),
+            _ => is_wider && self.is_float() && other.is_float(),
+        }
+    }
+
     /// The integer type behind an enumeration, and any other type itself.
     pub(crate) fn plain(&self) -> &Self {
         if let Self::Enum(base, _) = self { base } else { self }

@@ -63,6 +63,30 @@ impl Selection {
         Ok(self.region(array)?.shape)
     }
 
+    /// For a key of integers and slices: the pick on each axis of the array, and for each axis of the
+    /// result the axis that it comes from, or `None` if it is new.
+    pub(crate) fn slices(&self, shape: &[u64]) -> Result<(Vec<Pick>, Vec<Option<usize>>)> {
+        let refusal = || error!(Selection, "the planner takes integers and slices only");
+        let Picks::Outer(picks) = self.region(shape)?.picks else { return Err(refusal()) };
+        let (Form::Key(indices) | Form::Outer(indices)) = &self.0 else { return Err(refusal()) };
+        let given =
+            indices.iter().filter(|index| matches!(index, Index::At(_) | Index::Slice { .. })).count();
+        let (mut axes, mut result) = (0..shape.len(), Vec::new());
+        for index in indices {
+            match index {
+                Index::At(_) => _ = axes.next(),
+                Index::Slice { .. } => result.push(axes.next()),
+                Index::Ellipsis => {
+                    result.extend(axes.by_ref().take(shape.len().saturating_sub(given)).map(Some))
+                }
+                Index::NewAxis => result.push(None),
+                Index::List(_) | Index::Mask(_) => return Err(refusal()),
+            }
+        }
+        result.extend(axes.map(Some));
+        Ok((picks, result))
+    }
+
     pub(crate) fn region(&self, shape: &[u64]) -> Result<Region> {
         match &self.0 {
             Form::Key(indices) => {

@@ -3,7 +3,7 @@
 //! Elements have a fixed size. One of variable length is a [`Slot`] that points into a heap of
 //! bytes, and a sequence's own elements may hold slots into the same heap.
 
-use std::{fmt, sync::Arc};
+use std::{borrow::Cow, fmt, sync::Arc};
 
 use super::{Buffer, DataType, Element, SLOT_SIZE};
 use crate::Result;
@@ -232,6 +232,20 @@ impl Values {
         Self { dtype, ..self }.checked()
     }
 
+    /// The same bytes as fewer, larger elements.
+    pub(crate) fn regroup(self, dtype: DataType, shape: &[u64]) -> Result<Self> {
+        Self { dtype, shape: shape.to_vec(), ..self }.checked()
+    }
+
+    /// The elements, with their variable-length contents copied to the end of `heap`.
+    pub(crate) fn elements_on(&self, heap: &mut Vec<u8>) -> Cow<'_, [u8]> {
+        let mut elements = Cow::Borrowed(self.bytes());
+        if self.dtype.is_variable() {
+            move_contents(&self.dtype, elements.to_mut(), self.heap(), heap);
+        }
+        elements
+    }
+
     pub(crate) fn element(&self, index: usize) -> &[u8] {
         let size = self.dtype.size();
         &self.bytes()[index * size..][..size]
@@ -243,6 +257,32 @@ impl Values {
 
     fn sharing_heap(&self, dtype: DataType, shape: Vec<u64>, elements: Buffer) -> Result<Self> {
         Self { dtype, shape, storage: Storage::Owned(Arc::new(elements)), heap: self.heap.clone() }.checked()
+    }
+}
+
+/// Copies what the slots in `elements` point to from one heap to another, and repoints them.
+fn move_contents(dtype: &DataType, elements: &mut [u8], from: &[u8], to: &mut Vec<u8>) {
+    if !dtype.is_variable() {
+        return;
+    }
+    for mut element in elements.chunks_exact_mut(dtype.size().max(1)) {
+        match dtype {
+            DataType::Array(base, _) => move_contents(base, element, from, to),
+            DataType::Compound(fields) => {
+                for field in fields.iter() {
+                    let (member, rest) = element.split_at_mut(field.dtype().size());
+                    move_contents(field.dtype(), member, from, to);
+                    element = rest;
+                }
+            }
+            _ => {
+                let mut contents = Slot::read(element).contents(from).to_vec();
+                if let DataType::Sequence(base) = dtype {
+                    move_contents(base, &mut contents, from, to);
+                }
+                element.copy_from_slice(&Slot::push(to, &contents).to_bytes());
+            }
+        }
     }
 }
 

@@ -1,0 +1,62 @@
+//! An open file or store.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::{Group, Handle};
+use crate::Result;
+use crate::model::Format;
+
+/// An open file or store. It is also its root [`Group`].
+///
+/// Its groups and arrays stay usable when it is dropped, and stop being so when it is closed.
+/// Dropping the last of them closes it, but only [`Self::close`] can report a failure.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    root: Group,
+}
+
+impl Dataset {
+    pub(crate) fn new(handle: Handle) -> Self {
+        Self { root: Group::root(Arc::new(handle)) }
+    }
+
+    /// The format that the content showed.
+    pub fn format(&self) -> Format {
+        self.root.handle.opened.format
+    }
+
+    /// The absolute path, or the URL without secrets. Bytes and readers have none.
+    pub fn location(&self) -> Option<&str> {
+        self.root.handle.location.as_deref()
+    }
+
+    /// Whether it was created, or opened for changes.
+    pub fn is_writable(&self) -> bool {
+        self.root.handle.is_writable()
+    }
+
+    /// Returns once every change so far would survive a power cut.
+    pub fn flush(&self) -> Result<()> {
+        let handle = &self.root.handle;
+        if self.is_writable() { handle.changing("/", || handle.opened.container.flush()) } else { Ok(()) }
+    }
+
+    /// Flushes, gives a new dataset its name, and releases the file and its lock.
+    pub fn close(&self) -> Result<()> {
+        self.root.handle.close(true)
+    }
+
+    /// As [`Self::close`], but a new dataset does not appear. Changes to an existing one stay.
+    pub fn discard(&self) -> Result<()> {
+        self.root.handle.close(false)
+    }
+}
+
+impl Deref for Dataset {
+    type Target = Group;
+
+    fn deref(&self) -> &Group {
+        &self.root
+    }
+}

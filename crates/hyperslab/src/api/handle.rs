@@ -1,0 +1,130 @@
+//! What a dataset shares with its groups and arrays. It lives as long as any of them.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
+
+use crate::format::Opened;
+use crate::runtime::cache::Cache;
+use crate::runtime::{PerProcess, lock};
+use crate::store::Staging;
+use crate::{Error, Result};
+
+pub struct Handle {
+    /// What messages call the dataset: as the user named it, without secrets.
+    pub name: String,
+    /// The absolute path or the URL without secrets, if the dataset has one.
+    pub location: Option<String>,
+    pub opened: Opened,
+    pub cache: Cache,
+    writer: Option<Writer>,
+    closed: AtomicBool,
+}
+
+struct Writer {
+    /// Changes take it alone, and reads together.
+    turn: Arc<RwLock<()>>,
+    is_new: bool,
+    staging: Mutex<Option<Staging>>,
+    /// A forked child must not finish or discard its parent's work.
+    process: u32,
+}
+
+/// Writable handles of one location share a lock, so that they lose none of each other's writes.
+fn turn_for(location: &str) -> Arc<RwLock<()>> {
+    static TURNS: PerProcess<Mutex<HashMap<String, Weak<RwLock<()>>>>> = PerProcess::new();
+    let resolved = std::fs::canonicalize(location)
+        .map_or_else(|_| location.to_owned(), |path| path.display().to_string());
+    let mut turns = lock(TURNS.get());
+    turns.retain(|_, turn| turn.strong_count() > 0);
+    turns.get(&resolved).and_then(Weak::upgrade).unwrap_or_else(|| {
+        let turn = Arc::default();
+        turns.insert(resolved, Arc::downgrade(&turn));
+        turn
+    })
+}
+
+impl Handle {
+    pub fn for_reading(name: String, location: Option<String>, opened: Opened) -> Self {
+        Self { name, location, opened, cache: Cache::default(), writer: None, closed: AtomicBool::new(false) }
+    }
+
+    /// Allows changes. A new dataset is finished, and published from its staging, when it closes.
+    pub fn writable(mut self, is_new: bool, staging: Option<Staging>) -> Self {
+        let turn = turn_for(self.location.as_deref().unwrap_or(&self.name));
+        self.writer =
+            Some(Writer { turn, is_new, staging: Mutex::new(staging), process: std::process::id() });
+        self
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    /// Runs a read of the object at `path`. Such calls do not nest.
+    pub fn reading<T>(&self, path: &str, action: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _turn =
+            self.writer.as_ref().map(|writer| writer.turn.read().unwrap_or_else(PoisonError::into_inner));
+        self.check_open().and_then(|()| action()).map_err(|error| self.naming(path, error))
+    }
+
+    /// Runs a change of the object at `path`, alone.
+    pub fn changing<T>(&self, path: &str, action: impl FnOnce() -> Result<T>) -> Result<T> {
+        let change = || {
+            let writer =
+                self.writer.as_ref().ok_or_else(|| error!(Invalid, "it is open for reading only"))?;
+            ensure!(
+                writer.process == std::process::id(),
+                Invalid,
+                "a forked child cannot write through its parent's handle"
+            );
+            let _turn = writer.turn.write().unwrap_or_else(PoisonError::into_inner);
+            self.check_open()?;
+            self.cache.clear();
+            action()
+        };
+        change().map_err(|error| self.naming(path, error))
+    }
+
+    pub fn naming(&self, path: &str, error: Error) -> Error {
+        if path == "/" { error } else { error.in_object(path) }.in_file(&self.name)
+    }
+
+    fn check_open(&self) -> Result<()> {
+        ensure!(!self.closed.load(Ordering::Relaxed), Invalid, "the dataset is closed");
+        Ok(())
+    }
+
+    /// Without `keep`, a new dataset does not appear.
+    pub fn close(&self, keep: bool) -> Result<()> {
+        let writer = self.writer.as_ref();
+        if let Some(writer) = writer.filter(|writer| writer.process != std::process::id()) {
+            std::mem::forget(lock(&writer.staging).take());
+            return Ok(());
+        }
+        let _turn = writer.map(|writer| writer.turn.write().unwrap_or_else(PoisonError::into_inner));
+        if self.closed.swap(true, Ordering::Relaxed) {
+            return Ok(());
+        }
+        self.cache.clear();
+        let container = &self.opened.container;
+        let staging = writer.and_then(|writer| lock(&writer.staging).take());
+        let written = match writer {
+            Some(Writer { is_new: true, .. }) if keep => container.finish(),
+            Some(Writer { is_new: false, .. }) => container.flush(),
+            _ => Ok(()),
+        };
+        let closed = written.and(container.close());
+        let published = closed.and_then(|()| staging.filter(|_| keep).map_or(Ok(()), Staging::publish));
+        published.map_err(|error| error.in_file(&self.name))
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // Only `close` can report a failure. Like a buffered writer, this is a last resort.
+        if self.is_writable() {
+            _ = self.close(!std::thread::panicking());
+        }
+    }
+}

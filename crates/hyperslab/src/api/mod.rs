@@ -1,0 +1,19 @@
+//! What users hold: datasets, groups and arrays, the options that open them, and the planner.
+
+mod array;
+mod dataset;
+mod group;
+mod handle;
+mod options;
+mod planner;
+mod slab;
+mod walk;
+mod write;
+
+pub use array::Array;
+pub use dataset::Dataset;
+pub use group::{Group, Item};
+pub(crate) use handle::Handle;
+pub use options::{CreateOptions, OpenOptions, create, open};
+pub use planner::{ChunkProjection, Run, project, runs};
+pub use slab::Slab;

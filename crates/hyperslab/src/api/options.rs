@@ -1,0 +1,150 @@
+//! Opening and creating datasets.
+
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+use super::{Dataset, Handle};
+use crate::model::Format;
+use crate::store::remote::StorageOptions;
+use crate::store::{Location, Memory, Origin, Seekable, Staging};
+use crate::{Result, format};
+
+/// Opens a file, a directory or a URL for reading. The content tells the format.
+pub fn open(path_or_url: impl AsRef<Path>) -> Result<Dataset> {
+    OpenOptions::new().open(path_or_url)
+}
+
+/// Starts a new dataset in the format that its suffix names. It appears when it is closed.
+pub fn create(path_or_url: impl AsRef<Path>) -> Result<Dataset> {
+    CreateOptions::new().create(path_or_url)
+}
+
+/// What messages call a location: a path as it was typed, and a URL without its secrets.
+fn name_of(typed: &Path, location: &Location) -> String {
+    if let Location::Local(_) = location { typed.display().to_string() } else { location.name() }
+}
+
+/// How to open a dataset.
+#[derive(Clone, Default)]
+pub struct OpenOptions {
+    writable: bool,
+    storage: StorageOptions,
+    trusted: Vec<PathBuf>,
+}
+
+impl OpenOptions {
+    /// For reading, with credentials from the environment.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Allows changes in place, as Python's mode `r+` does.
+    pub fn writable(mut self, writable: bool) -> Self {
+        self.writable = writable;
+        self
+    }
+
+    /// Sets how HTTP and S3 are reached.
+    pub fn storage(mut self, storage: StorageOptions) -> Self {
+        self.storage = storage;
+        self
+    }
+
+    /// Lets links, virtual arrays and references name files below this directory or URL as well.
+    /// Otherwise they stay below the directory, or on the host or bucket, of the file itself.
+    pub fn trust(mut self, directory_or_url: impl AsRef<Path>) -> Self {
+        self.trusted.push(directory_or_url.as_ref().to_owned());
+        self
+    }
+
+    /// Opens a file, a directory or a URL.
+    pub fn open(&self, path_or_url: impl AsRef<Path>) -> Result<Dataset> {
+        let location = self.locate(path_or_url.as_ref())?;
+        self.open_location(name_of(path_or_url.as_ref(), &location), location)
+    }
+
+    /// Opens a file that is in memory, without copying it.
+    pub fn open_bytes(&self, bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Dataset> {
+        let location = Location::Held(Memory::source(Bytes::from_owner(bytes)));
+        self.open_location(location.name(), location)
+    }
+
+    /// Opens a file through a reader, which several threads take turns with. Messages call it `name`.
+    pub fn open_reader(&self, name: &str, reader: impl Read + Seek + Send + 'static) -> Result<Dataset> {
+        let source = Seekable::source(name, reader).map_err(|error| error.in_file(name))?;
+        self.open_location(name.to_owned(), Location::Held(source))
+    }
+
+    pub(crate) fn locate(&self, path_or_url: &Path) -> Result<Location> {
+        Location::parse(path_or_url, &self.storage)
+    }
+
+    pub(crate) fn origin(&self, location: Location) -> Result<Origin> {
+        let trusted = self.trusted.iter().map(|place| self.locate(place)).collect::<Result<_>>()?;
+        Ok(Origin::new(location, trusted, self.storage.clone()))
+    }
+
+    fn open_location(&self, name: String, location: Location) -> Result<Dataset> {
+        let place = (!matches!(location, Location::Held(_))).then(|| location.name());
+        let opened =
+            format::open(self.origin(location)?, self.writable).map_err(|error| error.in_file(&name))?;
+        let handle = Handle::for_reading(name, place, opened);
+        Ok(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }))
+    }
+}
+
+/// How to create a dataset.
+#[derive(Clone, Default)]
+pub struct CreateOptions {
+    format: Option<Format>,
+    overwrite: bool,
+    storage: StorageOptions,
+}
+
+impl CreateOptions {
+    /// In the format that the suffix names, refusing a target that exists.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Chooses the format. Otherwise `.nc` is netCDF-4, `.h5` is HDF5 and `.zarr` is Zarr 3.
+    pub fn format(mut self, format: Format) -> Self {
+        self.format = Some(format);
+        self
+    }
+
+    /// Replaces a file or Zarr store that exists. On disk it stays until the new one is closed.
+    pub fn overwrite(mut self, overwrite: bool) -> Self {
+        self.overwrite = overwrite;
+        self
+    }
+
+    /// Sets how S3 is reached.
+    pub fn storage(mut self, storage: StorageOptions) -> Self {
+        self.storage = storage;
+        self
+    }
+
+    /// Starts the dataset. It appears, whole, when it is closed.
+    pub fn create(&self, path_or_url: impl AsRef<Path>) -> Result<Dataset> {
+        let location = Location::parse(path_or_url.as_ref(), &self.storage)?;
+        let name = name_of(path_or_url.as_ref(), &location);
+        let start = || {
+            let format = self.format.map_or_else(|| Format::for_target(&name), Ok)?;
+            let Location::Local(target) = &location else {
+                ensure!(
+                    format.is_zarr(),
+                    Unsupported,
+                    "only Zarr is written to a URL; write {format} to a local file"
+                );
+                return Ok((format::create(&location, format, self.overwrite)?, None));
+            };
+            let staging = Staging::begin(target, format.is_zarr(), self.overwrite)?;
+            Ok((format::create(&Location::Local(staging.path()), format, false)?, Some(staging)))
+        };
+        let (opened, staging) = start().map_err(|error| error.in_file(&name))?;
+        Ok(Dataset::new(Handle::for_reading(name, Some(location.name()), opened).writable(true, staging)))
+    }
+}

@@ -1,0 +1,145 @@
+//! The planner on its own, for people who build their own stores.
+
+use crate::Result;
+use crate::layout::{Grid, Order};
+use crate::model::{Index, Selection};
+use crate::plan::{Lane, Loop, Part, Projection, Walk, strides};
+
+/// One chunk's share of a selection: `result[in_result] = chunk[in_chunk]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChunkProjection {
+    coords: Vec<u64>,
+    in_chunk: Vec<Index>,
+    in_result: Vec<Index>,
+    whole: bool,
+}
+
+impl ChunkProjection {
+    /// The chunk's place in the grid.
+    pub fn coords(&self) -> &[u64] {
+        &self.coords
+    }
+
+    /// What to take from the chunk: an integer or a slice for each axis of the array.
+    pub fn in_chunk(&self) -> &[Index] {
+        &self.in_chunk
+    }
+
+    /// Where that goes: a slice for each axis of the result, and 0 for a new axis.
+    pub fn in_result(&self) -> &[Index] {
+        &self.in_result
+    }
+
+    /// Whether every element of the chunk that lies inside the array is selected.
+    pub fn is_whole(&self) -> bool {
+        self.whole
+    }
+}
+
+/// Each chunk that a selection of integers and slices touches, lazily and in C order.
+///
+/// ```
+/// let chunks: Vec<_> = hyperslab::project(&[10], &[4], &"3:".parse()?)?.collect();
+/// assert_eq!(chunks.iter().map(|chunk| chunk.is_whole()).collect::<Vec<_>>(), [false, true, true]);
+/// # Ok::<(), hyperslab::Error>(())
+/// ```
+pub fn project(
+    shape: &[u64],
+    chunks: &[u64],
+    selection: &Selection,
+) -> Result<impl Iterator<Item = ChunkProjection> + Send + Sync + use<>> {
+    let fits = chunks.len() == shape.len() && !chunks.contains(&0);
+    ensure!(fits, Invalid, "the chunks {chunks:?} do not suit the shape {shape:?}");
+    let (picks, result_axes) = selection.slices(shape)?;
+    // With a stride of 1 on every axis, a lane's offsets are its indices in the result.
+    let part = Part::Outer { lanes: picks.iter().map(|pick| Lane::new(pick, 1)).collect(), base: 0 };
+    let projection = Projection::new(&part, &Grid::regular(chunks)?, shape);
+    Ok((0..projection.len()).map(move |n| {
+        let (cell, part) = projection.get(n);
+        let Part::Outer { lanes, .. } = &part else { unreachable!("slices project to slices") };
+        let sides: Vec<_> = lanes.iter().map(slices_of).collect();
+        let in_chunk = |axis| match result_axes.contains(&Some(axis)) {
+            true => sides[axis].0.clone(),
+            false => Index::At(lanes[axis].nth(0).0 as i64),
+        };
+        ChunkProjection {
+            coords: cell.coords.to_vec(),
+            in_chunk: (0..lanes.len()).map(in_chunk).collect(),
+            in_result: result_axes
+                .iter()
+                .map(|axis| axis.map_or(Index::At(0), |axis| sides[axis].1.clone()))
+                .collect(),
+            whole: part.covers(&cell.inside),
+        }
+    }))
+}
+
+/// A lane as a slice of the chunk and a forward slice of the result.
+fn slices_of(lane: &Lane) -> (Index, Index) {
+    let ((low, low_to), (high, high_to)) = (lane.nth(0), lane.nth(lane.len() - 1));
+    let (low, high) = (low as i64, high as i64);
+    let step = if lane.len() > 1 { lane.nth(1).0 as i64 - low } else { 1 };
+    let in_chunk = match low_to <= high_to {
+        true => Index::Slice { start: Some(low), stop: Some(high + 1), step },
+        false => Index::Slice { start: Some(high), stop: (low > 0).then(|| low - 1), step: -step },
+    };
+    (in_chunk, (low_to.min(high_to)..low_to.max(high_to) + 1).into())
+}
+
+/// Elements that are adjacent both in an array and in the result, counted in C order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run {
+    source: u64,
+    destination: u64,
+    length: u64,
+}
+
+impl Run {
+    /// The first element in the array.
+    pub fn source(self) -> u64 {
+        self.source
+    }
+
+    /// The first element in the result.
+    pub fn destination(self) -> u64 {
+        self.destination
+    }
+
+    /// The number of elements.
+    pub fn length(self) -> u64 {
+        self.length
+    }
+}
+
+/// The longest runs of a selection of integers and slices, lazily and in the order of the array.
+///
+/// ```
+/// let runs: Vec<_> = hyperslab::runs(&[2, 10, 20], &":,:5".parse()?)?.collect();
+/// assert_eq!((runs.len(), runs[1].source(), runs[1].destination(), runs[1].length()), (2, 200, 100, 100));
+/// # Ok::<(), hyperslab::Error>(())
+/// ```
+pub fn runs(shape: &[u64], selection: &Selection) -> Result<impl Iterator<Item = Run> + Send + Sync + use<>> {
+    let part = Part::of(&crate::model::Region::outer(selection.slices(shape)?.0))?;
+    let (strides, _) = strides(shape, &Order::C, 1)?;
+    let walk = (!part.is_empty()).then(|| Walk::new(&part, &strides));
+    let rows = walk.into_iter().flat_map(|walk| {
+        let (depth, length) = match walk.loops.last() {
+            Some(&Loop::Steps { count, from: 1, to: 1 }) => (walk.loops.len() - 1, count),
+            _ => (walk.loops.len(), 1),
+        };
+        (0..walk.turns(depth)).map(move |n| {
+            let (source, destination) = walk.start_of(depth, n);
+            Run { source, destination: destination as u64, length }
+        })
+    });
+    // The end of one row can touch the start of the next, as with every second of three columns.
+    let mut rows = rows.peekable();
+    Ok(std::iter::from_fn(move || {
+        let mut run = rows.next()?;
+        let end = |run: Run| (run.source + run.length, run.destination + run.length);
+        while let Some(next) = rows.next_if(|next| (next.source, next.destination) == end(run)) {
+            run.length += next.length;
+        }
+        Some(run)
+    }))
+}

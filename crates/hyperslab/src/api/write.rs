@@ -1,0 +1,221 @@
+//! The methods of groups and arrays that change a dataset. Each checks all that it can before the
+//! format sees anything, so that a refusal leaves the file untouched.
+
+use super::{Array, Group, Handle, Item};
+use crate::format::{GroupNode, Node, Object};
+use crate::model::{ArrayOptions, Attribute, Block, DataType, Dimension, Element, Region, Selection, Values};
+use crate::plan::Part;
+use crate::{Result, engine};
+
+impl Group {
+    /// Makes a group, and any that `path` names on the way to it.
+    pub fn create_group(&self, path: &str) -> Result<Group> {
+        let (parent, name) = self.parent_for(path)?;
+        let node = parent.adding(name, |node| node.create_group(name))?;
+        let Item::Group(group) = parent.item(name, Node::Group(node)) else {
+            unreachable!("it was made a group")
+        };
+        Ok(group)
+    }
+
+    /// Makes an array, and any groups that `path` names on the way to it.
+    pub fn create_array(
+        &self,
+        path: &str,
+        shape: &[u64],
+        dtype: DataType,
+        options: &ArrayOptions,
+    ) -> Result<Array> {
+        let format = self.handle.opened.format;
+        let resolve = |visible: &[Dimension]| {
+            let grows = |name: &str| {
+                visible.iter().find(|found| found.name() == name).is_some_and(Dimension::is_unlimited)
+            };
+            options
+                .resolve(format, shape, &dtype, grows)
+                .map_err(|error| self.handle.naming(&self.path_of(path), error))
+        };
+        resolve(&[])?;
+        let (parent, name) = self.parent_for(path)?;
+        let spec = resolve(&if format.is_zarr() { Vec::new() } else { parent.visible_dimensions()? })?;
+        let node = parent.adding(name, |node| node.create_array(name, &spec))?;
+        Ok(Array::new(self.handle.clone(), parent.path_of(name), node))
+    }
+
+    /// Defines a dimension ahead of the arrays that use it. Without a length it is unlimited.
+    pub fn create_dimension(&self, name: &str, length: Option<u64>) -> Result<()> {
+        let dimension = Dimension::new(name, length.unwrap_or(0), length.is_none());
+        self.changing(self.path(), |node| {
+            check_name(name)?;
+            let taken = node.dimensions()?.iter().any(|found| found.name() == name);
+            ensure!(!taken, Exists, "the dimension {name:?} exists already");
+            node.create_dimension(&dimension)
+        })
+    }
+
+    /// Adds or replaces an attribute.
+    pub fn set_attribute(&self, name: &str, value: impl Into<Attribute>) -> Result<()> {
+        self.handle.set_attribute(self.path(), self.node.object(), name, Some(&value.into()))
+    }
+
+    /// Removes an attribute.
+    pub fn remove_attribute(&self, name: &str) -> Result<()> {
+        self.handle.set_attribute(self.path(), self.node.object(), name, None)
+    }
+
+    /// The dimensions of this group, and then of each one above it.
+    fn visible_dimensions(&self) -> Result<Vec<Dimension>> {
+        let mut dimensions = self.dimensions()?;
+        for (slash, _) in self.path().trim_end_matches('/').rmatch_indices('/') {
+            dimensions.extend(self.group(&self.path()[..=slash])?.dimensions()?);
+        }
+        Ok(dimensions)
+    }
+
+    /// The group that is to hold `path`, made if need be, and the last name of the path.
+    fn parent_for<'a>(&self, path: &'a str) -> Result<(Group, &'a str)> {
+        let mut names = path.strip_prefix('/').unwrap_or(path).split('/');
+        names.clone().try_for_each(check_name).map_err(|error| self.handle.naming(self.path(), error))?;
+        let last = names.next_back().unwrap_or_default();
+        let mut parent = if path.starts_with('/') { Group::root(self.handle.clone()) } else { self.clone() };
+        for name in names {
+            parent = if parent.contains(name)? { parent.group(name)? } else { parent.create_group(name)? };
+        }
+        Ok((parent, last))
+    }
+
+    fn adding<T>(&self, name: &str, add: impl FnOnce(&dyn GroupNode) -> Result<T>) -> Result<T> {
+        self.changing(&self.path_of(name), |node| {
+            ensure!(node.member(name)?.is_none(), Exists, "it exists already");
+            add(node)
+        })
+    }
+
+    fn changing<T>(&self, path: &str, change: impl FnOnce(&dyn GroupNode) -> Result<T>) -> Result<T> {
+        self.handle.changing(path, || match &self.node {
+            Node::Group(node) => change(&**node),
+            Node::Array(_) => bail!(Unsupported, "this store is one array, and holds nothing else"),
+        })
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let allowed = !matches!(name, "" | "." | "..") && !name.contains(['\0', '/']);
+    ensure!(allowed, Invalid, "{name:?} cannot be a name");
+    Ok(())
+}
+
+impl Handle {
+    fn set_attribute(
+        &self,
+        path: &str,
+        object: &dyn Object,
+        name: &str,
+        value: Option<&Attribute>,
+    ) -> Result<()> {
+        self.changing(path, || {
+            ensure!(
+                !name.is_empty() && !name.contains('\0'),
+                Invalid,
+                "{name:?} cannot be the name of an attribute"
+            );
+            let exists =
+                || Ok::<_, crate::Error>(object.attributes()?.iter().any(|(found, _)| found == name));
+            ensure!(value.is_some() || exists()?, Name, "there is no attribute {name:?}");
+            object.set_attribute(name, value).map_err(|error| error.at(format!("attribute {name:?}")))
+        })
+    }
+}
+
+impl Array {
+    /// Writes values, which broadcast to the selection as in numpy. One that does not fit the
+    /// stored type is an error.
+    pub fn write_values(&self, selection: &Selection, values: &Values) -> Result<()> {
+        self.handle.changing(self.path(), || {
+            let description = self.node.description();
+            self.write_region(
+                &selection.region(&description.shape)?,
+                &as_elements(values, &description.dtype)?,
+            )
+        })
+    }
+
+    /// Writes one number for each element of the selection, in C order.
+    pub fn write<T: Element>(&self, selection: &Selection, numbers: &[T]) -> Result<()> {
+        let values = selection.shape(&self.shape()).and_then(|shape| Values::new(&shape, numbers));
+        self.write_values(selection, &values.map_err(|error| self.handle.naming(self.path(), error))?)
+    }
+
+    /// Writes a block whose shape is that of the values, growing the array where it may grow.
+    pub fn write_block(&self, block: &Block, values: &Values) -> Result<()> {
+        self.handle.changing(self.path(), || {
+            let description = self.node.description();
+            let values = as_elements(values, &description.dtype)?;
+            let (region, needed) = block.write_region(description.shape.len(), values.shape())?;
+            if !region.is_empty() {
+                let shape: Vec<u64> =
+                    needed.iter().zip(&description.shape).map(|(needed, now)| *needed.max(now)).collect();
+                self.grow(&shape, crate::ErrorKind::Selection)?;
+            }
+            self.write_region(&region, &values)
+        })
+    }
+
+    /// Grows the array. New elements read as the fill value. Arrays do not shrink.
+    pub fn resize(&self, shape: &[u64]) -> Result<()> {
+        self.handle.changing(self.path(), || self.grow(shape, crate::ErrorKind::Invalid))
+    }
+
+    /// Adds or replaces an attribute.
+    pub fn set_attribute(&self, name: &str, value: impl Into<Attribute>) -> Result<()> {
+        self.handle.set_attribute(self.path(), &*self.node, name, Some(&value.into()))
+    }
+
+    /// Removes an attribute.
+    pub fn remove_attribute(&self, name: &str) -> Result<()> {
+        self.handle.set_attribute(self.path(), &*self.node, name, None)
+    }
+
+    /// Passing a fixed edge is an error of kind `too_long`.
+    fn grow(&self, shape: &[u64], too_long: crate::ErrorKind) -> Result<()> {
+        let description = self.node.description();
+        let now = &description.shape;
+        ensure!(shape.len() == now.len(), Invalid, "the shape {shape:?} does not have {} axes", now.len());
+        for (axis, (&length, most)) in shape.iter().zip(&description.max_shape).enumerate() {
+            ensure!(
+                length >= now[axis],
+                Unsupported,
+                "axis {axis} cannot shrink from {} to {length}",
+                now[axis]
+            );
+            let most = most.unwrap_or(i64::MAX as u64).max(now[axis]);
+            if length > most {
+                return Err(crate::Error::new(
+                    too_long,
+                    format!("axis {axis} cannot grow to {length}, past its limit of {most}"),
+                ));
+            }
+        }
+        if shape == now { Ok(()) } else { self.node.grow(shape) }
+    }
+
+    fn write_region(&self, region: &Region, values: &Values) -> Result<()> {
+        Part::broadcast(region, values.shape())?;
+        if region.is_empty() {
+            return Ok(());
+        }
+        let sink = self.node.sink()?;
+        engine::write(&*self.node.stored()?, &sink, region, values)
+    }
+}
+
+/// The values as elements of `dtype`. Where those are small arrays, the last axes of plain values
+/// make them up, as in numpy.
+fn as_elements(values: &Values, dtype: &DataType) -> Result<Values> {
+    let DataType::Array(base, inner) = dtype else { return values.cast(dtype) };
+    let flat = as_elements(&values.clone().flatten_array_type(), base)?;
+    let outer = flat.shape().strip_suffix(&inner[..]).map(<[u64]>::to_vec);
+    let outer =
+        outer.ok_or_else(|| error!(Invalid, "the shape {:?} does not end in {inner:?}", flat.shape()))?;
+    flat.regroup(dtype.clone(), &outer)
+}

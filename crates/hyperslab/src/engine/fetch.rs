@@ -1,0 +1,161 @@
+//! Brings stored bytes to the jobs that want them: neighbours in one read, jobs in parallel, and
+//! from a remote source with many requests in flight while earlier ones are decoded.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+
+use super::chunk_len;
+use crate::Result;
+use crate::codec::Scratch;
+use crate::plan::{Reach, coalesce};
+use crate::runtime::{self, Pending, lock};
+use crate::store::{Access, Blob, check_range};
+
+/// A system call costs about as much as copying 4 KiB, and matters only beside small chunks.
+const LOCAL: Reach = Reach { gap: 2 << 10, size: 32 << 10 };
+/// Requests run side by side, so gaps are worth fetching only once there are too many requests.
+const REMOTE_GAPS: [u64; 4] = [16 << 10, 64 << 10, 256 << 10, 1 << 20];
+const REMOTE_SIZE: u64 = 2 << 20;
+const MOST_REQUESTS: usize = 64;
+const MOST_BYTES_IN_FLIGHT: u64 = 128 << 20;
+
+/// Less work than this, in decoded bytes, is done before another thread could take its share.
+const WORTH_SHARING: u64 = 48 << 10;
+
+/// One read, and the jobs that it serves.
+pub struct Read {
+    pub blob: Blob,
+    members: Range<usize>,
+}
+
+/// Sorts jobs into the order of their bytes, and plans the reads.
+pub fn plan_reads<J>(jobs: &mut Vec<(Blob, J)>) -> Vec<Read> {
+    let identity = |blob: &Blob| Arc::as_ptr(&blob.source).addr();
+    if jobs.iter().any(|(blob, _)| blob.range.is_some()) {
+        jobs.sort_by_cached_key(|(blob, _)| (identity(blob), blob.offset()));
+    }
+    let range = |(blob, _): &(Blob, J)| {
+        let (offset, len) = blob.range?;
+        Some((identity(blob), offset..offset.checked_add(len)?))
+    };
+    let group = |reach| coalesce(jobs.iter().map(range), reach);
+    let groups = if jobs.iter().any(|(blob, _)| blob.source.is_remote()) {
+        let few = |gap| {
+            Some(group(Reach { gap, size: REMOTE_SIZE })).filter(|groups| groups.len() <= MOST_REQUESTS)
+        };
+        REMOTE_GAPS
+            .into_iter()
+            .find_map(few)
+            .unwrap_or_else(|| group(Reach { gap: REMOTE_GAPS[1], size: REMOTE_SIZE }))
+    } else {
+        group(LOCAL)
+    };
+    let read = |(members, bytes): (Range<usize>, Range<u64>)| {
+        let first = &jobs[members.start].0;
+        let range =
+            if members.len() == 1 { first.range } else { Some((bytes.start, bytes.end - bytes.start)) };
+        Read { blob: Blob { range, ..first.clone() }, members }
+    };
+    groups.into_iter().map(read).collect()
+}
+
+/// Calls `consume` with each job and its bytes, which are `None` where the blob is absent.
+/// `job_bytes` is about how many decoded bytes one job works on.
+pub fn fetch_each<J: Send>(
+    mut jobs: Vec<(Blob, J)>,
+    job_bytes: u64,
+    consume: impl Fn(J, Result<Option<&[u8]>>) -> Result<()> + Sync,
+) -> Result<()> {
+    let reads = plan_reads(&mut jobs);
+    let sequential = reads.iter().any(|read| read.blob.source.access() == Access::Sequential);
+    let alone = sequential || job_bytes.saturating_mul(jobs.len() as u64) < WORTH_SHARING;
+    let ahead = reads.iter().any(|read| read.blob.source.is_remote()).then(|| Ahead::new(&reads, job_bytes));
+    let jobs: Vec<_> = jobs.into_iter().map(|(blob, job)| Mutex::new(Some((blob.range, job)))).collect();
+    let deliver = |read: &Read, bytes: Result<Option<&[u8]>>| {
+        let serve = |n: usize| {
+            let Some((range, job)) = lock(&jobs[n]).take() else { return Ok(()) };
+            let skip = |(offset, len): (u64, u64)| ((offset - read.blob.offset()) as usize, len as usize);
+            let share =
+                |bytes| range.map(skip).map_or(bytes, |(skip, len)| &<&[u8]>::from(bytes)[skip..][..len]);
+            consume(job, bytes.clone().map(|bytes| bytes.map(share)))
+        };
+        // A remote read can serve many jobs, and the last one to arrive should not fall to one thread.
+        let members = read.members.clone();
+        run(members.len(), alone || ahead.is_none(), |n| serve(members.start + n))
+    };
+    run(reads.len(), alone, |n| match &ahead {
+        Some(ahead) => deliver(&reads[n], borrowed(&ahead.take(n).wait())),
+        None => deliver(&reads[n], borrowed(&read_local(&reads[n].blob))),
+    })
+}
+
+/// Runs tasks in parallel, or `alone` and in order.
+pub fn run(count: usize, alone: bool, task: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+    if alone { (0..count).try_for_each(task) } else { runtime::for_each(count, task) }
+}
+
+fn borrowed<B: std::ops::Deref<Target = [u8]>>(fetched: &Result<Option<B>>) -> Result<Option<&[u8]>> {
+    fetched.as_ref().map(Option::as_deref).map_err(Clone::clone)
+}
+
+fn read_local(blob: &Blob) -> Result<Option<Scratch>> {
+    let read = || {
+        let Some((offset, len)) = blob.range else {
+            let mut len = 0;
+            let mut bytes = Scratch::filled_by(|buffer| blob.source.read_all(buffer).map(|read| len = read))?;
+            bytes.truncate(len);
+            return Ok(bytes);
+        };
+        check_range(offset, len, blob.source.len()?)?;
+        let mut bytes = Scratch::new(chunk_len(len)?)?;
+        blob.source.read_at(offset, &mut bytes)?;
+        Ok(bytes)
+    };
+    blob.unless_absent(read())
+}
+
+/// Keeps the reads after the one that is being waited for in flight, within a bound.
+struct Ahead<'a> {
+    reads: &'a [Read],
+    /// Stands for the size of a blob whose range is not known.
+    usual_size: u64,
+    state: Mutex<InFlight>,
+}
+
+#[derive(Default)]
+struct InFlight {
+    started: usize,
+    bytes: u64,
+    requests: VecDeque<(usize, Pending<Option<Bytes>>)>,
+}
+
+impl<'a> Ahead<'a> {
+    fn new(reads: &'a [Read], usual_size: u64) -> Self {
+        Self { reads, usual_size, state: Mutex::default() }
+    }
+
+    fn size(&self, n: usize) -> u64 {
+        self.reads[n].blob.range.map_or(self.usual_size, |(_, len)| len).min(MOST_BYTES_IN_FLIGHT)
+    }
+
+    fn take(&self, wanted: usize) -> Pending<Option<Bytes>> {
+        let mut state = lock(&self.state);
+        while let Some(read) = self.reads.get(state.started) {
+            let n = state.started;
+            let has_room =
+                state.requests.len() < MOST_REQUESTS && state.bytes + self.size(n) <= MOST_BYTES_IN_FLIGHT;
+            if n > wanted && !has_room {
+                break;
+            }
+            state.requests.push_back((n, read.blob.fetch()));
+            state.bytes += self.size(n);
+            state.started += 1;
+        }
+        state.bytes -= self.size(wanted);
+        let position = state.requests.iter().position(|(n, _)| *n == wanted);
+        position.and_then(|position| state.requests.remove(position)).expect("each read is taken once").1
+    }
+}

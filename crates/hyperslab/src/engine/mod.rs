@@ -1,0 +1,41 @@
+//! The one read engine and the one write engine.
+//!
+//! A read goes: plan, locate, fetch, decode, gather. A write goes: plan, read what it covers only
+//! in part, scatter, encode, put. Formats appear only as a `Stored` and a `Sink`.
+
+mod chunks;
+mod explain;
+mod fetch;
+mod in_place;
+mod items;
+mod mosaic;
+mod plain;
+mod read;
+mod shard;
+mod write;
+
+pub use explain::{Plan, explain};
+pub use read::{read_into, read_values};
+pub use write::write;
+
+use crate::Result;
+use crate::layout::{Repr, Stored};
+use crate::limits::MAX_CHUNK_BYTES;
+
+/// The size of the words whose bytes the kernels reverse, so 1 for none.
+fn swapped_word(stored: &Stored) -> usize {
+    if let Repr::Swapped(word) = stored.repr { word } else { 1 }
+}
+
+/// The fill value as one stored element.
+fn stored_fill(stored: &Stored) -> Result<Vec<u8>> {
+    let (size, given) = (stored.element_size(), stored.fill.len());
+    ensure!(given == 0 || given == size, Corrupt, "the fill value has {given} bytes, and an element {size}");
+    if given == 0 { crate::model::zeroed_vec(size) } else { Ok(stored.fill.to_vec()) }
+}
+
+/// The size of a chunk that is about to be held in memory.
+fn chunk_len(bytes: u64) -> Result<usize> {
+    let len = usize::try_from(bytes).ok().filter(|_| bytes <= MAX_CHUNK_BYTES);
+    len.ok_or_else(|| error!(Limit, "a chunk of {bytes} bytes passes the limit of {MAX_CHUNK_BYTES}"))
+}

@@ -1,0 +1,142 @@
+//! Reads chunks without filters, taking only the bytes that are needed and, where the result has
+//! them in the same order, putting them straight there.
+
+use std::sync::Mutex;
+
+use super::fetch::{fetch_each, run};
+use crate::codec::Scratch;
+use crate::kernel::{Form, Strip, swap_in_place};
+use crate::plan::Reach;
+use crate::runtime::cache::Key;
+use crate::runtime::{check_interrupt, lock};
+use crate::store::{Access, Blob};
+use crate::{Error, ErrorKind, Result};
+
+/// What a system call costs, in bytes that could be copied meanwhile.
+const CALL: u64 = 4 << 10;
+/// A tile stays in the processor's own cache between the read and the gather or swap.
+pub const LOCAL_TILE: Reach = Reach { gap: CALL, size: 256 << 10 };
+pub const REMOTE_TILE: Reach = Reach { gap: 16 << 10, size: 2 << 20 };
+/// A local chunk up to this size is read together with its neighbours.
+const SMALL: u64 = 16 << 10;
+/// Threads take tiles in lots of at most this size, so that each faults in huge pages of its own.
+const LARGEST_LOT: u64 = 8 << 20;
+
+/// Whether to read parts of a blob. One whose size is not yet known is cheaper to fetch whole,
+/// unless it is large.
+pub fn reads_in_place(blob: &Blob, chunk_bytes: u64, whole: bool) -> bool {
+    let large =
+        if blob.source.is_remote() { !whole && chunk_bytes > 4 << 20 } else { chunk_bytes > 4 * SMALL };
+    blob.range.is_some() || large
+}
+
+pub struct Job<'w> {
+    pub blob: Blob,
+    /// How long the blob should be.
+    pub len: u64,
+    pub strip: Strip<'w>,
+}
+
+pub struct Reader<'a> {
+    pub word: usize,
+    pub fill: &'a [u8],
+    pub allows_slack: bool,
+}
+
+impl Reader<'_> {
+    pub fn read(&self, jobs: Vec<(Key, Job)>, naming: impl Fn(&Key, Error) -> Error + Sync) -> Result<()> {
+        let (mut tiles, mut large, mut largest) = (Vec::new(), Vec::new(), 0);
+        for (key, job) in jobs {
+            let remote = job.blob.source.is_remote();
+            if job.blob.range.is_none() || !remote && job.len > SMALL {
+                large.push(Mutex::new(Some((key, job))));
+                continue;
+            }
+            self.check_len(&job).map_err(|error| naming(&key, error))?;
+            largest = largest.max(job.len.min(REMOTE_TILE.size));
+            tiles.extend(
+                cut(job, if remote { REMOTE_TILE } else { LOCAL_TILE })
+                    .map(|(blob, strip)| (blob, (key.clone(), strip))),
+            );
+        }
+        fetch_each(tiles, largest, |(key, strip), bytes| {
+            self.gather(strip, bytes).map_err(|error| naming(&key, error))
+        })?;
+        run(large.len(), false, |n| match lock(&large[n]).take() {
+            Some((key, job)) => self.read_large(job).map_err(|error| naming(&key, error)),
+            None => Ok(()),
+        })
+    }
+
+    fn check_len(&self, job: &Job) -> Result<()> {
+        let (len, needed) = (job.blob.len()?, job.len);
+        let fits = len == needed || len > needed && self.allows_slack;
+        ensure!(fits, Corrupt, "it has {len} bytes, and should have {needed}");
+        ensure!(job.blob.offset().checked_add(len).is_some(), Corrupt, "it passes the largest offset");
+        Ok(())
+    }
+
+    fn read_large(&self, mut job: Job) -> Result<()> {
+        match self.check_len(&job) {
+            Err(error) if job.blob.may_be_absent && error.kind() == ErrorKind::NotFound => {
+                job.strip.fill(self.fill);
+                return Ok(());
+            }
+            checked => checked?,
+        }
+        if job.blob.source.is_remote() {
+            return fetch_each(cut(job, REMOTE_TILE).collect(), REMOTE_TILE.size, |strip, bytes| {
+                self.gather(strip, bytes)
+            });
+        }
+        let (blob, tiles) = (job.blob, job.strip.tiles(LOCAL_TILE));
+        let (count, cost) = (tiles.plan().len(), tiles.plan().largest() + CALL);
+        let lot_cost = (count.saturating_mul(cost) / (8 * crate::runtime::threads() as u64))
+            .clamp(LOCAL_TILE.size, LARGEST_LOT);
+        let lot = (lot_cost / cost).max(1);
+        run(count.div_ceil(lot) as usize, blob.source.access() == Access::Sequential, |n| {
+            check_interrupt()?;
+            let mut scratch = None;
+            let mut lot = n as u64 * lot..count.min((n as u64 + 1) * lot);
+            lot.try_for_each(|n| self.read_tile(&blob, tiles.take(n), &mut scratch, tiles.plan().largest()))
+        })
+    }
+
+    fn read_tile(
+        &self,
+        blob: &Blob,
+        mut strip: Strip,
+        scratch: &mut Option<Scratch>,
+        largest: u64,
+    ) -> Result<()> {
+        let span = strip.walk().span(strip.size());
+        let offset = blob.offset() + span.start;
+        if let Some(out) = strip.as_run() {
+            return blob.source.read_at(offset, out).map(|()| swap_in_place(out, self.word));
+        }
+        let scratch = match scratch {
+            Some(scratch) => scratch,
+            None => scratch.insert(Scratch::new(largest as usize)?),
+        };
+        let bytes = &mut scratch[..(span.end - span.start) as usize];
+        blob.source.read_at(offset, bytes)?;
+        self.gather(strip, Ok(Some(bytes)))
+    }
+
+    fn gather(&self, mut strip: Strip, bytes: Result<Option<&[u8]>>) -> Result<()> {
+        let bytes = bytes?.ok_or_else(|| error!(Changed, "it was removed while it was being read"))?;
+        let origin = strip.walk().from as usize;
+        strip.gather(bytes, origin, Form::elements(self.word));
+        Ok(())
+    }
+}
+
+/// The tiles of a job, each with its bytes.
+fn cut(job: Job<'_>, reach: Reach) -> impl Iterator<Item = (Blob, Strip<'_>)> {
+    let (blob, tiles) = (job.blob, job.strip.tiles(reach));
+    (0..tiles.plan().len()).map(move |n| {
+        let strip = tiles.take(n);
+        let span = strip.walk().span(strip.size());
+        (Blob::range(&blob.source, blob.offset() + span.start, span.end - span.start), strip)
+    })
+}

@@ -1,0 +1,174 @@
+//! Writes a selection: chunks are read where they are covered only in part, then changed, encoded
+//! and handed to the format, in parallel.
+
+use bytes::Bytes;
+
+use super::chunks::REMOTE_BATCH;
+use super::fetch::fetch_each;
+use super::shard::{Table, TableShape, assemble};
+use super::{chunk_len, in_place, items, stored_fill, swapped_word};
+use crate::Result;
+use crate::codec::Scratch;
+use crate::kernel::{repeat, scatter};
+use crate::layout::{
+    Body, ChunkCoords, ChunkIndex, ChunkSink, Encoding, Grid, Layout, Order, Repr, Shard, Sink, Stored,
+};
+use crate::model::{Region, Slot, Values};
+use crate::plan::{Cell, Part, Projection, Walk, strides};
+use crate::runtime;
+
+/// Writes `values`, which have the array's type and broadcast to the region.
+pub fn write(stored: &Stored, sink: &Sink, region: &Region, values: &Values) -> Result<()> {
+    let part = Part::broadcast(region, values.shape())?.without_repeats();
+    let Layout::Chunks { grid, index, encoding } = &stored.layout else {
+        bail!(Unsupported, "an array that is made of other arrays cannot be written");
+    };
+    let converted =
+        matches!(stored.repr, Repr::Converted(_)).then(|| stored.repr.store(values)).transpose()?;
+    let elements = converted.as_deref().unwrap_or(values.bytes());
+    match sink {
+        Sink::InPlace(sink) => in_place::write(stored, &**index, encoding, &**sink, &part, elements),
+        Sink::Chunks(sink) => {
+            encoding.check_encodable()?;
+            let writer = Writer { stored, elements, heap: values.heap() };
+            writer.write(&Projection::new(&part, grid, &stored.shape), &**index, encoding, &**sink)?;
+            sink.commit()
+        }
+    }
+}
+
+/// The stored bytes of a chunk before the write, and the filters that were not applied to them.
+type Old<'a> = Option<(&'a [u8], u32)>;
+
+struct Writer<'a> {
+    stored: &'a Stored,
+    elements: &'a [u8],
+    heap: &'a [u8],
+}
+
+impl Writer<'_> {
+    fn write(
+        &self,
+        chunks: &Projection,
+        index: &dyn ChunkIndex,
+        encoding: &Encoding,
+        sink: &dyn ChunkSink,
+    ) -> Result<()> {
+        let put = |(cell, part): &(Cell, Part), old: Result<Old>| {
+            let put = || sink.put(&cell.coords, &self.encode(cell, part, encoding, old?)?);
+            put().map_err(|error| error.at(index.chunk_name(&cell.coords)))
+        };
+        for first in (0..chunks.len()).step_by(REMOTE_BATCH as usize) {
+            let batch = (first..chunks.len().min(first + REMOTE_BATCH)).map(|n| chunks.get(n));
+            let (mut new, partial): (Vec<_>, Vec<_>) =
+                batch.partition(|(cell, part)| part.covers(&cell.inside));
+            let mut coords = ChunkCoords::new(self.stored.shape.len());
+            partial.iter().for_each(|(cell, _)| coords.push(&cell.coords));
+            let located = if partial.is_empty() { Vec::new() } else { index.locate(&coords)? };
+            assert_eq!(located.len(), partial.len(), "the index answers for each chunk");
+            let (mut changed, mut chunk_bytes) = (Vec::new(), 0);
+            for (share, chunk) in partial.into_iter().zip(located) {
+                chunk_bytes = share
+                    .0
+                    .shape
+                    .iter()
+                    .copied()
+                    .fold(self.stored.element_size() as u64, u64::saturating_mul);
+                match chunk {
+                    Some(chunk) => changed.push((chunk.blob, (share, chunk.skipped_filters))),
+                    None => new.push(share),
+                }
+            }
+            fetch_each(changed, chunk_bytes, |(share, skipped), old| {
+                put(&share, old.map(|old| old.zip(Some(skipped))))
+            })?;
+            runtime::for_each(new.len(), |n| put(&new[n], Ok(None)))?;
+        }
+        Ok(())
+    }
+
+    /// The stored form of a chunk, with `part` of it taken from the values.
+    fn encode(&self, cell: &Cell, part: &Part, encoding: &Encoding, old: Old) -> Result<Scratch> {
+        let from_vec = |bytes: Vec<u8>| Scratch::filled_by(|buffer| Ok(*buffer = bytes));
+        let decoded = match &encoding.body {
+            Body::Elements(order) => self.elements(cell, part, encoding, order, old)?,
+            Body::Items(order) => from_vec(self.items(cell, part, encoding, order, old)?)?,
+            Body::Shard(shard) => from_vec(self.shard(cell, part, encoding, shard, old)?)?,
+        };
+        if encoding.filters.is_empty() {
+            return Ok(decoded);
+        }
+        Scratch::filled_by(|stored| encoding.filters.encode(&decoded, stored))
+    }
+
+    fn elements(
+        &self,
+        cell: &Cell,
+        part: &Part,
+        encoding: &Encoding,
+        order: &Order,
+        old: Old,
+    ) -> Result<Scratch> {
+        let size = self.stored.element_size();
+        let (strides, len) = strides(&cell.shape, order, size)?;
+        let mut chunk = Scratch::new(chunk_len(len)?)?;
+        match old {
+            Some((stored, skipped)) => encoding.filters.decode(stored, skipped, &mut chunk)?,
+            None if part.covers(&cell.shape) => {}
+            None => repeat(&stored_fill(self.stored)?, &mut chunk),
+        }
+        scatter(&Walk::new(part, &strides), self.elements, size, swapped_word(self.stored), &mut chunk, 0);
+        Ok(chunk)
+    }
+
+    fn items(
+        &self,
+        cell: &Cell,
+        part: &Part,
+        encoding: &Encoding,
+        order: &Order,
+        old: Old,
+    ) -> Result<Vec<u8>> {
+        let (strides, count) = strides(&cell.shape, order, 1)?;
+        let decoded = old.map(|(stored, _)| items::decode(stored, &encoding.filters)).transpose()?;
+        let mut contents = match &decoded {
+            Some(decoded) => items::split(decoded, count)?,
+            None => vec![&self.stored.fill[..]; chunk_len(count.saturating_mul(16))? / 16],
+        };
+        let (walk, size) = (Walk::new(part, &strides), self.stored.element_size());
+        walk.for_each_start(walk.loops.len(), |n, value| {
+            contents[n as usize] = Slot::read(&self.elements[value as usize * size..]).contents(self.heap);
+        });
+        items::join(&contents)
+    }
+
+    /// Inner chunks that the write does not touch are copied as they are stored.
+    fn shard(
+        &self,
+        cell: &Cell,
+        part: &Part,
+        encoding: &Encoding,
+        shard: &Shard,
+        old: Old,
+    ) -> Result<Vec<u8>> {
+        let shape = TableShape::new(shard, &cell.shape)?;
+        let mut chunks: Vec<Option<Bytes>> = vec![None; shape.entries()];
+        if let Some((stored, _)) = old {
+            let table = Table::of_stored(Bytes::copy_from_slice(stored), encoding, shard, &cell.shape)?;
+            for (entry, chunk) in chunks.iter_mut().enumerate() {
+                *chunk = table.entry(entry)?.map_or(Ok(None), |blob| blob.fetch().wait())?;
+            }
+        }
+        let touched = Projection::new(part, &Grid::regular(&shard.chunk_shape)?, &cell.inside);
+        let encoded = runtime::map(touched.len() as usize, |n| {
+            let (cell, part) = touched.get(n as u64);
+            let entry = shape.entry_of(&cell.coords);
+            let old = chunks[entry].as_deref().filter(|_| !part.covers(&cell.inside));
+            Ok((entry, Bytes::copy_from_slice(&self.encode(&cell, &part, &shard.inner, old.zip(Some(0)))?)))
+        })?;
+        for (entry, stored) in encoded {
+            chunks[entry] = Some(stored);
+        }
+        assemble(&chunks, shard, &shape)
+    }
+}

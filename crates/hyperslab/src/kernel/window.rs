@@ -1,0 +1,186 @@
+//! The result of a read, shared out among threads.
+//!
+//! Chunks interleave in the result, so slices cannot divide it. A [`Window`] is instead the sole
+//! right to write the elements of one part. The first window of a result has each element once,
+//! and every way to split one consumes it and hands out each share once, which is checked.
+
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::Result;
+use crate::layout::{Comb, Grid};
+use crate::model::{Region, byte_count};
+use crate::plan::{Cell, Part, Projection, Reach, Tiles, Walk};
+
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    start: *mut u8,
+    /// In elements.
+    len: usize,
+    size: usize,
+    borrowed: PhantomData<&'a mut [u8]>,
+}
+
+// SAFETY: it stands for a `&mut [u8]`, and is written only through windows that do not overlap.
+unsafe impl Send for Target<'_> {}
+// SAFETY: as for `Send`; a shared reference to it gives no access to the bytes.
+unsafe impl Sync for Target<'_> {}
+
+/// Which of a number of shares were handed out.
+struct Claims(smallvec::SmallVec<[AtomicU64; 1]>);
+
+impl Claims {
+    fn new(count: u64) -> Self {
+        Self((0..count.div_ceil(64)).map(|_| AtomicU64::new(0)).collect())
+    }
+
+    fn take(&self, n: u64) {
+        let bit = 1 << (n % 64);
+        let before = self.0[(n / 64) as usize].fetch_or(bit, Ordering::Relaxed);
+        assert!(before & bit == 0, "a share of the result was handed out twice");
+    }
+}
+
+pub struct Window<'a> {
+    target: Target<'a>,
+    part: Part,
+}
+
+impl<'a> Window<'a> {
+    /// All of `out`, which holds the result of `region` in elements of `size` bytes.
+    pub fn new(out: &'a mut [u8], size: usize, region: &Region) -> Result<Self> {
+        let (needed, given) = (byte_count(&region.shape, size)?, out.len());
+        ensure!(needed == given, Invalid, "the selection needs a buffer of {needed} bytes, not {given}");
+        let len = given.checked_div(size).unwrap_or(0);
+        Ok(Self {
+            target: Target { start: out.as_mut_ptr(), len, size, borrowed: PhantomData },
+            part: Part::of(region)?,
+        })
+    }
+
+    pub fn part(&self) -> &Part {
+        &self.part
+    }
+
+    /// The same window, for a while.
+    pub fn reborrow(&mut self) -> Window<'_> {
+        Window { target: self.target, part: self.part.clone() }
+    }
+
+    /// The share of one piece of a mosaic: see `Part::through`.
+    pub fn through(&mut self, origin: &[u64], place: &[Comb], from: &[Comb], source: &[u64]) -> Window<'_> {
+        Window { target: self.target, part: self.part.through(origin, place, from, source) }
+    }
+
+    /// One window for each chunk that this one touches, in an array of this shape.
+    pub fn split(self, grid: &Grid, shape: &[u64]) -> Cells<'a> {
+        let projection = Projection::new(&self.part, grid, shape);
+        Cells { target: self.target, claims: Claims::new(projection.len()), projection }
+    }
+
+    /// The window with its place in a chunk of these strides. It must not be empty.
+    pub fn strip(self, strides: &[u64]) -> Strip<'a> {
+        Strip { target: self.target, walk: Walk::new(&self.part, strides) }
+    }
+
+    /// The window with its place in a dense result of `Part::region`. It must not be empty.
+    pub fn dense_strip(self) -> Strip<'a> {
+        Strip { target: self.target, walk: Walk::from_dense(&self.part, self.target.size) }
+    }
+}
+
+pub struct Cells<'a> {
+    target: Target<'a>,
+    projection: Projection,
+    claims: Claims,
+}
+
+impl<'a> Cells<'a> {
+    pub fn len(&self) -> u64 {
+        self.projection.len()
+    }
+
+    pub fn take(&self, n: u64) -> (Cell, Window<'a>) {
+        assert!(n < self.len());
+        self.claims.take(n);
+        let (cell, part) = self.projection.get(n);
+        (cell, Window { target: self.target, part })
+    }
+}
+
+/// A window whose elements are paired with stored offsets.
+pub struct Strip<'a> {
+    target: Target<'a>,
+    walk: Walk,
+}
+
+impl<'a> Strip<'a> {
+    pub fn walk(&self) -> &Walk {
+        &self.walk
+    }
+
+    /// The bytes of one element.
+    pub fn size(&self) -> usize {
+        self.target.size
+    }
+
+    pub fn tiles(self, reach: Reach) -> StripTiles<'a> {
+        let tiles = Tiles::new(&self.walk, self.size(), reach);
+        StripTiles { target: self.target, claims: Claims::new(tiles.len()), tiles }
+    }
+
+    /// The strip as a slice, if it is one run in the chunk and in the result.
+    pub fn as_run(&mut self) -> Option<&mut [u8]> {
+        let count = self.walk.as_run(self.size())?;
+        // SAFETY: these are the strip's own elements, borrowed for as long as the strip is.
+        Some(unsafe { self.target.elements(self.walk.to, count as usize) })
+    }
+
+    /// Calls `visit` with the stored offset, the stored step and the bytes of each row of elements
+    /// that are adjacent in the result. `unit` is the stored step of adjacent elements.
+    #[inline(always)]
+    pub(super) fn for_each_row(&mut self, unit: usize, mut visit: impl FnMut(usize, usize, &mut [u8])) {
+        use crate::plan::Loop;
+        let (inner, depth) = self.walk.row(unit);
+        let (depth, count, step) = match *inner {
+            Loop::Steps { count, from, to: 1 } => (depth, count as usize, from as usize),
+            _ => (self.walk.loops.len(), 1, unit),
+        };
+        self.walk.for_each_start(depth, |from, to| {
+            // SAFETY: these are the strip's own elements, and each row is lent for one call.
+            visit(from as usize, step, unsafe { self.target.elements(to, count) });
+        });
+    }
+}
+
+impl Target<'_> {
+    /// # Safety
+    ///
+    /// No other reference to these elements may exist while the result does.
+    #[inline(always)]
+    unsafe fn elements<'b>(&self, first: i64, count: usize) -> &'b mut [u8] {
+        assert!((first as usize) < self.len && count <= self.len - first as usize);
+        // SAFETY: the range was just checked to be inside the buffer, and the caller owns it.
+        unsafe {
+            std::slice::from_raw_parts_mut(self.start.add(first as usize * self.size), count * self.size)
+        }
+    }
+}
+
+pub struct StripTiles<'a> {
+    target: Target<'a>,
+    tiles: Tiles,
+    claims: Claims,
+}
+
+impl<'a> StripTiles<'a> {
+    pub fn plan(&self) -> &Tiles {
+        &self.tiles
+    }
+
+    pub fn take(&self, n: u64) -> Strip<'a> {
+        assert!(n < self.tiles.len());
+        self.claims.take(n);
+        Strip { target: self.target, walk: self.tiles.get(n) }
+    }
+}

@@ -1,0 +1,24 @@
+//! The planner: which stored elements go to which place in the result. It is pure, and its memory
+//! follows the selection, never the grid.
+//!
+//! A [`Part`] is a selection in terms of positions. A [`Projection`] cuts it at chunk edges, one
+//! axis at a time. A [`Walk`] turns it into offsets inside one chunk, merged into the longest runs,
+//! and [`Tiles`] cut a walk into reads of a sensible size.
+
+mod coalesce;
+mod lane;
+mod part;
+mod placement;
+mod projection;
+mod tiles;
+mod walk;
+
+pub use coalesce::{Reach, coalesce};
+pub use lane::Lane;
+pub use part::Part;
+pub use projection::{Cell, Projection};
+pub use tiles::Tiles;
+pub use walk::{Loop, Walk, strides};
+
+/// One number an axis.
+pub type Dims = smallvec::SmallVec<[u64; 4]>;
