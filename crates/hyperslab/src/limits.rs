@@ -12,3 +12,9 @@ pub const MAX_ELEMENT_BYTES: usize = 1 << 30;
 pub const MAX_GROUP_DEPTH: usize = 256;
 /// The deepest nesting of virtual arrays that read from each other.
 pub const MAX_MOSAIC_DEPTH: usize = 16;
+/// The most redirects that one request follows.
+pub const MAX_REDIRECTS: usize = 10;
+/// The largest file that is held in memory because its server ignores Range.
+pub const MAX_UNRANGED_BYTES: u64 = 512 << 20;
+/// The most pages, of up to 1,000 names each, in the listing of one folder on S3.
+pub const MAX_LISTING_PAGES: usize = 100_000;

@@ -44,7 +44,7 @@ impl Location {
     pub fn store(&self) -> Result<Store> {
         match self {
             Self::Local(path) => Ok(Arc::new(Directory::new(path.clone()))),
-            Self::Remote(remote) => remote.store(),
+            Self::Remote(remote) => Ok(remote.store()),
             Self::Held(_) => bail!(Unsupported, "bytes are not a directory"),
         }
     }

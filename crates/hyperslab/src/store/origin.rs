@@ -44,7 +44,7 @@ impl Origin {
                 let file = LocalFile::open(path, false)?;
                 (file.clone(), Some(file))
             }
-            Location::Remote(remote) => (remote.source()?, None),
+            Location::Remote(remote) => (remote.source(), None),
             Location::Held(source) => (source.clone(), None),
         })
     }

@@ -1,0 +1,147 @@
+//! The keys below a URL as a store. On S3 it is also listed and written; a web server is neither.
+//!
+//! Whatever touches a key waits for that key's upload first, so the store reads its own writes.
+
+use std::sync::Mutex;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::{Shared, select_all};
+use http::StatusCode;
+
+use super::exchange::Request;
+use super::io::{self, MOST_CONNECTIONS, Task};
+use super::{Remote, listing};
+use crate::runtime::{PerProcess, lock};
+use crate::store::{Blob, Entry, KeyStore};
+use crate::{Error, Result};
+
+/// Half of the connections, so that the reads which feed the uploads go on.
+const MOST_UPLOADS: usize = MOST_CONNECTIONS / 2;
+const MOST_UPLOAD_BYTES: usize = 64 << 20;
+
+pub struct RemoteStore {
+    root: Remote,
+    uploads: PerProcess<Mutex<Uploads>>,
+}
+
+#[derive(Default)]
+struct Uploads {
+    under_way: Vec<Upload>,
+    /// The first failure. It stays, because a value that the caller took as stored is lost.
+    failure: Option<Error>,
+}
+
+struct Upload {
+    key: String,
+    len: usize,
+    task: Shared<Task<()>>,
+}
+
+impl Uploads {
+    fn forget_finished(&mut self) -> Result<()> {
+        self.under_way.retain(|upload| {
+            let Some(result) = upload.task.peek() else { return true };
+            self.failure = self.failure.take().or(result.clone().err());
+            false
+        });
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// The uploads of which one must end before `len` more bytes may start for `key`.
+    fn in_the_way(&self, key: &str, len: usize) -> Vec<Shared<Task<()>>> {
+        let bytes: usize = self.under_way.iter().map(|upload| upload.len).sum();
+        let is_full = self.under_way.len() >= MOST_UPLOADS || bytes + len > MOST_UPLOAD_BYTES;
+        self.tasks(|other| is_full || other == key)
+    }
+
+    fn tasks(&self, chosen: impl Fn(&str) -> bool) -> Vec<Shared<Task<()>>> {
+        self.under_way.iter().filter(|upload| chosen(&upload.key)).map(|upload| upload.task.clone()).collect()
+    }
+}
+
+impl RemoteStore {
+    pub fn new(root: Remote) -> Self {
+        Self { root, uploads: PerProcess::new() }
+    }
+
+    fn writable(&self, key: &str) -> Result<Remote> {
+        ensure!(
+            self.root.server.bucket().is_some(),
+            Unsupported,
+            "a web server cannot be written to; use s3://"
+        );
+        self.root.child(key)
+    }
+
+    fn await_uploads(&self, chosen: impl Fn(&str) -> bool) -> Result<()> {
+        let tasks = lock(self.uploads.get()).tasks(chosen);
+        tasks.into_iter().try_for_each(io::wait)
+    }
+}
+
+impl KeyStore for RemoteStore {
+    fn blob(&self, key: &str) -> Result<Option<Blob>> {
+        self.await_uploads(|other| other == key)?;
+        Ok(Some(Blob { source: self.root.child(key)?.source(), range: None, may_be_absent: true }))
+    }
+
+    fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
+        if self.root.server.bucket().is_none() {
+            return Ok(None);
+        }
+        self.settle()?;
+        let place = self.root.child(prefix)?;
+        let mut folder = place.key().into_owned();
+        if !folder.is_empty() && !folder.ends_with('/') {
+            folder.push('/');
+        }
+        io::run(async move { listing::list(&place, &folder, "").await }).map(Some)
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        self.await_uploads(|other| other == key)?;
+        io::run(upload(self.writable(key)?, key.to_owned(), Bytes::copy_from_slice(bytes)))
+    }
+
+    fn put_behind(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        let (target, len, bytes) = (self.writable(key)?, bytes.len(), Bytes::copy_from_slice(bytes));
+        loop {
+            let mut uploads = lock(self.uploads.get());
+            uploads.forget_finished()?;
+            let in_the_way = uploads.in_the_way(key, len);
+            if in_the_way.is_empty() {
+                let task = io::spawn(upload(target, key.to_owned(), bytes)).shared();
+                uploads.under_way.push(Upload { key: key.to_owned(), len, task });
+                return Ok(());
+            }
+            drop(uploads);
+            io::wait(select_all(in_the_way).map(|(result, ..)| result))?;
+        }
+    }
+
+    fn settle(&self) -> Result<()> {
+        self.await_uploads(|_| true)?;
+        lock(self.uploads.get()).forget_finished()
+    }
+
+    fn delete(&self, key: &str) -> Result<()> {
+        self.await_uploads(|other| other == key)?;
+        let target = self.writable(key)?;
+        let deleted = io::run(async move {
+            let reply = Request::delete(&target).send().await?;
+            let is_gone = reply.status.is_success() || reply.status == StatusCode::NOT_FOUND;
+            if is_gone { Ok(()) } else { Err(reply.failure(&target.server)) }
+        });
+        deleted.map_err(|error| error.at(format_args!("cannot delete {key}")))
+    }
+}
+
+async fn upload(target: Remote, key: String, bytes: Bytes) -> Result<()> {
+    let reply = Request::put(&target, bytes).succeed().await;
+    reply.map(drop).map_err(|error| error.at(format_args!("cannot write {key}")))
+}

@@ -1,0 +1,200 @@
+//! Ranges of one version of one object. The first answer pins the version, and every answer is
+//! checked against it and against what was asked for.
+
+use std::ops::Range;
+use std::sync::{Mutex, OnceLock};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http::StatusCode;
+use http::header::{ETAG, LAST_MODIFIED};
+use url::Url;
+
+use super::Remote;
+use super::exchange::Request;
+use super::reply::Reply;
+use crate::runtime::{PerProcess, lock};
+use crate::store::{Span, check_range};
+use crate::{Error, Result};
+
+/// One connection is slower than the network, so a range of twice this size or more goes in parts.
+const SMALLEST_PART: u64 = 1 << 20;
+/// A part is also what a retry repeats.
+const LARGEST_PART: u64 = 8 << 20;
+const PARTS_AT_ONCE: usize = 16;
+
+pub struct Object {
+    remote: Remote,
+    version: OnceLock<Version>,
+    /// All of it, if the server ignores Range.
+    whole: OnceLock<Bytes>,
+    /// Where the last request was redirected, which saves the next one a round trip.
+    shortcut: PerProcess<Mutex<Option<Url>>>,
+}
+
+#[derive(Clone)]
+struct Version {
+    size: u64,
+    etag: Option<String>,
+    modified: Option<String>,
+}
+
+impl Version {
+    fn of(reply: &Reply, size: u64) -> Self {
+        // A cache in between may mark the same tag as weak.
+        let etag = reply.header(ETAG).map(|tag| tag.trim_start_matches("W/").to_owned());
+        Self { size, etag, modified: reply.header(LAST_MODIFIED).map(str::to_owned) }
+    }
+
+    fn matches(&self, other: &Self) -> bool {
+        let etags = self.etag.as_ref().zip(other.etag.as_ref());
+        let marks = etags.or(self.modified.as_ref().zip(other.modified.as_ref()));
+        self.size == other.size && marks.is_none_or(|(ours, theirs)| ours == theirs)
+    }
+}
+
+impl Object {
+    pub fn new(remote: Remote) -> Self {
+        Self { remote, version: OnceLock::new(), whole: OnceLock::new(), shortcut: PerProcess::new() }
+    }
+
+    /// It is known once any read has succeeded.
+    pub fn size(&self) -> Option<u64> {
+        self.version.get().map(|version| version.size)
+    }
+
+    /// The bytes of `span` that exist, if the whole object is in memory.
+    pub fn held(&self, span: Span) -> Option<Bytes> {
+        self.whole.get().map(|whole| cut(whole, span))
+    }
+
+    /// Exactly the bytes of `span`.
+    pub async fn read(&self, span: Span) -> Result<Bytes> {
+        match (span, self.size()) {
+            (Span::Range { len: 0, .. } | Span::Suffix(0), _) => Ok(Bytes::new()),
+            (_, Some(size)) => self.read_in_parts(locate(span, size)?).await,
+            (_, None) => {
+                let bytes = self.read_clipped(span).await?;
+                locate(span, self.size().unwrap_or(0)).map(|_| bytes)
+            }
+        }
+    }
+
+    async fn read_in_parts(&self, range: Range<u64>) -> Result<Bytes> {
+        let len = range.end - range.start;
+        let part = (len / PARTS_AT_ONCE as u64).clamp(SMALLEST_PART, LARGEST_PART);
+        if len == 0 {
+            return Ok(Bytes::new());
+        } else if len < 2 * part || self.whole.get().is_some() {
+            return self.read_clipped(Span::Range { offset: range.start, len }).await;
+        }
+        let mut joined = Vec::new();
+        let reserved = joined.try_reserve_exact(usize::try_from(len).unwrap_or(usize::MAX));
+        reserved.map_err(|_| error!(Limit, "{len} bytes do not fit in memory"))?;
+        let (end, part) = (range.end, len.div_ceil(len / part));
+        let mut parts = stream::iter(range.step_by(part as usize))
+            .map(|offset| self.read_clipped(Span::Range { offset, len: part.min(end - offset) }))
+            .buffered(PARTS_AT_ONCE);
+        while let Some(bytes) = parts.try_next().await? {
+            joined.extend_from_slice(&bytes);
+        }
+        Ok(joined.into())
+    }
+
+    /// The bytes of `span`, which is not empty, that exist. It takes one request.
+    pub async fn read_clipped(&self, span: Span) -> Result<Bytes> {
+        if let Some(bytes) = self.held(span) {
+            return Ok(bytes);
+        }
+        let reply = self.get(span).await?;
+        match reply.status {
+            StatusCode::PARTIAL_CONTENT => self.accept_part(reply, span),
+            StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION => self.accept_whole(reply, span),
+            StatusCode::NOT_FOUND | StatusCode::RANGE_NOT_SATISFIABLE if self.size().is_some() => {
+                Err(changed())
+            }
+            StatusCode::RANGE_NOT_SATISFIABLE => match span {
+                Span::Range { offset: offset @ 1.., .. } => {
+                    bail!(Corrupt, "cut off or damaged: offset {offset} lies past the end")
+                }
+                // Only an empty object has no first and no last byte.
+                _ => self.pin(&reply, 0).map(|()| Bytes::new()),
+            },
+            _ => Err(reply.failure(&self.remote.server)),
+        }
+    }
+
+    async fn get(&self, span: Span) -> Result<Reply> {
+        let shortcut = lock(self.shortcut.get()).clone();
+        // A redirect often leads to a signed URL, which expires.
+        if let Some(url) = shortcut
+            && let Ok(reply) = Request::get(&self.remote, span).by_shortcut(url).send().await
+            && reply.status == StatusCode::PARTIAL_CONTENT
+        {
+            return Ok(reply);
+        }
+        let reply = Request::get(&self.remote, span).send().await?;
+        *lock(self.shortcut.get()) = reply.redirected_to.clone();
+        Ok(reply)
+    }
+
+    fn accept_part(&self, reply: Reply, span: Span) -> Result<Bytes> {
+        let Some((sent, size)) = reply.content_range() else {
+            bail!(Io, "the server sent a part without a valid Content-Range that gives the object's size");
+        };
+        self.pin(&reply, size)?;
+        let (wanted, count) = (clip(span, size), reply.body.len() as u64);
+        ensure!(
+            sent == wanted && count == wanted.end - wanted.start,
+            Io,
+            "the server was asked for bytes {wanted:?}, and sent {count} bytes as the range {sent:?}"
+        );
+        Ok(reply.body)
+    }
+
+    fn accept_whole(&self, reply: Reply, span: Span) -> Result<Bytes> {
+        ensure!(
+            !reply.is_web_page(),
+            Permission,
+            "the server answered with a web page, not with data; it may be a login page or a folder's index"
+        );
+        // Some servers honour Range and still answer 200.
+        if reply.content_range().is_some_and(|(sent, size)| sent != (0..size)) {
+            return self.accept_part(reply, span);
+        }
+        self.pin(&reply, reply.body.len() as u64)?;
+        Ok(if span == Span::All { reply.body } else { cut(self.whole.get_or_init(|| reply.body), span) })
+    }
+
+    fn pin(&self, reply: &Reply, size: u64) -> Result<()> {
+        let seen = Version::of(reply, size);
+        if self.version.get_or_init(|| seen.clone()).matches(&seen) { Ok(()) } else { Err(changed()) }
+    }
+}
+
+fn changed() -> Error {
+    error!(Changed, "the object was changed or removed on the server while it was in use; open it again")
+}
+
+/// Where `span` lies in an object of `size` bytes, which must hold all of it.
+pub fn locate(span: Span, size: u64) -> Result<Range<u64>> {
+    match span {
+        Span::Range { offset, len } => check_range(offset, len, size)?,
+        Span::Suffix(len) => check_range(0, len, size)?,
+        Span::All => {}
+    }
+    Ok(clip(span, size))
+}
+
+fn clip(span: Span, size: u64) -> Range<u64> {
+    match span {
+        Span::Range { offset, len } => offset.min(size)..offset.saturating_add(len).min(size),
+        Span::Suffix(len) => size.saturating_sub(len)..size,
+        Span::All => 0..size,
+    }
+}
+
+fn cut(whole: &Bytes, span: Span) -> Bytes {
+    let range = clip(span, whole.len() as u64);
+    whole.slice(range.start as usize..range.end as usize)
+}
