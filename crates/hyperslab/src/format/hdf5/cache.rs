@@ -1,0 +1,105 @@
+//! What a file keeps of its metadata, so that nothing is read or parsed twice in a row.
+
+use std::any::{Any, TypeId};
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use hashlink::LinkedHashMap;
+
+use crate::Result;
+use crate::runtime::lock;
+use crate::store::Source;
+
+/// A value that is loaded when first needed, and again after the file has changed.
+pub struct Fresh<T>(Mutex<Option<(u64, Arc<T>)>>);
+
+impl<T> Default for Fresh<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T> Fresh<T> {
+    pub fn holding(generation: u64, value: Arc<T>) -> Self {
+        Self(Mutex::new(Some((generation, value))))
+    }
+
+    /// The value, if it was loaded in this generation.
+    pub fn peek(&self, generation: u64) -> Option<Arc<T>> {
+        lock(&self.0).as_ref().filter(|(loaded, _)| *loaded == generation).map(|(_, value)| value.clone())
+    }
+
+    /// `load` runs without the lock. Threads that race all get the value of the first to finish.
+    pub fn get<V: Into<Arc<T>>>(&self, generation: u64, load: impl FnOnce() -> Result<V>) -> Result<Arc<T>> {
+        if let Some(value) = self.peek(generation) {
+            return Ok(value);
+        }
+        let value = load()?.into();
+        let mut held = lock(&self.0);
+        held.take_if(|(loaded, _)| *loaded != generation);
+        Ok(held.get_or_insert((generation, value)).1.clone())
+    }
+}
+
+type Parsed = Arc<dyn Any + Send + Sync>;
+
+/// Parsed structures by their type and place. The least recently used go first.
+#[derive(Default)]
+pub struct Structures {
+    by_use: LinkedHashMap<(TypeId, Range<u64>), (Parsed, usize)>,
+    bytes: usize,
+}
+
+impl Structures {
+    const BUDGET: usize = 32 << 20;
+    /// What an entry costs besides its contents.
+    const OVERHEAD: usize = 256;
+
+    pub fn get<T: Any + Send + Sync>(&mut self, place: Range<u64>) -> Option<Arc<T>> {
+        self.by_use.to_back(&(TypeId::of::<T>(), place))?.0.clone().downcast().ok()
+    }
+
+    /// The newest entry stays even if it passes the budget alone.
+    pub fn insert<T: Any + Send + Sync>(&mut self, place: Range<u64>, value: Arc<T>, bytes: usize) {
+        let cost = bytes + Self::OVERHEAD;
+        while self.bytes + cost > Self::BUDGET
+            && let Some((_, (_, freed))) = self.by_use.pop_front()
+        {
+            self.bytes -= freed;
+        }
+        let replaced = self.by_use.insert((TypeId::of::<T>(), place), (value, cost));
+        self.bytes = self.bytes + cost - replaced.map_or(0, |(_, freed)| freed);
+    }
+}
+
+/// The last few stretches that were read of a local file. Small structures lie close together, so
+/// one system call serves many.
+#[derive(Default)]
+pub struct ReadAhead(Mutex<VecDeque<(u64, Bytes)>>);
+
+impl ReadAhead {
+    const STRETCH: u64 = 8 << 10;
+    const KEPT: usize = 4;
+
+    /// The result is a copy, so that a structure which is kept does not keep its whole stretch.
+    pub fn read(&self, source: &Source, offset: u64, len: u64) -> Result<Bytes> {
+        if len > Self::STRETCH / 4 {
+            return source.read(offset, len);
+        }
+        let inside = |(start, stretch): &(u64, Bytes)| {
+            let skip = usize::try_from(offset.checked_sub(*start)?).ok()?;
+            stretch.get(skip..)?.get(..len as usize).map(Bytes::copy_from_slice)
+        };
+        if let Some(bytes) = lock(&self.0).iter().find_map(inside) {
+            return Ok(bytes);
+        }
+        let stretch = source.read(offset, source.len()?.saturating_sub(offset).clamp(len, Self::STRETCH))?;
+        let bytes = Bytes::copy_from_slice(&stretch[..len as usize]);
+        let mut stretches = lock(&self.0);
+        stretches.truncate(Self::KEPT - 1);
+        stretches.push_front((offset, stretch));
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,154 @@
+//! An open HDF5 file: its superblock, reads by address, and what is kept of them.
+//!
+//! Addresses are as the file stores them, so they count from the superblock. Whoever changes the
+//! file calls [`File::changed`], after which every cache and every node loads afresh.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+
+use super::cache::{ReadAhead, Structures};
+use super::fields::{Fields, Widths, verify};
+use super::header::Header;
+use super::superblock::Superblock;
+use crate::Result;
+use crate::format::Input;
+use crate::runtime::{self, lock};
+use crate::store::Blob;
+
+pub struct File {
+    pub input: Input,
+    pub superblock: Superblock,
+    generation: AtomicU64,
+    structures: Mutex<Structures>,
+    /// Only for a local file that this handle does not change.
+    read_ahead: Option<ReadAhead>,
+}
+
+/// A structure that passed its checksum.
+struct Verified(Bytes);
+
+impl File {
+    /// Takes libhdf5's lock, and reads the superblock that lies at `position`.
+    pub fn open(input: &Input, position: u64) -> Result<Arc<Self>> {
+        if let Some(local) = &input.file {
+            local.lock_as_hdf5(input.writable)?;
+        }
+        let mut file = Self {
+            input: input.clone(),
+            superblock: Superblock::read(&input.source, position)?,
+            generation: AtomicU64::new(0),
+            structures: Mutex::default(),
+            read_ahead: (!input.writable && !input.source.is_remote()).then(ReadAhead::default),
+        };
+        if let Some(address) = file.superblock.extension {
+            let extension = Header::load(&file, address)?;
+            file.superblock.extend(&extension)?;
+        }
+        Ok(Arc::new(file))
+    }
+
+    /// Counts the changes made through this handle.
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Acquire)
+    }
+
+    /// Forgets all that was read.
+    pub fn changed(&self) {
+        *lock(&self.structures) = Structures::default();
+        self.generation.fetch_add(1, Ordering::Release);
+    }
+
+    pub fn widths(&self) -> Widths {
+        self.superblock.widths
+    }
+
+    pub fn fields<'a>(&self, bytes: &'a [u8], address: u64) -> Fields<'a> {
+        Fields::new(bytes, address, self.widths())
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.input.source.is_remote()
+    }
+
+    /// The first address past the bytes that the file really has.
+    pub fn end(&self) -> Result<u64> {
+        Ok(self.input.source.len()?.saturating_sub(self.superblock.position))
+    }
+
+    /// Where an address lies in the file. One that would overflow lies past every end.
+    pub fn offset(&self, address: u64) -> u64 {
+        address.saturating_add(self.superblock.position)
+    }
+
+    pub fn blob(&self, address: u64, len: u64) -> Blob {
+        Blob::range(&self.input.source, self.offset(address), len)
+    }
+
+    /// Reads metadata.
+    pub fn read(&self, address: u64, len: u64) -> Result<Bytes> {
+        match &self.read_ahead {
+            Some(read_ahead) => read_ahead.read(&self.input.source, self.offset(address), len),
+            None => self.input.source.metadata(self.offset(address), len),
+        }
+    }
+
+    /// Reads a structure whose size is not known yet: `len` bytes, or as many as the file has.
+    pub fn read_up_to(&self, address: u64, len: u64) -> Result<Bytes> {
+        self.read(address, len.min(self.end()?.saturating_sub(address).max(1)))
+    }
+
+    /// Has a remote file fetch these addresses and lengths in one round trip, so that reading them
+    /// one by one costs no more. What lies past the end is left for those reads to report.
+    pub fn prefetch(&self, places: impl IntoIterator<Item = (u64, u64)>) -> Result<()> {
+        if !self.is_remote() {
+            return Ok(());
+        }
+        let end = self.end()?;
+        let inside = places.into_iter().filter(|&(address, _)| address < end);
+        let range = |(address, len): (u64, u64)| self.offset(address)..self.offset(address + len.min(end - address));
+        let mut ranges: Vec<_> = inside.map(range).collect();
+        ranges.dedup();
+        if ranges.len() > 1 {
+            self.input.source.metadata_many(&ranges)?;
+        }
+        Ok(())
+    }
+
+    /// Runs `task` on each item: in turn, or all at once where each may wait for round trips.
+    pub fn each<I: Sync, T: Send>(&self, items: &[I], task: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+        if self.is_remote() && items.len() > 1 {
+            return runtime::map_waiting(items.len(), |index| task(&items[index]));
+        }
+        items.iter().map(task).collect()
+    }
+
+    /// The structure that was parsed from `place` before, or else what `load` gives, with the bytes
+    /// that it holds. The end of `place` need only tell apart different readings of one address.
+    pub fn cached<T: Any + Send + Sync>(
+        &self,
+        place: Range<u64>,
+        load: impl FnOnce() -> Result<(T, usize)>,
+    ) -> Result<Arc<T>> {
+        if let Some(value) = lock(&self.structures).get(place.clone()) {
+            return Ok(value);
+        }
+        let (value, bytes) = load()?;
+        let value = Arc::new(value);
+        lock(&self.structures).insert(place, value.clone(), bytes);
+        Ok(value)
+    }
+
+    /// Reads and keeps a structure whose `len` bytes end in their checksum.
+    pub fn checksummed(&self, address: u64, len: u64, what: &str) -> Result<Bytes> {
+        let block = self.cached(address..address.saturating_add(len), || {
+            let bytes = self.read(address, len)?;
+            verify(&bytes, address, what)?;
+            Ok((Verified(bytes), len as usize))
+        })?;
+        Ok(block.0.clone())
+    }
+}
