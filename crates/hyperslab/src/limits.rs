@@ -18,3 +18,8 @@ pub const MAX_REDIRECTS: usize = 10;
 pub const MAX_UNRANGED_BYTES: u64 = 512 << 20;
 /// The most pages, of up to 1,000 names each, in the listing of one folder on S3.
 pub const MAX_LISTING_PAGES: usize = 100_000;
+
+/// The deepest nesting of compound, array and variable-length types.
+pub const MAX_TYPE_DEPTH: usize = 32;
+/// The most soft and external links on the way to one HDF5 object.
+pub const MAX_LINKS_FOLLOWED: usize = 32;

@@ -4,6 +4,7 @@
 //! `x::create(&Location, ..) -> Result<Opened>`, where a local target exists and is empty.
 
 mod detect;
+mod hdf5;
 mod node;
 
 pub use detect::{Input, create, open};

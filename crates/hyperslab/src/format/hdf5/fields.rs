@@ -53,7 +53,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn defined_address(&mut self) -> Result<u64> {
-        self.address()?.ok_or_else(|| error!(Corrupt, "the address before offset {} is undefined", self.offset()))
+        self.address()?
+            .ok_or_else(|| error!(Corrupt, "the address before offset {} is undefined", self.offset()))
     }
 
     #[inline]
@@ -132,7 +133,8 @@ pub fn text(bytes: &[u8]) -> String {
 
 /// Checks a structure whose last four bytes are the checksum of the rest.
 pub fn verify(block: &[u8], address: u64, what: &str) -> Result<()> {
-    let intact = block.split_last_chunk().is_some_and(|(body, sum)| lookup3(body) == u32::from_le_bytes(*sum));
+    let intact =
+        block.split_last_chunk().is_some_and(|(body, sum)| lookup3(body) == u32::from_le_bytes(*sum));
     ensure!(intact, Corrupt, "the {what} at offset {address} fails its checksum");
     Ok(())
 }

@@ -109,7 +109,8 @@ impl File {
         }
         let end = self.end()?;
         let inside = places.into_iter().filter(|&(address, _)| address < end);
-        let range = |(address, len): (u64, u64)| self.offset(address)..self.offset(address + len.min(end - address));
+        let range =
+            |(address, len): (u64, u64)| self.offset(address)..self.offset(address + len.min(end - address));
         let mut ranges: Vec<_> = inside.map(range).collect();
         ranges.dedup();
         if ranges.len() > 1 {
@@ -119,7 +120,11 @@ impl File {
     }
 
     /// Runs `task` on each item: in turn, or all at once where each may wait for round trips.
-    pub fn each<I: Sync, T: Send>(&self, items: &[I], task: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+    pub fn each<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        task: impl Fn(&I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         if self.is_remote() && items.len() > 1 {
             return runtime::map_waiting(items.len(), |index| task(&items[index]));
         }

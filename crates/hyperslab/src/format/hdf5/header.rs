@@ -85,10 +85,12 @@ impl Header {
         let head = file.read_up_to(address, FIRST_READ)?;
         let mut fields = file.fields(&head, address);
         let (version, flags, size) = parse_prefix(&mut fields)?;
-        let mut header = Self { address, version, flags, chunks: SmallVec::new(), entries: Vec::with_capacity(8) };
+        let mut header =
+            Self { address, version, flags, chunks: SmallVec::new(), entries: Vec::with_capacity(8) };
         let start = fields.position();
         let len = size.saturating_add((start + header.trailer()) as u64);
-        let bytes = if len <= head.len() as u64 { head.slice(..len as usize) } else { file.read(address, len)? };
+        let bytes =
+            if len <= head.len() as u64 { head.slice(..len as usize) } else { file.read(address, len)? };
         header.add_chunk(file, address, bytes, start)?;
         header.follow_continuations(file)?;
         Ok(header)
@@ -109,8 +111,14 @@ impl Header {
                 let bytes = file.read(address, len)?;
                 // Chunks never overlap, so more bytes than the file has mean a loop.
                 total += len;
-                let repeats = total > file.end()? || self.chunks.iter().take(64).any(|c| c.address == address);
-                ensure!(!repeats, Corrupt, "the object header at offset {} continues in a loop", self.address);
+                let repeats =
+                    total > file.end()? || self.chunks.iter().take(64).any(|c| c.address == address);
+                ensure!(
+                    !repeats,
+                    Corrupt,
+                    "the object header at offset {} continues in a loop",
+                    self.address
+                );
                 let mut fields = file.fields(&bytes, address);
                 if self.version == 2 {
                     fields.signature(b"OCHK", "object header continuation")?;

@@ -61,7 +61,11 @@ impl Superblock {
         }
         fields.widths = Widths { address: fields.u8()?.into(), length: fields.u8()?.into() };
         for width in [fields.widths.address, fields.widths.length] {
-            ensure!(matches!(width, 2 | 4 | 8 | 16 | 32), Corrupt, "the superblock gives a width of {width} bytes");
+            ensure!(
+                matches!(width, 2 | 4 | 8 | 16 | 32),
+                Corrupt,
+                "the superblock gives a width of {width} bytes"
+            );
         }
         let mut superblock = Self {
             position,

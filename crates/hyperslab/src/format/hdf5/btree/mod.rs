@@ -24,7 +24,11 @@ impl<P: PartialEq> Level<P> {
     /// Nodes never overlap, so more of them than fit the file mean that some are shared or loop.
     fn check(&self, file: &File, node_size: u64, root: u64) -> Result<()> {
         let fits = (self.0.len() as u64).saturating_sub(1).saturating_mul(node_size) <= file.end()?;
-        ensure!(fits, Corrupt, "cut off or damaged: the B-tree at offset {root} has more nodes than fit the file");
+        ensure!(
+            fits,
+            Corrupt,
+            "cut off or damaged: the B-tree at offset {root} has more nodes than fit the file"
+        );
         Ok(())
     }
 }

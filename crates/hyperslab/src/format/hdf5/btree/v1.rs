@@ -64,8 +64,12 @@ impl BTree1 {
             let (node_type, level, len) = (fields.u8()?, fields.u8()?, usize::from(fields.u16_le()?));
             let fits = node_type == self.node_type && len <= self.capacity && (len > 0 || level == 0);
             ensure!(fits, Corrupt, "the {WHAT} at offset {address} does not fit its tree");
-            fields.skip(self.key_position(len) + self.key_size - fields.position())?;
-            Ok((Node { address, level, len, bytes: bytes.slice(..fields.position()), tree: *self }, bytes.len()))
+            let rest = self.key_position(len) + self.key_size - fields.position();
+            fields.skip(rest)?;
+            Ok((
+                Node { address, level, len, bytes: bytes.slice(..fields.position()), tree: *self },
+                bytes.len(),
+            ))
         })
     }
 
@@ -113,6 +117,7 @@ impl Node {
     /// `index` is less than `len`.
     pub fn child(&self, index: usize) -> Result<u64> {
         let position = self.tree.key_position(index) + self.tree.key_size;
-        Fields::new(&self.bytes[position..], self.address + position as u64, self.tree.widths).defined_address()
+        Fields::new(&self.bytes[position..], self.address + position as u64, self.tree.widths)
+            .defined_address()
     }
 }

@@ -65,7 +65,8 @@ impl Geometry {
     }
 
     fn capacity_with(&self, pointer_size: usize) -> usize {
-        self.node_size.saturating_sub(PREFIX + CHECKSUM_SIZE + pointer_size) / (self.record_size + pointer_size)
+        self.node_size.saturating_sub(PREFIX + CHECKSUM_SIZE + pointer_size)
+            / (self.record_size + pointer_size)
     }
 
     /// The widths of the two counts in a pointer that a node at `depth` holds. That of the total
@@ -124,7 +125,11 @@ impl BTree2 {
             let (records_width, total_width) = geometry.count_widths(depth);
             let child = |_| {
                 let (address, records) = (fields.defined_address()?, fields.uint(records_width)?);
-                Ok(Pointer { address, records, total: if depth > 1 { fields.uint(total_width)? } else { records } })
+                Ok(Pointer {
+                    address,
+                    records,
+                    total: if depth > 1 { fields.uint(total_width)? } else { records },
+                })
             };
             let children = (0..if depth == 0 { 0 } else { count }).map(child).collect::<Result<_>>()?;
             Ok((Node { records, children }, 2 * block.len()))
@@ -166,7 +171,11 @@ impl BTree2 {
                     let equal = (first..len).take_while(|&index| compare(record(index), key).is_eq()).count();
                     (first..first + equal).try_for_each(|index| found(&node, record(index), key))?;
                     if equal == 0 || !unique {
-                        node.children.iter().skip(first).take(equal + 1).for_each(|&child| below.add(child, key));
+                        node.children
+                            .iter()
+                            .skip(first)
+                            .take(equal + 1)
+                            .for_each(|&child| below.add(child, key));
                     }
                 }
                 below.check(file, node_size as u64, self.address)?;

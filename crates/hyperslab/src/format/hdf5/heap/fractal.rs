@@ -83,7 +83,17 @@ impl FractalHeap {
             let (root_size, root_mask) = (fields.length()?, fields.u32_le()?);
             filtering = Some((FilterPipeline::parse(&mut fields)?.codecs()?, root_size, root_mask));
         }
-        Ok(Self { address, id_size, flags, max_managed_size, huge_objects, table, root, root_rows, filtering })
+        Ok(Self {
+            address,
+            id_size,
+            flags,
+            max_managed_size,
+            huge_objects,
+            table,
+            root,
+            root_rows,
+            filtering,
+        })
     }
 
     /// The bytes of an offset into the heap.
@@ -109,7 +119,9 @@ impl FractalHeap {
     pub fn objects<'a>(&self, file: &File, ids: impl Iterator<Item = &'a [u8]>) -> Result<Vec<Bytes>> {
         let places = ids.map(|id| self.place(file, id)).collect::<Result<Vec<_>>>()?;
         file.prefetch(places.iter().filter_map(|place| match place {
-            Place::Managed { block: extent, .. } | Place::Huge(extent) => Some((extent.address, extent.stored_size)),
+            Place::Managed { block: extent, .. } | Place::Huge(extent) => {
+                Some((extent.address, extent.stored_size))
+            }
             Place::Tiny(_) => None,
         }))?;
         places.iter().map(|place| self.read(file, place)).collect()
@@ -156,7 +168,8 @@ impl FractalHeap {
         let (mut address, mut rows) = (self.root.ok_or_else(|| self.missing())?, u32::from(self.root_rows));
         if rows == 0 {
             let size = 1 << table.start_bits;
-            let (stored_size, filter_mask) = self.filtering.as_ref().map_or((size, 0), |root| (root.1, root.2));
+            let (stored_size, filter_mask) =
+                self.filtering.as_ref().map_or((size, 0), |root| (root.1, root.2));
             return Ok((Extent { address, stored_size, filter_mask, size }, offset));
         }
         let filter_fields = if self.filtering.is_some() { widths.length as u64 + 4 } else { 0 };
@@ -178,7 +191,8 @@ impl FractalHeap {
             (address, offset) = (fields.defined_address()?, offset - cell.start);
             if cell.row < table.direct_rows() {
                 let filtered = self.filtering.is_some();
-                let (stored_size, filter_mask) = if filtered { (fields.length()?, fields.u32_le()?) } else { (cell.size, 0) };
+                let (stored_size, filter_mask) =
+                    if filtered { (fields.length()?, fields.u32_le()?) } else { (cell.size, 0) };
                 return Ok((Extent { address, stored_size, filter_mask, size: cell.size }, offset));
             }
             rows = table.rows_spanning(cell.size);
@@ -197,7 +211,11 @@ impl FractalHeap {
                 fields.skip(prefix - 4)?;
                 let stored = fields.u32_le()?;
                 bytes[prefix..][..CHECKSUM_SIZE].fill(0);
-                ensure!(lookup3(&bytes) == stored, Corrupt, "the {WHAT} at offset {address} fails its checksum");
+                ensure!(
+                    lookup3(&bytes) == stored,
+                    Corrupt,
+                    "the {WHAT} at offset {address} fails its checksum"
+                );
             }
             Ok((DirectBlock(bytes.into()), extent.size as usize))
         })
@@ -215,21 +233,28 @@ impl FractalHeap {
         }
         let key = id.uint(room.min(8))?;
         let tree = BTree2::load(file, self.huge_objects.ok_or_else(|| self.missing())?, record_type)?;
-        let found = tree.matching(file, |record| little_endian(record.get(extent_size..).unwrap_or_default()).cmp(&key))?;
+        let found = tree.matching(file, |record| {
+            little_endian(record.get(extent_size..).unwrap_or_default()).cmp(&key)
+        })?;
         self.huge_extent(file.fields(found.first().ok_or_else(|| self.missing())?, tree.address))
     }
 
     fn huge_extent(&self, mut fields: Fields) -> Result<Extent> {
         let (address, stored_size) = (fields.defined_address()?, fields.length()?);
         let filtered = self.filtering.is_some();
-        let (filter_mask, size) = if filtered { (fields.u32_le()?, fields.length()?) } else { (0, stored_size) };
+        let (filter_mask, size) =
+            if filtered { (fields.u32_le()?, fields.length()?) } else { (0, stored_size) };
         Ok(Extent { address, stored_size, filter_mask, size })
     }
 
     fn unfiltered(&self, file: &File, extent: Extent) -> Result<Bytes> {
         let stored = file.read(extent.address, extent.stored_size)?;
         let Some((filters, ..)) = &self.filtering else { return Ok(stored) };
-        ensure!(extent.size <= MAX_CHUNK_BYTES, Limit, "a heap object passes the limit of {MAX_CHUNK_BYTES} bytes");
+        ensure!(
+            extent.size <= MAX_CHUNK_BYTES,
+            Limit,
+            "a heap object passes the limit of {MAX_CHUNK_BYTES} bytes"
+        );
         let mut bytes = zeroed_vec(extent.size as usize)?;
         let decoded = filters.decode(&stored, extent.filter_mask, &mut bytes);
         decoded.map_err(|error| error.at(format_args!("the heap block at offset {}", extent.address)))?;

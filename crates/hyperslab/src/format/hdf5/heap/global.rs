@@ -45,7 +45,11 @@ impl Collection {
         file.cached(address..address, || {
             let head = file.read_up_to(address, MIN_SIZE)?;
             let size = parse_prefix(&mut file.fields(&head, address))?;
-            let bytes = if size <= head.len() as u64 { head.slice(..size as usize) } else { file.read(address, size)? };
+            let bytes = if size <= head.len() as u64 {
+                head.slice(..size as usize)
+            } else {
+                file.read(address, size)?
+            };
             let objects = list_objects(file.fields(&bytes, address))?;
             let cost = bytes.len() + size_of_val(&objects[..]);
             Ok((Self { address, bytes, objects }, cost))
@@ -82,7 +86,8 @@ fn list_objects(mut fields: Fields) -> Result<Vec<(u16, Range<usize>)>> {
         let size = usize::try_from(padded_length(&mut fields)?).unwrap_or(usize::MAX);
         if index == 0 {
             // Free space, whose size counts its own prefix. It is normally the last object.
-            fields.skip(size.saturating_sub(prefix).min(fields.rest().len()))?;
+            let free = size.saturating_sub(prefix).min(fields.rest().len());
+            fields.skip(free)?;
             continue;
         }
         let start = fields.position();

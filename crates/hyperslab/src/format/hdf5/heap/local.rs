@@ -56,6 +56,8 @@ impl LocalHeap {
 
     fn page(&self, file: &File, start: u64) -> Result<Arc<Page>> {
         let (address, len) = (self.data_address.saturating_add(start), PAGE.min(self.data_size - start));
-        file.cached(address..address.saturating_add(len), || Ok((Page(file.read(address, len)?), len as usize)))
+        file.cached(address..address.saturating_add(len), || {
+            Ok((Page(file.read(address, len)?), len as usize))
+        })
     }
 }

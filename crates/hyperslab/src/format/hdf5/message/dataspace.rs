@@ -32,9 +32,15 @@ impl Parse for Dataspace {
         }
         let shape = (0..rank).map(|_| fields.length()).collect::<Result<Vec<_>>>()?;
         let maximum = |&length: &u64| {
-            let most = if flags & HAS_MAXIMUM != 0 { fields.optional(fields.widths.length)? } else { Some(length) };
+            let most =
+                if flags & HAS_MAXIMUM != 0 { fields.optional(fields.widths.length)? } else { Some(length) };
             let fits = most.is_none_or(|most| length <= most) && i64::try_from(length).is_ok();
-            ensure!(fits, Corrupt, "the shape {shape:?} before offset {} passes its maximum", fields.offset());
+            ensure!(
+                fits,
+                Corrupt,
+                "the shape {shape:?} before offset {} passes its maximum",
+                fields.offset()
+            );
             Ok(most)
         };
         let max_shape = shape.iter().map(maximum).collect::<Result<_>>()?;

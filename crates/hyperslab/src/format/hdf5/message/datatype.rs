@@ -18,16 +18,23 @@ pub enum Class {
     Integer(Integer),
     Float(Float),
     Time,
-    String { padding: Padding, is_utf8: bool },
+    String {
+        padding: Padding,
+        is_utf8: bool,
+    },
     BitField(Integer),
-    Opaque { tag: String },
+    Opaque {
+        tag: String,
+    },
     /// Each member lies inside the element.
     Compound(Vec<Member>),
     Reference(Reference),
     /// The base type, and each name with its stored value.
     Enum(Box<Datatype>, Vec<(String, Vec<u8>)>),
     Sequence(Box<Datatype>),
-    VariableString { is_utf8: bool },
+    VariableString {
+        is_utf8: bool,
+    },
     /// The elements fill the array's size exactly.
     Array(Box<Datatype>, Vec<u64>),
     /// A real and an imaginary part of this type.
@@ -128,8 +135,16 @@ fn parse(fields: &mut Fields, depth: usize) -> Result<Datatype> {
     let (address, first, size) = (fields.offset(), fields.u32_le()?, fields.u32_le()? as usize);
     let (class, version, bits) = (first & 0x0f, first as u8 >> 4, first >> 8);
     let prefix = Prefix { address, version, bits, size, depth };
-    ensure!((1..=5).contains(&version), Unsupported, "the type at offset {address} has the unknown version {version}");
-    ensure!(size <= MAX_ELEMENT_BYTES, Limit, "an element of {size} bytes passes the limit of {MAX_ELEMENT_BYTES}");
+    ensure!(
+        (1..=5).contains(&version),
+        Unsupported,
+        "the type at offset {address} has the unknown version {version}"
+    );
+    ensure!(
+        size <= MAX_ELEMENT_BYTES,
+        Limit,
+        "an element of {size} bytes passes the limit of {MAX_ELEMENT_BYTES}"
+    );
     prefix.check(size > 0, "has no size")?;
     let class = match class {
         0 => Class::Integer(integer(fields, prefix)?),
@@ -138,7 +153,9 @@ fn parse(fields: &mut Fields, depth: usize) -> Result<Datatype> {
         3 => Class::String { padding: padding(prefix)?, is_utf8: bits >> 4 & 0x0f == 1 },
         4 => Class::BitField(Integer { is_signed: false, ..integer(fields, prefix)? }),
         5 => Class::Opaque { tag: text(until_nul(fields.take(bits as usize & 0xff)?)) },
-        6 => Class::Compound((0..prefix.member_count()).map(|_| member(fields, prefix)).collect::<Result<_>>()?),
+        6 => Class::Compound(
+            (0..prefix.member_count()).map(|_| member(fields, prefix)).collect::<Result<_>>()?,
+        ),
         7 => Class::Reference(reference(prefix)?),
         8 => enumeration(fields, prefix)?,
         9 => variable(fields, prefix)?,
@@ -231,7 +248,9 @@ fn variable(fields: &mut Fields, prefix: Prefix) -> Result<Class> {
     Ok(match prefix.bits & 0x0f {
         0 => Class::Sequence(base),
         1 => Class::VariableString { is_utf8: prefix.bits >> 8 & 0x0f == 1 },
-        other => bail!(Unsupported, "the type at offset {} has the unknown variable form {other}", prefix.address),
+        other => {
+            bail!(Unsupported, "the type at offset {} has the unknown variable form {other}", prefix.address)
+        }
     })
 }
 
@@ -259,7 +278,11 @@ fn length(bytes: &[u8; 4]) -> u64 {
 
 fn complex(fields: &mut Fields, prefix: Prefix) -> Result<Class> {
     let is_rectangular = prefix.bits & 0x07 == 1;
-    ensure!(is_rectangular, Unsupported, "complex numbers in polar form or of unlike parts are not supported");
+    ensure!(
+        is_rectangular,
+        Unsupported,
+        "complex numbers in polar form or of unlike parts are not supported"
+    );
     let base = prefix.inner(fields)?;
     prefix.check(2 * base.size == prefix.size, "differs in size from its parts")?;
     Ok(Class::Complex(base))

@@ -27,7 +27,13 @@ impl Parse for ExternalFiles {
         // Reserved bytes, and the number of slots allocated.
         fields.skip(5)?;
         let (used, heap, width) = (fields.u16_le()?, fields.defined_address()?, fields.widths.length);
-        let slot = |_| Ok(ExternalSlot { name: fields.length()?, offset: fields.length()?, size: fields.optional(width)? });
+        let slot = |_| {
+            Ok(ExternalSlot {
+                name: fields.length()?,
+                offset: fields.length()?,
+                size: fields.optional(width)?,
+            })
+        };
         Ok(Self { heap, slots: (0..used).map(slot).collect::<Result<_>>()? })
     }
 }

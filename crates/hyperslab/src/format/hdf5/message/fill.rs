@@ -23,7 +23,10 @@ impl FillValue {
         if let Some(fill) = header.get(file)? {
             return Ok(fill);
         }
-        Ok(header.get(file)?.map(|OldFillValue(value)| Self { value, is_never_written: false }).unwrap_or_default())
+        Ok(header
+            .get(file)?
+            .map(|OldFillValue(value)| Self { value, is_never_written: false })
+            .unwrap_or_default())
     }
 }
 

@@ -31,7 +31,9 @@ impl Info {
         let flags = fields.u8()?;
         let next_order = (flags & ORDER_TRACKED != 0).then(|| fields.uint(order_width)).transpose()?;
         let is_order_indexed = flags & ORDER_INDEXED != 0;
-        let Some(heap) = fields.address()? else { return Ok(Self { next_order, is_order_indexed, dense: None }) };
+        let Some(heap) = fields.address()? else {
+            return Ok(Self { next_order, is_order_indexed, dense: None });
+        };
         let by_name = fields.defined_address()?;
         let by_order = if is_order_indexed { fields.address()? } else { None };
         Ok(Self { next_order, is_order_indexed, dense: Some(Dense { heap, by_name, by_order }) })

@@ -20,10 +20,16 @@ pub enum Storage {
     /// The elements, which lie in the message itself.
     Compact(Bytes),
     /// Versions 1 and 2 give no size.
-    Contiguous { address: Option<u64>, size: Option<u64> },
+    Contiguous {
+        address: Option<u64>,
+        size: Option<u64>,
+    },
     Chunked(Chunking),
     /// The global heap object that holds the mappings.
-    Virtual { collection: Option<u64>, index: u32 },
+    Virtual {
+        collection: Option<u64>,
+        index: u32,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -44,9 +50,21 @@ pub enum IndexKind {
     /// With its stored size and filter mask, if it is filtered.
     Single(Option<(u64, u32)>),
     Implicit,
-    FixedArray { page_bits: u8 },
-    ExtensibleArray { max_bits: u8, index_elements: u8, min_pointers: u8, min_elements: u8, page_bits: u8 },
-    BTree2 { node_size: u32, split_percent: u8, merge_percent: u8 },
+    FixedArray {
+        page_bits: u8,
+    },
+    ExtensibleArray {
+        max_bits: u8,
+        index_elements: u8,
+        min_pointers: u8,
+        min_elements: u8,
+        page_bits: u8,
+    },
+    BTree2 {
+        node_size: u32,
+        split_percent: u8,
+        merge_percent: u8,
+    },
 }
 
 impl Parse for DataLayout {
@@ -110,7 +128,11 @@ fn chunking(fields: &mut Fields) -> Result<Chunking> {
             let [max_bits, index_elements, min_pointers, min_elements, page_bits] = fields.array()?;
             IndexKind::ExtensibleArray { max_bits, index_elements, min_pointers, min_elements, page_bits }
         }
-        5 => IndexKind::BTree2 { node_size: fields.u32_le()?, split_percent: fields.u8()?, merge_percent: fields.u8()? },
+        5 => IndexKind::BTree2 {
+            node_size: fields.u32_le()?,
+            split_percent: fields.u8()?,
+            merge_percent: fields.u8()?,
+        },
         other => return Err(unknown("chunk index", other)),
     };
     let has_unfiltered_edges = flags & UNFILTERED_EDGES != 0;

@@ -20,7 +20,10 @@ pub enum Target {
     /// The address of an object header.
     Hard(u64),
     Soft(String),
-    External { file: String, path: String },
+    External {
+        file: String,
+        path: String,
+    },
     /// A type of link that an application defined.
     Unknown(u8),
 }

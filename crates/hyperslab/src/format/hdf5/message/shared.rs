@@ -38,9 +38,11 @@ fn follow(file: &File, kind: u16, mut pointer: Fields, may_chain: bool) -> Resul
 pub fn from_heap(file: &File, kind: u16, id: &[u8]) -> Result<Bytes> {
     const WHAT: &str = "shared message table";
     let table = file.superblock.shared_messages;
-    let (address, count) = table.ok_or_else(|| error!(Corrupt, "a message is shared, but there is no {WHAT}"))?;
+    let (address, count) =
+        table.ok_or_else(|| error!(Corrupt, "a message is shared, but there is no {WHAT}"))?;
     let index_size = 14 + 2 * file.widths().address;
-    let block = file.checksummed(address, (4 + usize::from(count) * index_size + CHECKSUM_SIZE) as u64, WHAT)?;
+    let block =
+        file.checksummed(address, (4 + usize::from(count) * index_size + CHECKSUM_SIZE) as u64, WHAT)?;
     let mut fields = file.fields(&block, address);
     fields.signature(b"SMTB", WHAT)?;
     let bit = if kind == kind::OLD_FILL_VALUE { kind::FILL_VALUE } else { kind };
