@@ -53,7 +53,7 @@ impl Origin {
     /// absolute path or a URL. One that is not trusted is a `Permission` error.
     pub fn resolve(&self, name: &str) -> Result<Self> {
         let location = match &self.location {
-            _ if scheme_of(name).is_some() => Location::parse(name.as_ref(), &self.trust.storage)?,
+            _ if scheme_of(name).is_some() => self.trust.parse(name)?,
             Location::Local(path) => Location::Local(path.parent().unwrap_or(path).join(name)),
             Location::Remote(remote) => Location::Remote(remote.sibling(name)?),
             Location::Held(_) => Location::parse(name.as_ref(), &self.trust.storage)?,
@@ -71,6 +71,16 @@ impl Origin {
 }
 
 impl Trust {
+    /// A URL that a file names. A token that was given for one host goes to no other.
+    fn parse(&self, url: &str) -> Result<Location> {
+        match (&self.opened, Location::parse(url.as_ref(), &self.storage)?) {
+            (Location::Remote(opened), Location::Remote(_)) => {
+                opened.link(url, &self.storage).map(Location::Remote)
+            }
+            (_, location) => Ok(location),
+        }
+    }
+
     fn covers(&self, location: &Location) -> bool {
         let by_default = match (&self.opened, location) {
             (Location::Local(opened), Location::Local(path)) => {

@@ -1,6 +1,9 @@
 //! Finds the endpoint, the region and the credentials where the AWS tools do: in the options, then
 //! the environment, then a profile. With none, access is anonymous, and the cloud's metadata
 //! address is asked only if the user opted in.
+//!
+//! `object_store` reads no profiles, and without keys it always asks that address. So the choice
+//! is made here, and its providers fetch and renew the keys of a role.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -2,6 +2,10 @@
 //!
 //! Credentials go to the server's own origin and no other. Time limits are on progress, so a slow
 //! body of any size arrives. Everything here runs on the I/O thread.
+//!
+//! `object_store`'s own transport cannot serve. It leaves redirects to reqwest, which does not know
+//! that `x-amz-security-token` is a secret. It fails on a bucket in another region, ignores
+//! `Retry-After`, gives up on a cut body that has no ETag, and puts the whole URL in its errors.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -67,17 +71,13 @@ impl From<reqwest::Error> for Fault {
 }
 
 impl<'a> Request<'a> {
+    pub fn new(remote: &'a Remote, method: Method, body: Bytes) -> Self {
+        Self { remote, method, span: Span::All, body, shortcut: None }
+    }
+
     /// A range or a suffix must not be empty.
     pub fn get(remote: &'a Remote, span: Span) -> Self {
-        Self { remote, method: Method::GET, span, body: Bytes::new(), shortcut: None }
-    }
-
-    pub fn put(remote: &'a Remote, body: Bytes) -> Self {
-        Self { method: Method::PUT, body, ..Self::get(remote, Span::All) }
-    }
-
-    pub fn delete(remote: &'a Remote) -> Self {
-        Self { method: Method::DELETE, ..Self::get(remote, Span::All) }
+        Self { span, ..Self::new(remote, Method::GET, Bytes::new()) }
     }
 
     /// Goes straight to where an earlier request was redirected.

@@ -7,11 +7,9 @@ use std::sync::Mutex;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::{Shared, select_all};
-use http::StatusCode;
 
-use super::exchange::Request;
 use super::io::{self, MOST_CONNECTIONS, Task};
-use super::{Remote, listing};
+use super::{Remote, listing, operations};
 use crate::runtime::{PerProcess, lock};
 use crate::store::{Blob, Entry, KeyStore};
 use crate::{Error, Result};
@@ -132,16 +130,11 @@ impl KeyStore for RemoteStore {
     fn delete(&self, key: &str) -> Result<()> {
         self.await_uploads(|other| other == key)?;
         let target = self.writable(key)?;
-        let deleted = io::run(async move {
-            let reply = Request::delete(&target).send().await?;
-            let is_gone = reply.status.is_success() || reply.status == StatusCode::NOT_FOUND;
-            if is_gone { Ok(()) } else { Err(reply.failure(&target.server)) }
-        });
+        let deleted = io::run(async move { operations::delete(&target).await });
         deleted.map_err(|error| error.at(format_args!("cannot delete {key}")))
     }
 }
 
 async fn upload(target: Remote, key: String, bytes: Bytes) -> Result<()> {
-    let reply = Request::put(&target, bytes).succeed().await;
-    reply.map(drop).map_err(|error| error.at(format_args!("cannot write {key}")))
+    operations::put(&target, bytes).await.map_err(|error| error.at(format_args!("cannot write {key}")))
 }

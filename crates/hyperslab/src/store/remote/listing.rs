@@ -4,65 +4,30 @@ use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
 use glob::Pattern;
-use percent_encoding::utf8_percent_encode;
-use serde::Deserialize;
 
-use super::exchange::Request;
-use super::{ESCAPED, Remote};
+use super::{Remote, operations};
 use crate::Result;
 use crate::limits::{MAX_GROUP_DEPTH, MAX_LISTING_PAGES};
-use crate::store::{Entry, Span};
-
-/// An answer to ListObjectsV2.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Page {
-    #[serde(default)]
-    contents: Vec<Name>,
-    #[serde(default)]
-    common_prefixes: Vec<Name>,
-    is_truncated: bool,
-    next_continuation_token: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Name {
-    #[serde(rename = "Key", alias = "Prefix")]
-    key: String,
-}
+use crate::store::Entry;
 
 /// The names in `folder` (empty, or ending in `/`) that begin with `start`, sorted.
 pub async fn list(bucket: &Remote, folder: &str, start: &str) -> Result<Vec<Entry>> {
     let (prefix, mut token, mut entries) = (format!("{folder}{start}"), None, BTreeSet::new());
     for _ in 0..MAX_LISTING_PAGES {
-        let page = fetch_page(bucket, &prefix, token.as_deref()).await?;
-        for Name { key } in page.contents.iter().chain(&page.common_prefixes) {
-            let name = key.strip_prefix(folder).unwrap_or_default();
-            let (name, is_prefix) = name.strip_suffix('/').map_or((name, false), |name| (name, true));
-            // Consoles mark a folder with an empty object of the folder's own name.
-            if !name.is_empty() {
-                entries.insert(Entry { name: name.to_owned(), is_prefix });
-            }
+        let page =
+            operations::list_page(bucket, &prefix, token).await.map_err(|error| error.at("cannot list"))?;
+        let objects = page.result.objects.iter().map(|object| (&object.location, false));
+        for (key, is_prefix) in objects.chain(page.result.common_prefixes.iter().map(|key| (key, true))) {
+            // Consoles mark a folder with an empty object of the folder's own name, which has no name in it.
+            let name = key.as_ref().strip_prefix(folder);
+            entries.extend(name.map(|name| Entry { name: name.to_owned(), is_prefix }));
         }
-        if !page.is_truncated {
+        token = page.page_token.filter(|token| !token.is_empty());
+        if token.is_none() {
             return Ok(entries.into_iter().collect());
         }
-        let next = page.next_continuation_token;
-        ensure!(next.is_some() && next != token, Io, "the server's listing breaks off, with no way to go on");
-        token = next;
     }
     bail!(Limit, "the listing has over {MAX_LISTING_PAGES} pages")
-}
-
-async fn fetch_page(bucket: &Remote, prefix: &str, token: Option<&str>) -> Result<Page> {
-    let mut query = format!("list-type=2&delimiter=%2F&prefix={}", utf8_percent_encode(prefix, ESCAPED));
-    if let Some(token) = token {
-        query += &format!("&continuation-token={}", utf8_percent_encode(token, ESCAPED));
-    }
-    let listing = Remote { query: Some(query), ..bucket.root() };
-    let reply = Request::get(&listing, Span::All).succeed().await.map_err(|error| error.at("cannot list"))?;
-    quick_xml::de::from_reader(&reply.body[..])
-        .map_err(|_| error!(Io, "the server's answer is not an S3 listing"))
 }
 
 /// The keys and prefixes that match, sorted. Only folders that can hold a match are listed, and

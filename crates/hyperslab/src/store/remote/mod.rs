@@ -2,7 +2,9 @@
 //!
 //! Every request, to either service, goes through `exchange`, which retries, follows redirects and
 //! keeps credentials to their own host. `object` adds checked ranges of one version, `blocks` the
-//! metadata cache, and `source` and `keys` are what the rest of the library sees.
+//! metadata cache, and `source` and `keys` are what the rest of the library sees. `object_store` signs
+//! requests, fetches the keys of roles, and lists, writes and deletes; a module that does by hand
+//! what that crate also offers says why.
 //!
 //! A URL's query and user information may be secrets. No name or message holds either.
 
@@ -14,6 +16,7 @@ mod keys;
 mod listing;
 mod netrc;
 mod object;
+mod operations;
 mod options;
 mod reply;
 mod s3;

@@ -1,5 +1,8 @@
 //! Ranges of one version of one object. The first answer pins the version, and every answer is
 //! checked against it and against what was asked for.
+//!
+//! `object_store`'s reads cannot serve. They fail on a server that ignores Range or sends no
+//! `Content-Length`, and report an object that changed during a retry as a broken connection.
 
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
