@@ -6,6 +6,7 @@
 mod error;
 
 mod api;
+mod cf;
 mod codec;
 mod engine;
 mod format;
@@ -18,9 +19,10 @@ mod runtime;
 mod store;
 
 pub use api::{
-    Array, ChunkProjection, CreateOptions, Dataset, Group, Item, OpenOptions, Run, Slab, create, open,
-    project, runs,
+    Array, ChunkProjection, Coordinates, CreateOptions, Dataset, Decoded, Group, Item, OpenOptions, Query,
+    Run, Slab, create, open, project, runs,
 };
+pub use cf::{Calendar, Date, Packing};
 pub use engine::Plan;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{

@@ -23,3 +23,5 @@ pub const MAX_LISTING_PAGES: usize = 100_000;
 pub const MAX_TYPE_DEPTH: usize = 32;
 /// The most soft and external links on the way to one HDF5 object.
 pub const MAX_LINKS_FOLLOWED: usize = 32;
+/// The most numbers that may mark one array's missing values.
+pub const MAX_MISSING_MARKERS: usize = 256;

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, Weak};
 
+use crate::cf::PackingRules;
 use crate::format::Opened;
 use crate::runtime::cache::Cache;
 use crate::runtime::{PerProcess, lock};
@@ -17,6 +18,8 @@ pub struct Handle {
     pub location: Option<String>,
     pub opened: Opened,
     pub cache: Cache,
+    /// Set once the names in the rules have been looked up.
+    pub packing: OnceLock<PackingRules>,
     writer: Option<Writer>,
     closed: AtomicBool,
 }
@@ -46,7 +49,15 @@ fn turn_for(location: &str) -> Arc<RwLock<()>> {
 
 impl Handle {
     pub fn for_reading(name: String, location: Option<String>, opened: Opened) -> Self {
-        Self { name, location, opened, cache: Cache::default(), writer: None, closed: AtomicBool::new(false) }
+        Self {
+            name,
+            location,
+            opened,
+            cache: Cache::default(),
+            packing: OnceLock::new(),
+            writer: None,
+            closed: AtomicBool::new(false),
+        }
     }
 
     /// Allows changes. A new dataset is finished, and published from its staging, when it closes.

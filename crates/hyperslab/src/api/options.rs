@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 use super::{Dataset, Handle};
+use crate::cf::{Packing, PackingRules};
 use crate::model::Format;
 use crate::store::remote::StorageOptions;
 use crate::store::{Location, Memory, Origin, Seekable, Staging};
@@ -32,6 +33,7 @@ pub struct OpenOptions {
     writable: bool,
     storage: StorageOptions,
     trusted: Vec<PathBuf>,
+    packing: PackingRules,
 }
 
 impl OpenOptions {
@@ -56,6 +58,18 @@ impl OpenOptions {
     /// Otherwise they stay below the directory, or on the host or bucket, of the file itself.
     pub fn trust(mut self, directory_or_url: impl AsRef<Path>) -> Self {
         self.trusted.push(directory_or_url.as_ref().to_owned());
+        self
+    }
+
+    /// States how `scale_factor` and `add_offset` are applied when arrays are decoded.
+    pub fn packing(mut self, rule: Packing) -> Self {
+        self.packing.default = Some(rule);
+        self
+    }
+
+    /// As [`Self::packing`], for the array at one path. Opening fails if there is none.
+    pub fn packing_of(mut self, array: &str, rule: Packing) -> Self {
+        self.packing.by_array.push((array.to_owned(), rule));
         self
     }
 
@@ -87,11 +101,20 @@ impl OpenOptions {
     }
 
     fn open_location(&self, name: String, location: Location) -> Result<Dataset> {
-        let place = (!matches!(location, Location::Held(_))).then(|| location.name());
-        let opened =
-            format::open(self.origin(location)?, self.writable).map_err(|error| error.in_file(&name))?;
+        self.open_origin(name, self.origin(location)?)
+    }
+
+    pub(crate) fn open_origin(&self, name: String, origin: Origin) -> Result<Dataset> {
+        let place = (!matches!(origin.location, Location::Held(_))).then(|| origin.location.name());
+        let opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
         let handle = Handle::for_reading(name, place, opened);
-        Ok(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }))
+        let dataset = Dataset::new(if self.writable { handle.writable(false, None) } else { handle });
+        let mut rules = self.packing.clone();
+        for (array, _) in &mut rules.by_array {
+            *array = dataset.array(array)?.path().to_owned();
+        }
+        _ = dataset.handle.packing.set(rules);
+        Ok(dataset)
     }
 }
 

@@ -127,6 +127,11 @@ pub trait ArrayNode: Object {
     /// Fails if the type or the layout is unknown.
     fn stored(&self) -> Result<Arc<Stored>>;
 
+    /// For an array whose files differ in packing or time units: one that holds its decoded values.
+    fn unified(&self) -> Result<Option<Arc<dyn ArrayNode>>> {
+        Ok(None)
+    }
+
     /// Begins a write, or refuses it. The engine asks for `stored` afterwards, so this may give
     /// the array its space.
     fn sink(&self) -> Result<Sink> {

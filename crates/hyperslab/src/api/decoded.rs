@@ -1,0 +1,136 @@
+//! An array's values as the CF conventions give them: unpacked, with NaN where they are missing,
+//! and times as dates.
+
+use std::fmt;
+
+use super::{Array, Slab};
+use crate::Result;
+use crate::cf::{Calendar, Decoding, Packing, attributes};
+use crate::model::{Attributes, DataType, Element, Region, Selection, Values, element_count};
+
+/// The most times that are read to choose their unit.
+const MOST_TIMES_SEEN: usize = 1 << 22;
+
+/// An array that reads as decoded values.
+#[derive(Clone)]
+pub struct Decoded {
+    /// The array whose stored numbers the rules speak of.
+    pub(crate) array: Array,
+    pub(crate) rules: Decoding,
+}
+
+impl Array {
+    /// The values that the stored numbers stand for. It honours `_Unsigned`, `_FillValue`,
+    /// `missing_value`, `scale_factor`, `add_offset`, and `units` and `calendar` of times.
+    pub fn decoded(&self) -> Result<Decoded> {
+        let array = self.unified()?.unwrap_or_else(|| self.clone());
+        let attributes = array.attributes_with_inherited()?;
+        let rules = array.number_rules(&attributes)?.with_times(&attributes);
+        let mut rules = rules.map_err(|error| self.named(error))?;
+        if rules.unit_depends_on_values() {
+            let is_small = element_count(&array.shape()).is_ok_and(|count| count <= MOST_TIMES_SEEN);
+            rules.fit_unit(is_small.then(|| array.read_values(&Selection::all())).transpose()?.as_ref());
+        }
+        Ok(Decoded { array, rules })
+    }
+
+    /// Where files that were opened as one differ in packing or time units, this array cannot be
+    /// read as stored. The result can: it holds the decoded values, with attributes that say so.
+    pub(crate) fn unified(&self) -> Result<Option<Self>> {
+        let node = self.handle.reading(self.path(), || self.node.unified())?;
+        Ok(node.map(|node| Self::new(self.handle.clone(), self.path().to_owned(), node)))
+    }
+
+    /// The attributes under which a reader who knows only CF decodes the stored numbers as we do.
+    pub(crate) fn cf_attributes(&self) -> Result<Attributes> {
+        let mut attributes = self.attributes()?;
+        self.number_rules(&attributes)?.restate(&mut attributes).map_err(|error| self.named(error))?;
+        Ok(attributes)
+    }
+
+    /// The rules for numbers alone, which hold even where times cannot be decoded.
+    pub(crate) fn number_rules(&self, attributes: &Attributes) -> Result<Decoding> {
+        let (format, rule) = (self.handle.opened.format, self.stated_packing());
+        Decoding::new(&self.node.description(), attributes, format, rule).map_err(|error| self.named(error))
+    }
+
+    pub(crate) fn stated_packing(&self) -> Option<Packing> {
+        self.handle.packing.get()?.of(self.path())
+    }
+
+    /// The bounds of a time need not repeat its `units` and `calendar`.
+    pub(crate) fn attributes_with_inherited(&self) -> Result<Attributes> {
+        let mut own = self.attributes()?;
+        let lacks = |own: &Attributes, name| attributes::text(own, name).is_none();
+        if self.node.description().shape.last() == Some(&2)
+            && (lacks(&own, "units") || lacks(&own, "calendar"))
+            && let Some(parent) = self.bounded_coordinate()?
+        {
+            let parent = parent.attributes()?;
+            for name in ["units", "calendar"] {
+                if let Some(text) = attributes::text(&parent, name).filter(|_| lacks(&own, name)) {
+                    own.set(name, text.as_str().into());
+                }
+            }
+        }
+        Ok(own)
+    }
+
+    pub(crate) fn named(&self, error: crate::Error) -> crate::Error {
+        self.handle.naming(self.path(), error)
+    }
+}
+
+impl Decoded {
+    /// The type of the values. Gregorian times are [`DataType::DateTime`]. Those of other calendars
+    /// are [`DataType::TimeDelta`] since 1970-01-01, which [`Calendar::date`] turns into dates.
+    pub fn dtype(&self) -> DataType {
+        self.rules.dtype()
+    }
+
+    /// The calendar, if the values are times.
+    pub fn calendar(&self) -> Option<Calendar> {
+        self.rules.calendar()
+    }
+
+    /// The rule in force, if the array is packed.
+    pub fn packing(&self) -> Option<Packing> {
+        self.rules.packing()
+    }
+
+    /// Reads values of any type.
+    pub fn read_values(&self, selection: &Selection) -> Result<Values> {
+        self.decode(self.array.read_values(selection)?)
+    }
+
+    /// Reads numbers. `T` is the decoded type, or one that holds all its values exactly.
+    pub fn read<T: Element>(&self, selection: &Selection) -> Result<Slab<T>> {
+        let (mut values, to) = (self.read_values(selection)?, &T::DTYPE);
+        if values.dtype().plain().widens_to(to) {
+            values = values.cast(to)?;
+        }
+        let refusal =
+            || error!(Invalid, "it decodes to {}, which cannot be read as {to} exactly", self.dtype());
+        let numbers = values.as_slice().ok_or_else(|| self.array.named(refusal()))?;
+        Ok(Slab { shape: values.shape().to_vec(), values: numbers.to_vec() })
+    }
+
+    pub(crate) fn read_region(&self, region: &Region) -> Result<Values> {
+        self.decode(self.array.read_region(region)?)
+    }
+
+    /// The numbers that this array would store for decoded values. One that does not fit is an error.
+    pub(crate) fn encode(&self, values: &Values) -> Result<Values> {
+        self.rules.encode(values).map_err(|error| self.array.named(error))
+    }
+
+    fn decode(&self, stored: Values) -> Result<Values> {
+        self.rules.decode(stored).map_err(|error| self.array.named(error))
+    }
+}
+
+impl fmt::Debug for Decoded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Decoded({} from {:?})", self.dtype(), self.array)
+    }
+}

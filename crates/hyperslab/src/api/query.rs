@@ -1,0 +1,66 @@
+//! Selections by name: coordinate values as people type them, and positions along named dimensions.
+
+use crate::model::Index;
+
+/// Which cells to take, by the names of coordinates and dimensions.
+/// [`Coordinates::locate`](crate::Coordinates::locate) turns it into indices.
+///
+/// Values are text: `40.01`, `105.27W`, `2021-06` or `2021-06-03T12:00`. The names `lat`, `lon` and
+/// `time` also find coordinates that a file calls otherwise, and places on a projected grid.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Query {
+    pub(super) terms: Vec<Term>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Term {
+    pub name: String,
+    pub wanted: Wanted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Wanted {
+    One(String),
+    Each(Vec<String>),
+    Range(Option<String>, Option<String>),
+    Positions(Index),
+}
+
+impl Query {
+    /// Every cell.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The nearest cell, and its axis is dropped. A partial date takes its whole period.
+    pub fn at(self, coordinate: &str, value: impl ToString) -> Self {
+        self.and(coordinate, Wanted::One(value.to_string()))
+    }
+
+    /// What [`Self::at`] takes for each value, in this order.
+    pub fn each(self, coordinate: &str, values: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.and(coordinate, Wanted::Each(values.into_iter().map(|value| value.to_string()).collect()))
+    }
+
+    /// The cells between two values, both included. Longitudes run east from the first.
+    pub fn range(self, coordinate: &str, from: Option<&str>, to: Option<&str>) -> Self {
+        self.and(coordinate, Wanted::Range(from.map(str::to_owned), to.map(str::to_owned)))
+    }
+
+    /// The cells whose centres lie in a box of degrees, which may cross the date line. Where rows
+    /// do not follow latitude, it is the smallest window that holds them.
+    pub fn bbox(self, west: f64, south: f64, east: f64, north: f64) -> Self {
+        let range = |from: f64, to: f64| Wanted::Range(Some(from.to_string()), Some(to.to_string()));
+        self.and("latitude", range(south, north)).and("longitude", range(west, east))
+    }
+
+    /// Positions along a dimension.
+    pub fn index(self, dimension: &str, index: impl Into<Index>) -> Self {
+        self.and(dimension, Wanted::Positions(index.into()))
+    }
+
+    fn and(mut self, name: &str, wanted: Wanted) -> Self {
+        self.terms.push(Term { name: name.trim().to_owned(), wanted });
+        self
+    }
+}

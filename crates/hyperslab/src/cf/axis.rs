@@ -1,0 +1,294 @@
+//! Finds values along one coordinate, which may ascend, descend, be irregular or have gaps.
+//!
+//! Integers and times are compared exactly. Floats are given the slack of their own rounding, so
+//! that a range which ends at 0.1 holds the cell that a `float32` calls 0.1.
+
+use std::cmp::Ordering;
+
+use super::calendar::Calendar;
+use super::date_text::Precision;
+use super::role::Role;
+use super::typed;
+use crate::Result;
+use crate::model::{DataType, Index, Number, Values};
+
+const TURN: f64 = 360.0;
+
+/// The decoded values of a coordinate with one axis.
+pub struct Axis {
+    values: Values,
+    role: Option<Role>,
+    calendar: Option<Calendar>,
+    /// The positions of the values that are not missing, from the least value to the greatest.
+    order: Vec<usize>,
+    slack: f64,
+    /// How far the cells reach below the least value and above the greatest.
+    reach: [f64; 2],
+}
+
+impl Axis {
+    pub fn new(values: Values, role: Option<Role>, calendar: Option<Calendar>) -> Result<Self> {
+        let dtype = values.dtype().clone();
+        let values = if role == Some(Role::Longitude) { without_jumps(&values)? } else { values };
+        let mut axis = Self { values, role, calendar, order: Vec::new(), slack: 0.0, reach: [0.0; 2] };
+        let mut order: Vec<_> =
+            (0..axis.values.len()).filter(|&position| axis.value(position).is_some()).collect();
+        ensure!(!order.is_empty(), Selection, "it holds no numbers or dates to choose from");
+        order.sort_by(|&a, &b| compare(axis.at(a), axis.at(b)));
+        axis.order = order;
+        axis.reach =
+            [axis.gap(0), axis.gap(axis.order.len().saturating_sub(2))].map(|gap| gap.unwrap_or(0.0) / 2.0);
+        if dtype.is_float() {
+            axis.slack = axis.rounding(&dtype);
+        }
+        Ok(axis)
+    }
+
+    /// Lets the outermost cells reach as far as the cell bounds say.
+    pub fn extend_to(&mut self, bounds: &Self) {
+        let ([least, greatest], [lowest, highest]) = (self.ends(), bounds.ends());
+        self.reach = [self.reach[0].max(minus(least, lowest)), self.reach[1].max(minus(highest, greatest))];
+    }
+
+    /// The cell nearest to a typed value, or the cells within a partial date.
+    pub fn find(&self, text: &str) -> Result<Index> {
+        let Some(calendar) = self.calendar else { return self.find_one(text).map(Index::At) };
+        let (first, last, precision) = typed::period(text, calendar)?;
+        let inside = self.within(Number::Integer(first), Number::Integer(last));
+        let holds_one_cell = precision.length().is_some_and(|length| self.is_on_multiples_of(length, first));
+        match inside[..] {
+            _ if precision == Precision::Instant => self.find_one(text).map(Index::At),
+            [position] if holds_one_cell => Ok(Index::At(position as i64)),
+            [_, ..] => Ok(as_index(inside)),
+            [] if precision < Precision::Day => Err(self.has_nothing(&format!("in {text}"))),
+            [] => {
+                // A day whose file is missing must not pass for its neighbour.
+                let rank = self.nearest_rank(Number::Integer(first));
+                let width = [self.gap(rank), rank.checked_sub(1).and_then(|below| self.gap(below))];
+                let width = width.into_iter().flatten().reduce(f64::min).unwrap_or(f64::INFINITY);
+                let is_near = minus(self.ranked(rank), Number::Integer(first)).abs() <= 0.6 * width;
+                ensure!(
+                    is_near,
+                    Selection,
+                    "nothing lies in {text}; the nearest is {}",
+                    self.show(self.ranked(rank))
+                );
+                self.find_one(text).map(Index::At)
+            }
+        }
+    }
+
+    /// The cell nearest to a typed value.
+    pub fn find_one(&self, text: &str) -> Result<i64> {
+        let position = self.nearest(self.parse(text)?[0]);
+        position.ok_or_else(|| error!(Selection, "{} is off the grid, {}", text.trim(), self.extent()))
+    }
+
+    /// The cell nearest to `wanted`, unless that lies more than half a cell off the grid.
+    pub fn nearest(&self, wanted: Number) -> Option<i64> {
+        let (wanted, [least, greatest]) = (self.on_this_turn(wanted), self.ends());
+        let is_on_grid = minus(least, wanted) <= self.reach[0] + self.slack
+            && minus(wanted, greatest) <= self.reach[1] + self.slack;
+        is_on_grid.then(|| self.order[self.nearest_rank(wanted)] as i64)
+    }
+
+    /// The cells between two typed values, both included. Longitudes run east from the first.
+    pub fn find_range(&self, from: Option<&str>, to: Option<&str>) -> Result<Index> {
+        let parse = |text: Option<&str>| text.map(|text| self.parse(text)).transpose();
+        let [least, greatest] = self.ends();
+        let inside = match (parse(from)?, parse(to)?) {
+            (Some([west, _]), Some([east, _])) if self.role == Some(Role::Longitude) => {
+                self.eastward(west.to_f64(), east.to_f64())
+            }
+            (Some(from), Some(to)) if compare(from[0], to[1]).is_gt() => self.within(to[0], from[1]),
+            (from, to) => self.within(
+                from.map_or(least, |from| self.on_this_turn(from[0])),
+                to.map_or(greatest, |to| self.on_this_turn(to[1])),
+            ),
+        };
+        if inside.is_empty() {
+            return Err(self.has_nothing(&format!("in {}..{}", from.unwrap_or(""), to.unwrap_or(""))));
+        }
+        Ok(as_index(inside))
+    }
+
+    /// The value at a position, as text.
+    pub fn describe(&self, position: usize) -> String {
+        self.value(position).map(|value| self.show(value)).unwrap_or_default()
+    }
+
+    /// Times are nanoseconds.
+    pub fn value(&self, position: usize) -> Option<Number> {
+        match (self.values.number(position)?, self.values.dtype()) {
+            (Number::Integer(count), DataType::DateTime(unit) | DataType::TimeDelta(unit)) => {
+                match self.calendar {
+                    Some(calendar) => calendar.nanoseconds(count as i64, *unit).map(Number::Integer),
+                    None => (count != i64::MIN.into()).then_some(Number::Integer(count)),
+                }
+            }
+            (number, _) => number.to_f64().is_finite().then_some(number),
+        }
+    }
+
+    /// The positions of the values from `low` to `high`, in the file's order.
+    pub fn within(&self, low: Number, high: Number) -> Vec<usize> {
+        let start = self.order.partition_point(|&position| minus(low, self.at(position)) > self.slack);
+        let end = self.order.partition_point(|&position| minus(self.at(position), high) <= self.slack);
+        let mut positions = self.order[start..end.max(start)].to_vec();
+        positions.sort_unstable();
+        positions
+    }
+
+    fn eastward(&self, west: f64, east: f64) -> Vec<usize> {
+        if west.is_infinite() || east.is_infinite() {
+            return self.within(Number::Float(west), Number::Float(east));
+        }
+        let span = if east >= west { east - west } else { (east - west).rem_euclid(TURN) };
+        let offset =
+            |&position: &usize| ((self.at(position).to_f64() - west + self.slack).rem_euclid(TURN), position);
+        let mut cells: Vec<_> =
+            self.order.iter().map(offset).filter(|cell| cell.0 <= span + 2.0 * self.slack).collect();
+        cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let [least, greatest] = self.ends().map(Number::to_f64);
+        if west - self.slack <= least && greatest <= east + self.slack {
+            return self.within(Number::Float(west), Number::Float(east));
+        }
+        // Some grids hold the same meridian twice, as 0 and as 360.
+        cells.dedup_by(|next, kept| next.0 - kept.0 <= self.slack);
+        if self.order.first() > self.order.last() {
+            cells.reverse();
+        }
+        cells.into_iter().map(|(_, position)| position).collect()
+    }
+
+    /// The least and the greatest value that a text covers.
+    fn parse(&self, text: &str) -> Result<[Number; 2]> {
+        match self.calendar {
+            Some(calendar) => {
+                typed::period(text, calendar).map(|(first, last, _)| [first, last].map(Number::Integer))
+            }
+            None => Ok([typed::number(text, self.role)?; 2]),
+        }
+    }
+
+    /// A longitude, moved by whole turns to where the grid is.
+    fn on_this_turn(&self, value: Number) -> Number {
+        let [least, greatest] = self.ends().map(Number::to_f64);
+        let degrees = value.to_f64();
+        if self.role != Some(Role::Longitude)
+            || (least..=greatest).contains(&degrees)
+            || degrees.is_infinite()
+        {
+            return value;
+        }
+        Number::Float(degrees + TURN * ((least.midpoint(greatest) - degrees) / TURN).round())
+    }
+
+    /// Of two cells that are equally near, the one that comes first in the file.
+    fn nearest_rank(&self, wanted: Number) -> usize {
+        let above = self.order.partition_point(|&position| compare(self.at(position), wanted).is_lt());
+        let (below, above) = (above.saturating_sub(1), above.min(self.order.len() - 1));
+        let key = |rank| (minus(self.ranked(rank), wanted).abs(), self.order[rank]);
+        if key(below) <= key(above) { below } else { above }
+    }
+
+    fn is_on_multiples_of(&self, length: i128, start: i128) -> bool {
+        self.order
+            .iter()
+            .all(|&position| self.at(position).whole().is_some_and(|time| (time - start) % length == 0))
+    }
+
+    /// How far a float may lie from the decimal that it stands for.
+    fn rounding(&self, dtype: &DataType) -> f64 {
+        let magnitude = self.ends().map(|end| end.to_f64().abs()).into_iter().fold(0.0, f64::max);
+        let cell = (0..self.order.len())
+            .filter_map(|rank| self.gap(rank))
+            .filter(|&gap| gap > 0.0)
+            .fold(f64::INFINITY, f64::min);
+        let single = f64::from(f32::EPSILON) * magnitude;
+        let was_single =
+            |&position: &usize| f64::from(self.at(position).to_f64() as f32) == self.at(position).to_f64();
+        // Coordinates are often sums of many steps, and so are off by more than their last digit.
+        let summed = if self.order.iter().all(was_single) { 4.0 * single } else { 1e-11 * magnitude };
+        let last_digit = if *dtype == DataType::Float64 { 0.0 } else { (single / 2.0).min(cell / 2.0) };
+        summed.min(cell / 100.0).max(last_digit)
+    }
+
+    /// The distance from the value of this rank to the next.
+    fn gap(&self, rank: usize) -> Option<f64> {
+        (rank + 1 < self.order.len()).then(|| minus(self.ranked(rank + 1), self.ranked(rank)))
+    }
+
+    fn ends(&self) -> [Number; 2] {
+        [self.ranked(0), self.ranked(self.order.len() - 1)]
+    }
+
+    fn ranked(&self, rank: usize) -> Number {
+        self.at(self.order[rank])
+    }
+
+    fn at(&self, position: usize) -> Number {
+        self.value(position).unwrap_or(Number::Float(f64::NAN))
+    }
+
+    fn show(&self, value: Number) -> String {
+        show(value, self.calendar)
+    }
+
+    fn extent(&self) -> String {
+        match self.ends().map(|end| self.show(end)) {
+            [least, greatest] if least == greatest => format!("whose one value is {least}"),
+            [least, greatest] => format!("which runs from {least} to {greatest}"),
+        }
+    }
+
+    fn has_nothing(&self, place: &str) -> crate::Error {
+        error!(Selection, "no cell lies {place} on the grid, {}", self.extent())
+    }
+}
+
+/// A value of an [`Axis`] as people write it.
+pub fn show(value: Number, calendar: Option<Calendar>) -> String {
+    match (value, calendar) {
+        (Number::Integer(time), Some(calendar)) => {
+            calendar.date_at(time).map(|date| date.to_string()).unwrap_or_default()
+        }
+        (Number::Float(float), _) if f64::from(float as f32) == float => (float as f32).to_string(),
+        _ => value.to_string(),
+    }
+}
+
+/// A slice if the positions are neighbours, and else a list.
+pub fn as_index(positions: Vec<usize>) -> Index {
+    match positions[..] {
+        [first, ..] if positions.iter().copied().eq(first..first + positions.len()) => {
+            (first as i64..(first + positions.len()) as i64).into()
+        }
+        _ => Index::List(positions.into_iter().map(|position| position as i64).collect()),
+    }
+}
+
+pub fn compare(a: Number, b: Number) -> Ordering {
+    minus(a, b).partial_cmp(&0.0).unwrap_or(Ordering::Equal)
+}
+
+/// The difference, whose sign is exact for integers.
+fn minus(a: Number, b: Number) -> f64 {
+    match (a, b) {
+        (Number::Integer(a), Number::Integer(b)) => a.saturating_sub(b) as f64,
+        _ => a.to_f64() - b.to_f64(),
+    }
+}
+
+/// Longitudes that go on past the date line: 179, -179 becomes 179, 181.
+fn without_jumps(longitudes: &Values) -> Result<Values> {
+    let mut previous = f64::NAN;
+    let follow = |position| {
+        let degrees = longitudes.number(position).map_or(f64::NAN, Number::to_f64);
+        let is_jump = (previous - degrees).abs() > TURN / 2.0 && (previous - degrees).abs() != TURN;
+        let degrees = if is_jump { degrees + TURN * ((previous - degrees) / TURN).round() } else { degrees };
+        previous = if degrees.is_finite() { degrees } else { previous };
+        degrees
+    };
+    Values::new(longitudes.shape(), &(0..longitudes.len()).map(follow).collect::<Vec<_>>())
+}

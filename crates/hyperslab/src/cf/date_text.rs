@@ -1,0 +1,192 @@
+//! Dates as files and people write them: ISO 8601, whole or in part, and the looser forms of UDUNITS.
+
+use super::calendar::{Calendar, DAY, HOUR, MINUTE, SECOND};
+
+/// The last field that a date spells out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precision {
+    Year,
+    Month,
+    Day,
+    Hour,
+    Minute,
+    Instant,
+}
+
+impl Precision {
+    /// The nanoseconds that such a date spans, where that is fixed.
+    pub fn length(self) -> Option<i128> {
+        match self {
+            Self::Year | Self::Month => None,
+            Self::Day => Some(DAY),
+            Self::Hour => Some(HOUR),
+            Self::Minute => Some(MINUTE),
+            Self::Instant => Some(1),
+        }
+    }
+}
+
+/// A date that is not yet tied to a calendar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DateText {
+    pub year: i64,
+    pub month: u32,
+    pub day: u32,
+    /// Nanoseconds from midnight in UTC, so a time zone may carry it into another day.
+    pub time: i128,
+    pub precision: Precision,
+}
+
+impl DateText {
+    pub fn parse(text: &str) -> Option<Self> {
+        let plain = text.trim().replace(['−', '–', '‑'], "-").to_ascii_uppercase();
+        let mut rest = Rest(&plain);
+        let mut date = rest.date()?;
+        let before_time = rest.0;
+        rest.skip_any(&['T', ' ', '_']);
+        if date.precision == Precision::Day && rest.0.starts_with(|c: char| c.is_ascii_digit()) {
+            (date.time, date.precision) = rest.clock()?;
+        } else {
+            rest.0 = before_time;
+        }
+        date.time -= rest.zone()?;
+        rest.0.is_empty().then_some(date)
+    }
+
+    /// The first and the last nanosecond that the date covers, if the calendar has it.
+    pub fn period(self, calendar: Calendar) -> Option<(i128, i128)> {
+        let (first, last) = match self.precision.length() {
+            Some(length) => {
+                calendar.midnight(self.year, self.month, self.day).map(|at| (at, at + length - 1))
+            }
+            None => {
+                calendar.months(self.year, self.month, if self.precision == Precision::Year { 12 } else { 1 })
+            }
+        }?;
+        Some((first + self.time, last + self.time))
+    }
+}
+
+/// The text that is still to be read.
+struct Rest<'a>(&'a str);
+
+impl<'a> Rest<'a> {
+    fn date(&mut self) -> Option<DateText> {
+        let sign = if self.take(&['-']) { -1 } else { 1 };
+        let digits = self.digits();
+        let mut fields = vec![digits];
+        while fields.len() < 3 && self.take(&['-', '/']) {
+            fields.push(self.digits());
+        }
+        if fields.len() == 1 && matches!(digits.len(), 6 | 8) {
+            fields = [&digits[..4]].into_iter().chain(pairs(&digits[4..])).collect();
+        }
+        let field = |index: usize| fields.get(index).map_or(Some(1), |digits| digits.parse::<u32>().ok());
+        let precision = [Precision::Year, Precision::Month, Precision::Day][fields.len() - 1];
+        Some(DateText {
+            year: sign * i64::from(field(0)?),
+            month: field(1)?,
+            day: field(2)?,
+            time: 0,
+            precision,
+        })
+    }
+
+    fn clock(&mut self) -> Option<(i128, Precision)> {
+        let fields = self.sexagesimal()?;
+        let mut time: i128 =
+            fields.iter().zip([HOUR, MINUTE, SECOND]).map(|(count, unit)| count * unit).sum();
+        if fields.len() == 3 && self.take(&['.', ',']) {
+            let digits = self.digits();
+            time += format!("{digits:0<9.9}").parse::<i128>().ok()?;
+        }
+        let precision = [Precision::Hour, Precision::Minute, Precision::Instant][fields.len() - 1];
+        (time <= DAY).then_some((time, precision))
+    }
+
+    /// How far the zone is ahead of UTC. UDUNITS lets a space stand for the plus.
+    fn zone(&mut self) -> Option<i128> {
+        self.skip_any(&[' ']);
+        self.0 = ["UTC", "GMT", "Z"].iter().find_map(|name| self.0.strip_prefix(name)).unwrap_or(self.0);
+        self.skip_any(&[' ']);
+        if self.0.is_empty() {
+            return Some(0);
+        }
+        let sign = if self.take(&['-']) { -1 } else { 1 };
+        self.take(&['+']);
+        let ahead: i128 =
+            self.sexagesimal()?.iter().zip([HOUR, MINUTE]).map(|(count, unit)| count * unit).sum();
+        (ahead < DAY).then_some(sign * ahead)
+    }
+
+    /// Hours, and perhaps minutes and seconds, with or without colons.
+    fn sexagesimal(&mut self) -> Option<Vec<i128>> {
+        let digits = self.digits();
+        let mut fields = if matches!(digits.len(), 4 | 6) { pairs(digits).collect() } else { vec![digits] };
+        while fields.len() < 3 && self.take(&[':']) {
+            fields.push(self.digits());
+        }
+        fields.iter().map(|digits| digits.parse().ok().filter(|&count| count < 60)).collect()
+    }
+
+    fn digits(&mut self) -> &'a str {
+        let end = self.0.find(|c: char| !c.is_ascii_digit()).unwrap_or(self.0.len());
+        let digits;
+        (digits, self.0) = self.0.split_at(end);
+        digits
+    }
+
+    fn take(&mut self, one_of: &[char]) -> bool {
+        self.0.strip_prefix(one_of).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn skip_any(&mut self, of: &[char]) {
+        self.0 = self.0.trim_start_matches(of);
+    }
+}
+
+fn pairs(digits: &str) -> impl Iterator<Item = &str> {
+    (0..digits.len() / 2).map(move |pair| &digits[2 * pair..][..2])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn period(text: &str) -> Option<[String; 2]> {
+        let (first, last) = DateText::parse(text)?.period(Calendar::Gregorian)?;
+        Some([first, last].map(|time| Calendar::Gregorian.date_at(time).unwrap().to_string()))
+    }
+
+    #[test]
+    fn spellings_of_one_instant_agree() {
+        for text in [
+            "2021-06-03T12:30:00Z",
+            " 2021-6-3 12:30:0.0 ",
+            "2021/06/03_12:30:00 UTC",
+            "20210603t123000",
+            "2021-06-03 06:30:00 -6:00",
+            "2021-06-03 18:00:00+0530",
+            "2021-06-03 14:30:00 UTC+2",
+            "2021-06-03 12:30:00 0:00",
+        ] {
+            assert_eq!(period(text).expect(text), ["2021-06-03T12:30:00"; 2], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_partial_date_covers_its_period() {
+        assert_eq!(period("2020").unwrap(), ["2020-01-01T00:00:00", "2020-12-31T23:59:59.999999999"]);
+        assert_eq!(period("2020-02").unwrap()[1], "2020-02-29T23:59:59.999999999");
+        assert_eq!(period("2020-02-03T12").unwrap()[1], "2020-02-03T12:59:59.999999999");
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for text in
+            ["", "June", "2021-13", "2021-02-30", "03/06/2021", "2021-06-03 25:00", "2021-06-03 12:00 EST"]
+        {
+            assert_eq!(period(text), None, "{text}");
+        }
+    }
+}

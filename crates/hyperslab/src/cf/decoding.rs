@@ -1,0 +1,186 @@
+//! What an array's stored numbers mean, and the way from them to values.
+
+use super::calendar::{Calendar, SECOND};
+use super::packing::{Packing, Scale};
+use super::time::{TICKS, TimeScale};
+use super::unpack::{in_parts, unpack};
+use super::{attributes, missing};
+use crate::Result;
+use crate::model::{Attributes, Buffer, DataType, Description, Format, Number, Values, byte_count};
+
+const MICROSECOND: i128 = 1_000;
+
+/// The rules of one array.
+#[derive(Clone, Debug)]
+pub struct Decoding {
+    pub(super) stored: DataType,
+    /// `stored`, with the sign that `_Unsigned` gives it.
+    pub(super) read_as: DataType,
+    /// In the type `read_as`.
+    pub(super) markers: Vec<Number>,
+    pub(super) scale: Option<Scale>,
+    pub(super) time: Option<TimeScale>,
+    /// The nanoseconds in which decoded times are counted.
+    pub(super) tick: i128,
+}
+
+impl Decoding {
+    /// The rules for numbers. [`Self::with_times`] adds those for dates.
+    pub fn new(
+        description: &Description,
+        attributes: &Attributes,
+        format: Format,
+        rule: Option<Packing>,
+    ) -> Result<Self> {
+        let stored = description.dtype.clone();
+        let read_as = with_stated_sign(&stored, attributes);
+        let (mut scale, mut markers) = (None, Vec::new());
+        if is_real(&stored) {
+            scale = Scale::read(attributes, format, rule)?;
+            markers = missing::markers(description, &read_as, attributes, format, scale.is_some())?;
+        }
+        Ok(Self { stored, read_as, markers, scale, time: None, tick: 1 })
+    }
+
+    /// Reads the numbers as times, if the `units` among `attributes` count from a date.
+    pub fn with_times(mut self, attributes: &Attributes) -> Result<Self> {
+        let Some(units) = attributes::text(attributes, "units").filter(|_| is_real(&self.stored)) else {
+            return Ok(self);
+        };
+        self.time = TimeScale::parse(&units, attributes::text(attributes, "calendar").as_deref())?;
+        if let Some(time) = &self.time {
+            let is_custom = attributes.get("month_lengths")?.is_some();
+            ensure!(!is_custom, Unsupported, "a calendar that is defined by month_lengths cannot be decoded");
+            self.tick = time.tick(if self.has_fractions() { MICROSECOND } else { SECOND });
+        }
+        Ok(self)
+    }
+
+    /// Whether the stored numbers must be seen to choose the unit of times. Fractions of a second
+    /// may need nanoseconds, but those reach only from 1678 to 2262.
+    pub fn unit_depends_on_values(&self) -> bool {
+        self.time.as_ref().is_some_and(|time| time.step <= SECOND && self.has_fractions() && self.tick > 1)
+    }
+
+    /// Counts in nanoseconds if microseconds would lose a digit of `stored`, and all of it fits.
+    /// Where there are too many numbers to see, it does so if their origin fits.
+    pub fn fit_unit(&mut self, stored: Option<&Values>) {
+        let finer = Self { tick: 1, ..self.clone() };
+        let has_finer_digits = |&count: &i64| count != i64::MIN && i128::from(count) % MICROSECOND != 0;
+        let is_better = match stored {
+            Some(stored) => (finer.decode(stored.clone()))
+                .is_ok_and(|fine| fine.as_slice().unwrap_or_default().iter().any(has_finer_digits)),
+            None => self.time.as_ref().is_some_and(|time| time.count(Number::Integer(0), 1).is_some()),
+        };
+        if is_better {
+            *self = finer;
+        }
+    }
+
+    /// The type of decoded values.
+    pub fn dtype(&self) -> DataType {
+        match &self.time {
+            Some(time) => time_type(time.calendar, self.tick),
+            None if self.scale.is_none() && (self.markers.is_empty() && !self.stored.is_float()) => {
+                self.read_as.clone()
+            }
+            None => self.float_type(),
+        }
+    }
+
+    /// The calendar, if decoded values are dates.
+    pub fn calendar(&self) -> Option<Calendar> {
+        let native = matches!(self.stored, DataType::DateTime(_)).then_some(Calendar::Gregorian);
+        self.time.as_ref().map(|time| time.calendar).or(native)
+    }
+
+    pub fn packing(&self) -> Option<Packing> {
+        self.scale.map(|scale| scale.rule)
+    }
+
+    /// Whether equal stored numbers mean the same under both.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let terms = |decoding: &Self| decoding.scale.map(|scale| scale.in_cf_terms());
+        let within = |ours: &Self, theirs: &Self| {
+            ours.markers.iter().all(|marker| marker.to_f64().is_nan() || theirs.markers.contains(marker))
+        };
+        (&self.stored, &self.read_as, &self.time) == (&other.stored, &other.read_as, &other.time)
+            && terms(self) == terms(other)
+            && within(self, other)
+            && within(other, self)
+    }
+
+    /// Values from stored elements. Memory is reused where the type stays.
+    pub fn decode(&self, stored: Values) -> Result<Values> {
+        if !is_real(&self.stored) {
+            return Ok(stored);
+        }
+        let numbers = stored.reinterpret(self.read_as.clone())?;
+        let (scale, dtype) = (self.scale.as_ref(), self.dtype());
+        match &self.time {
+            Some(time) if scale.is_some() => {
+                self.count_times(time, &unpack(numbers, &DataType::Float64, scale, &self.markers)?, &[])
+            }
+            Some(time) => self.count_times(time, &numbers, &self.markers),
+            None if dtype.is_float() => unpack(numbers, &dtype, scale, &self.markers),
+            None => Ok(numbers),
+        }
+    }
+
+    fn count_times(&self, time: &TimeScale, numbers: &Values, markers: &[Number]) -> Result<Values> {
+        let dtype = self.dtype();
+        let count = |index| match numbers.number(index).filter(|number| !is_missing_time(*number, markers)) {
+            None => Ok(i64::MIN),
+            Some(number) => (time.count(number, self.tick))
+                .ok_or_else(|| error!(Invalid, "the time {number} lies outside the range of {dtype}")),
+        };
+        let mut out = Buffer::zeroed(byte_count(numbers.shape(), size_of::<i64>())?)?;
+        in_parts(bytemuck::cast_slice_mut::<u8, i64>(&mut out), |start, part| {
+            part.iter_mut().zip(start..).try_for_each(|(out, index)| count(index).map(|count| *out = count))
+        })?;
+        Values::from_parts(dtype.clone(), numbers.shape(), out, Vec::new())
+    }
+
+    fn has_fractions(&self) -> bool {
+        self.stored.is_float() || self.scale.is_some()
+    }
+
+    /// `float32` where it holds every stored number and the packing asks for no more.
+    fn float_type(&self) -> DataType {
+        let is_narrow = self.stored.size() <= 2 || self.stored == DataType::Float32;
+        if is_narrow && self.scale.is_none_or(|scale| scale.is_single) {
+            DataType::Float32
+        } else {
+            DataType::Float64
+        }
+    }
+}
+
+/// Gregorian times are dates to numpy. Others are durations since 1970, so that none passes for one.
+pub fn time_type(calendar: Calendar, tick: i128) -> DataType {
+    let code = TICKS.into_iter().find(|&(length, ..)| length <= tick).map_or("ns", |(_, code, _)| code);
+    let unit = code.parse().expect("the codes of ticks are numpy's");
+    if calendar == Calendar::Gregorian { DataType::DateTime(unit) } else { DataType::TimeDelta(unit) }
+}
+
+pub(super) fn is_real(dtype: &DataType) -> bool {
+    dtype.is_integer() || dtype.is_float()
+}
+
+/// xarray writes a missing time as numpy holds it, with no attribute to say so.
+fn is_missing_time(number: Number, markers: &[Number]) -> bool {
+    number.to_f64().is_nan() || number == Number::Integer(i64::MIN.into()) || markers.contains(&number)
+}
+
+fn with_stated_sign(stored: &DataType, attributes: &Attributes) -> DataType {
+    use DataType::*;
+    const PAIRS: [(DataType, DataType); 4] =
+        [(Int8, UInt8), (Int16, UInt16), (Int32, UInt32), (Int64, UInt64)];
+    let pair = PAIRS.into_iter().find(|(signed, unsigned)| stored == signed || stored == unsigned);
+    let truth = || Some((attributes.get("_Unsigned").ok()??.number()? != 0.0).to_string());
+    match (pair, attributes::text(attributes, "_Unsigned").or_else(truth)) {
+        (Some((_, unsigned)), Some(stated)) if stated.eq_ignore_ascii_case("true") => unsigned,
+        (Some((signed, _)), Some(stated)) if stated.eq_ignore_ascii_case("false") => signed,
+        _ => stored.clone(),
+    }
+}

@@ -1,0 +1,29 @@
+//! The CF conventions: what stored numbers mean, and where cells lie in space and time.
+//!
+//! Everything here works on attributes and values in memory. The API does the reading.
+
+pub mod attributes;
+mod axis;
+mod calendar;
+mod date_text;
+mod decoding;
+mod encoding;
+mod globe;
+mod labels;
+mod missing;
+mod packing;
+mod projection;
+mod role;
+mod time;
+pub mod typed;
+mod unpack;
+
+pub use axis::{Axis, as_index, compare, show};
+pub use calendar::{Calendar, Date};
+pub use decoding::Decoding;
+pub use encoding::describe_times;
+pub use globe::{Area, Mesh, Place};
+pub use labels::Labels;
+pub use packing::{Packing, PackingRules};
+pub use projection::Projection;
+pub use role::Role;

@@ -1,0 +1,76 @@
+//! Coordinate values as people type them.
+
+use super::attributes::parse_number;
+use super::calendar::Calendar;
+use super::date_text::{DateText, Precision};
+use super::role::Role;
+use crate::Result;
+use crate::model::Number;
+
+/// A number. Latitudes and longitudes may also be written as `105.27W` or `40°0'36"N`.
+pub fn number(text: &str, role: Option<Role>) -> Result<Number> {
+    let plain = text.trim().replace(['−', '–'], "-");
+    ensure!(!plain.contains(','), Selection, "{text:?} has a comma: give one number, with a decimal point");
+    let number = parse_number(&plain).or_else(|| match role? {
+        Role::Latitude => degrees(&plain, ['N', 'S']),
+        Role::Longitude => degrees(&plain, ['E', 'W']),
+        _ => None,
+    });
+    let what = match role {
+        Some(Role::Latitude) => "latitude",
+        Some(Role::Longitude) => "longitude",
+        _ => "number",
+    };
+    number
+        .filter(|number| !number.to_f64().is_nan())
+        .ok_or_else(|| error!(Selection, "{text:?} is not a {what}"))
+}
+
+fn degrees(text: &str, hemispheres: [char; 2]) -> Option<Number> {
+    let text = text.to_uppercase();
+    let without = |mark| text.strip_suffix(mark).or_else(|| text.strip_prefix(mark));
+    let positive = without(hemispheres[0]).map(|rest| (1.0, rest));
+    let negative = without(hemispheres[1]).or_else(|| text.strip_prefix('-')).map(|rest| (-1.0, rest));
+    let (sign, rest) = positive.or(negative).unwrap_or((1.0, &text));
+    let parts = rest.split(['°', 'º', '\'', '"', '′', '″', '’', '”', ' ']).filter(|part| !part.is_empty());
+    let parts: Vec<f64> =
+        parts.map(|part| part.parse().ok().filter(|&part| part >= 0.0)).collect::<Option<_>>()?;
+    let is_angle = (1..=3).contains(&parts.len()) && parts[1..].iter().all(|&part| part < 60.0);
+    let angle: f64 = parts.iter().zip([1.0, 60.0, 3600.0]).map(|(part, per_degree)| part / per_degree).sum();
+    is_angle.then_some(Number::Float(sign * angle))
+}
+
+/// The first and the last nanosecond of a date, and how much of it was given.
+pub fn period(text: &str, calendar: Calendar) -> Result<(i128, i128, Precision)> {
+    // A shorter year might be a day, a month or an index.
+    let has_year = text.trim().trim_start_matches('-').chars().take_while(char::is_ascii_digit).count() >= 4;
+    let date = DateText::parse(text).filter(|_| has_year);
+    let date = date.ok_or_else(|| {
+        error!(Selection, "{text:?} is not a date: write it year first, as 2021-06 or 2021-06-03T12:00")
+    })?;
+    let (first, last) = date
+        .period(calendar)
+        .ok_or_else(|| error!(Selection, "the {calendar} calendar has no date {text:?}"))?;
+    Ok((first, last, date.precision))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_longitude_agree() {
+        for text in ["-105.25", " −105.25 ", "105.25W", "105.25° w", "W105.25", "105°15'W", "-105°15′0″"]
+        {
+            assert_eq!(number(text, Some(Role::Longitude)).unwrap().to_f64(), -105.25, "{text}");
+        }
+    }
+
+    #[test]
+    fn ambiguous_text_is_refused() {
+        for text in ["-105W", "40N", "105,25", "105 75", "", "nan"] {
+            assert!(number(text, Some(Role::Longitude)).is_err(), "{text}");
+        }
+        assert!(period("01-02-03", Calendar::Gregorian).is_err());
+    }
+}
