@@ -1,1 +1,54 @@
-//! The native module of the `hyperslab` Python package.
+//! The native module of the `hyperslab` Python package. It converts arguments and results, and
+//! leaves names, documentation and pickling to `python/hyperslab`.
+
+mod array;
+mod attributes;
+mod call;
+mod dataset;
+mod dtype;
+mod error;
+mod file_object;
+mod group;
+mod inputs;
+mod key;
+mod planner;
+mod results;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+
+/// Runs the `hyperslab` command, and returns its exit status.
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| hyperslab_cli::run(arguments))
+}
+
+/// Sets how many threads work on one read or write. The default is one for each core.
+#[pyfunction]
+fn set_threads(count: usize) {
+    hyperslab::set_threads(count);
+}
+
+/// Sets how many bytes of partly used chunks are kept between reads. The default is 256 MiB.
+#[pyfunction]
+fn set_cache_size(nbytes: usize) {
+    hyperslab::set_cache_size(nbytes);
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<array::Array>()?;
+    module.add_class::<attributes::Attributes>()?;
+    module.add_class::<dataset::Dataset>()?;
+    module.add_class::<dataset::Options>()?;
+    module.add_class::<group::Group>()?;
+    module.add_function(wrap_pyfunction!(inputs::cast, module)?)?;
+    module.add_function(wrap_pyfunction!(planner::project, module)?)?;
+    module.add_function(wrap_pyfunction!(planner::runs, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)?;
+    module.add_function(wrap_pyfunction!(set_cache_size, module)?)?;
+    module.add_function(wrap_pyfunction!(set_threads, module)?)?;
+    Ok(())
+}

@@ -33,6 +33,16 @@ impl Array {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 
+    /// What messages call the dataset: as it was named when opened, without secrets.
+    pub fn source_name(&self) -> &str {
+        &self.handle.name
+    }
+
+    /// Whether the dataset was created, or opened for changes.
+    pub fn is_writable(&self) -> bool {
+        self.handle.is_writable()
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> Vec<u64> {
         self.node.description().shape.clone()

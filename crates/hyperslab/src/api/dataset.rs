@@ -31,11 +31,6 @@ impl Dataset {
         self.root.handle.location.as_deref()
     }
 
-    /// Whether it was created, or opened for changes.
-    pub fn is_writable(&self) -> bool {
-        self.root.handle.is_writable()
-    }
-
     /// Returns once every change so far would survive a power cut.
     pub fn flush(&self) -> Result<()> {
         let handle = &self.root.handle;

@@ -38,6 +38,16 @@ impl Group {
         &self.path
     }
 
+    /// What messages call the dataset: as it was named when opened, without secrets.
+    pub fn source_name(&self) -> &str {
+        &self.handle.name
+    }
+
+    /// Whether the dataset was created, or opened for changes.
+    pub fn is_writable(&self) -> bool {
+        self.handle.is_writable()
+    }
+
     /// The group's attributes.
     pub fn attributes(&self) -> Result<Attributes> {
         self.handle.attributes(&self.path, self.node.object())

@@ -18,6 +18,11 @@ impl Attribute {
         Self { values, json: Some(json.into()) }
     }
 
+    /// Any JSON value, to set on a Zarr group or array. Other formats refuse it.
+    pub fn from_json(json: &str) -> Self {
+        Self::with_json(json, None)
+    }
+
     /// The typed values. One text is a string with no axes. Only JSON that is not numbers, truth
     /// values or text has none.
     pub fn values(&self) -> Option<&Values> {

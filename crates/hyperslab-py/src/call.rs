@@ -1,0 +1,46 @@
+//! Calls into the engine. They run without the GIL, and Ctrl-C interrupts them.
+//!
+//! Whatever may take one of the engine's locks must go through [`engine`], however quick it is. The
+//! thread that holds the lock may need the GIL, to read a file object or to look for signals.
+
+use std::cell::{Cell, RefCell};
+
+use pyo3::prelude::*;
+
+use crate::error::OrRaise;
+
+thread_local! {
+    /// Whether this is the thread on which Python runs signal handlers, once that has been asked.
+    static IS_MAIN: Cell<Option<bool>> = const { Cell::new(None) };
+    /// What Python raised during the present call, such as `KeyboardInterrupt`.
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+}
+
+/// Runs `work` without the GIL, and raises its error.
+pub fn engine<T: Send>(py: Python<'_>, work: impl FnOnce() -> hyperslab::Result<T> + Send) -> PyResult<T> {
+    let result = py.detach(|| hyperslab::interruptible(should_stop, work));
+    RAISED.take().map_or_else(|| result.or_raise(py), Err)
+}
+
+/// Makes the present call to [`engine`] on this thread raise `error`.
+pub fn raise_afterwards(error: PyErr) {
+    RAISED.set(Some(error));
+}
+
+fn should_stop() -> bool {
+    if RAISED.with_borrow(Option::is_some) {
+        return true;
+    }
+    if IS_MAIN.get() == Some(false) {
+        return false;
+    }
+    let checked = Python::try_attach(|py| {
+        if IS_MAIN.get().is_none() {
+            let threading = py.import("threading")?;
+            let main = threading.call_method0("main_thread")?.getattr("ident")?;
+            IS_MAIN.set(Some(main.eq(threading.call_method0("get_ident")?)?));
+        }
+        py.check_signals()
+    });
+    checked.and_then(Result::err).map(raise_afterwards).is_some()
+}

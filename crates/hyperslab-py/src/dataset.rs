@@ -1,0 +1,97 @@
+//! Opening, creating and closing datasets.
+
+use std::path::PathBuf;
+
+use hyperslab::{CreateOptions, OpenOptions, StorageOptions};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::call::engine;
+use crate::error::OrRaise;
+use crate::file_object::FileObject;
+use crate::group::Group;
+
+/// How sources and targets are reached.
+#[pyclass(frozen, module = "hyperslab._native")]
+pub struct Options {
+    pub open: OpenOptions,
+    pub storage: StorageOptions,
+}
+
+#[pymethods]
+impl Options {
+    #[new]
+    fn new(py: Python<'_>, storage: Vec<(String, String)>, trust: Vec<PathBuf>) -> PyResult<Self> {
+        let set = |options: StorageOptions, (name, value): &(String, String)| options.set(name, value);
+        let storage = storage.iter().try_fold(StorageOptions::default(), set).or_raise(py)?;
+        let open = trust.iter().fold(OpenOptions::new().storage(storage.clone()), OpenOptions::trust);
+        Ok(Self { open, storage })
+    }
+
+    fn storage_without_secrets(&self) -> Vec<(&str, &str)> {
+        self.storage.without_secrets().collect()
+    }
+
+    fn open(&self, py: Python<'_>, source: PathBuf, writable: bool) -> PyResult<Dataset> {
+        engine(py, || self.open.clone().writable(writable).open(source)).map(Dataset)
+    }
+
+    fn open_bytes(&self, py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Dataset> {
+        engine(py, || self.open.open_bytes(bytes)).map(Dataset)
+    }
+
+    fn open_file(&self, py: Python<'_>, name: &str, file: Py<PyAny>) -> PyResult<Dataset> {
+        engine(py, || self.open.open_reader(name, FileObject(file))).map(Dataset)
+    }
+
+    fn create(
+        &self,
+        py: Python<'_>,
+        target: PathBuf,
+        format: Option<&str>,
+        overwrite: bool,
+    ) -> PyResult<Dataset> {
+        let mut options = CreateOptions::new().storage(self.storage.clone()).overwrite(overwrite);
+        if let Some(format) = format {
+            options = options.format(format.parse().or_raise(py)?);
+        }
+        engine(py, || options.create(target)).map(Dataset)
+    }
+}
+
+#[pyclass(frozen, module = "hyperslab._native")]
+pub struct Dataset(pub hyperslab::Dataset);
+
+#[pymethods]
+impl Dataset {
+    #[getter]
+    fn format(&self) -> String {
+        self.0.format().to_string()
+    }
+
+    #[getter]
+    fn location(&self) -> Option<&str> {
+        self.0.location()
+    }
+
+    #[getter]
+    fn name(&self) -> &str {
+        self.0.source_name()
+    }
+
+    fn root(&self) -> Group {
+        Group(hyperslab::Group::clone(&self.0))
+    }
+
+    fn flush(&self, py: Python<'_>) -> PyResult<()> {
+        engine(py, || self.0.flush())
+    }
+
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        engine(py, || self.0.close())
+    }
+
+    fn discard(&self, py: Python<'_>) -> PyResult<()> {
+        engine(py, || self.0.discard())
+    }
+}

@@ -1,0 +1,26 @@
+"""Read and write any slice of netCDF, HDF5, HDF4 and Zarr arrays, on disk and over HTTP and S3.
+
+with hyperslab.open("era5.nc") as dataset:
+    values = dataset["t"][0, 10:20, ::2]
+"""
+
+from ._array import Array
+from ._errors import Error
+from ._group import Dataset, Group
+from ._native import __version__, set_cache_size, set_threads
+from ._open import create, open
+from ._planner import project, runs
+
+__all__ = [
+    "Array",
+    "Dataset",
+    "Error",
+    "Group",
+    "__version__",
+    "create",
+    "open",
+    "project",
+    "runs",
+    "set_cache_size",
+    "set_threads",
+]

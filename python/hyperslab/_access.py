@@ -1,0 +1,46 @@
+"""The arguments that say how files are reached, and what of them may be pickled."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from . import _native
+
+Place = str | os.PathLike[str]
+Storage = Mapping[str, Any]
+Trust = Place | Iterable[Place]
+
+
+class Access:
+    """The `storage` and `trust` arguments. A pickled copy has no secrets, and no relative paths."""
+
+    def __init__(self, storage: Storage | None = None, trust: Trust = ()) -> None:
+        places = [trust] if isinstance(trust, str | os.PathLike) else trust
+        self._trust = [portable(place) for place in places]
+        self.options = _native.Options(list(_settings(storage or {})), self._trust)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Access, (dict(self.options.storage_without_secrets()), self._trust)
+
+
+def portable(place: Place) -> str:
+    """An absolute path, or a URL without its password and its query."""
+    text = os.fsdecode(place)
+    scheme, found, _ = text.partition("://")
+    if not (found and scheme.isalnum()):
+        return text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
+    # In S3, `?` and `#` are characters of a key, or of a glob.
+    if not scheme.lower().startswith("http"):
+        return text
+    url = urlsplit(text)
+    return f"{scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+
+def _settings(storage: Storage) -> Iterator[tuple[str, str]]:
+    for name, value in storage.items():
+        # fsspec nests the endpoint and the region.
+        if name == "client_kwargs" and isinstance(value, Mapping):
+            yield from _settings(value)
+        elif value is not None:
+            yield name, str(value)

@@ -1,0 +1,247 @@
+"""Arrays, and the ways to select from them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _display, _native
+from ._attributes import Attributes
+from ._errors import InvalidError, LimitError, SelectionError
+from ._origin import Origin
+from ._points import point_lists
+from ._values import NDArray, to_array
+
+Bound = Mapping[int, int] | Sequence[int]
+
+
+class Array:
+    """An array in a dataset. Index it as in numpy, to read values as they are stored, or to write.
+
+    A key may hold one list or mask, which keeps its axis in place. For more, see `oindex` and `vindex`.
+    """
+
+    def __init__(self, origin: Origin, path: str, handle: _native.Array | None = None) -> None:
+        self._origin = origin
+        self._path = path
+        if handle is not None:
+            self._handle = handle
+
+    @cached_property
+    def _handle(self) -> _native.Array:
+        return self._origin.dataset.root().array(self._path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Array, (self._origin, self._path)
+
+    @property
+    def path(self) -> str:
+        """The full path, such as `/group/t`."""
+        return self._path
+
+    @property
+    def name(self) -> str:
+        """The last part of the path."""
+        return self._path.rpartition("/")[2]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._handle.shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that all elements take in memory."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements, in native byte order."""
+        return self._handle.dtype
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        """The name of each axis."""
+        return self._handle.dims
+
+    @property
+    def max_shape(self) -> tuple[int | None, ...]:
+        """How long each axis may grow. `None` is without limit."""
+        return self._handle.max_shape
+
+    @property
+    def chunks(self) -> tuple[int, ...] | None:
+        """The shape of the parts that are compressed on their own, if the array has any."""
+        return self._handle.chunks
+
+    @property
+    def shards(self) -> tuple[int, ...] | None:
+        """The shape of the shards that hold the chunks, if the array has any."""
+        return self._handle.shards
+
+    @property
+    def filters(self) -> tuple[str, ...]:
+        """The names of the compressor and the other filters, in the order of writing."""
+        return self._handle.filters
+
+    @property
+    def fill_value(self) -> Any:
+        """What unwritten elements read as, or `None` if the file does not say."""
+        return self._handle.fill_value
+
+    @property
+    def attrs(self) -> Attributes:
+        """The attributes, as a mapping."""
+        return Attributes(self._origin, self._handle.attributes())
+
+    @property
+    def oindex(self) -> "OuterIndexer":
+        """Selects the outer product of any number of lists and masks: `a.oindex[[5, 1], :, [0, 7]]`."""
+        return OuterIndexer(self)
+
+    @property
+    def vindex(self) -> "PointIndexer":
+        """Selects points: `a.vindex[ys, xs]`. Index arrays broadcast, and their axes precede the slices'."""
+        return PointIndexer(self)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._handle.read(key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._handle.write(key, self._storable(value))
+
+    def section(self, text: str) -> NDArray:
+        """Reads a section in netCDF-Java's notation, such as `1:20,:,3`: ends included, axes kept."""
+        return self._handle.read_section(text)
+
+    def block(
+        self,
+        shape: Sequence[int] | None = None,
+        *,
+        index: Sequence[int] | None = None,
+        offset: Sequence[int] | None = None,
+        bound: Bound | None = None,
+    ) -> NDArray:
+        """Reads the block at `index * shape`, or at `offset`, clipped at the edge.
+
+        `bound` fixes axes at a position and drops them: a map, or a list with -1 for the free axes.
+        The other arguments list the free axes only. A length of -1 runs to the end.
+        """
+        return self._handle.read_block((shape, index, offset, bound))
+
+    def write_block(
+        self,
+        values: Any,
+        *,
+        index: Sequence[int] | None = None,
+        offset: Sequence[int] | None = None,
+        bound: Bound | None = None,
+    ) -> None:
+        """Writes `values` as a block of their shape, placed as in `block`. The array grows where it may."""
+        self._handle.write_block((None, index, offset, bound), self._storable(values))
+
+    def resize(self, shape: int | Sequence[int]) -> None:
+        """Grows the array, within `max_shape`. New elements read as the fill value."""
+        self._handle.resize(shape)
+
+    def explain(self, key: Any = ...) -> dict[str, int]:
+        """What reading `key` would cost, in chunks, runs of stored bytes and bytes. It reads no data."""
+        return self._handle.explain(key)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array without axes has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+        if copy is False:
+            raise InvalidError(f"{self._handle.subject}: reading from a file always makes a copy")
+        return np.asarray(self[...], dtype)
+
+    def __repr__(self) -> str:
+        return _display.array_text(self)
+
+    def _repr_html_(self) -> str:
+        return _display.array_html(self)
+
+    def _storable(self, value: Any) -> NDArray:
+        dtype = self.dtype
+        try:
+            return to_array(value, dtype, self._missing_marker)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InvalidError(f"{self._handle.subject}: {error}") from None
+
+    def _missing_marker(self) -> Any:
+        fill = self.fill_value
+        # HDF5 and Zarr fill with zeros unless told otherwise, and no reader takes those as missing.
+        if fill is None or not (fill or "_FillValue" in self.attrs):
+            raise ValueError("the array has no fill value to store masked elements as: fill them first")
+        return fill
+
+
+class OuterIndexer:
+    """What `Array.oindex` returns."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._array._handle.read(key, True)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._array._handle.write(key, self._array._storable(value), True)
+
+
+class PointIndexer:
+    """What `Array.vindex` returns."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __getitem__(self, key: Any) -> Any:
+        lists, shape = self._points(key)
+        if not lists:
+            return self._array[()]
+        values = self._array._handle.read_points(lists)
+        return values.reshape(shape + values.shape[1:])[()]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        lists, shape = self._points(key)
+        if not lists:
+            self._array[()] = value
+            return
+        values, inner = self._array._storable(value), self._array.dtype.shape
+        try:
+            values = np.broadcast_to(values, shape + inner)
+        except ValueError:
+            cause = f"values of shape {values.shape} do not broadcast to {shape}"
+            raise InvalidError(f"{self._array._handle.subject}: {cause}") from None
+        self._array._handle.write_points(lists, values.reshape((math.prod(shape), *inner)))
+
+    def _points(self, key: Any) -> tuple[list[NDArray], tuple[int, ...]]:
+        shape, subject = self._array.shape, self._array._handle.subject
+        try:
+            return point_lists(key, shape)
+        except (IndexError, TypeError, ValueError) as error:
+            raise SelectionError(f"{subject}: {error}") from None
+        except MemoryError:
+            raise LimitError(f"{subject}: the points do not fit in memory") from None

@@ -1,0 +1,186 @@
+"""Groups, and the root group that is a dataset."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _display, _native
+from ._array import Array
+from ._attributes import Attributes
+from ._errors import InvalidError
+from ._origin import Origin
+from ._values import to_array
+
+
+class Group:
+    """Groups and arrays by name or by path, with dimensions and attributes."""
+
+    def __init__(self, origin: Origin, path: str = "/", handle: _native.Group | None = None) -> None:
+        self._origin = origin
+        self._path = path
+        if handle is not None:
+            self._handle = handle
+
+    @cached_property
+    def _handle(self) -> _native.Group:
+        root = self._origin.dataset.root()
+        return root if self._path == "/" else root.group(self._path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._origin, self._path)
+
+    @property
+    def path(self) -> str:
+        """The full path, such as `/group`."""
+        return self._path
+
+    @property
+    def attrs(self) -> Attributes:
+        """The attributes, as a mapping."""
+        return Attributes(self._origin, self._handle.attributes())
+
+    @property
+    def dims(self) -> dict[str, int]:
+        """The length of each of this group's dimensions."""
+        return {name: length for name, length, _ in self._handle.dimensions()}
+
+    @property
+    def unlimited(self) -> tuple[str, ...]:
+        """The names of this group's dimensions that can grow."""
+        return tuple(name for name, _, grows in self._handle.dimensions() if grows)
+
+    def __getitem__(self, path: str) -> Any:
+        """The `Array` or `Group` at `path`."""
+        found = self._handle.get(path)
+        if isinstance(found, _native.Array):
+            return self._wrap(found)
+        return Group(self._origin, found.path, found)
+
+    def __contains__(self, path: object) -> bool:
+        return isinstance(path, str) and self._handle.contains(path)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._handle.names())
+
+    def __len__(self) -> int:
+        return len(self._handle.names())
+
+    def __bool__(self) -> bool:
+        return True
+
+    def keys(self) -> list[str]:
+        """The names of the groups and arrays in this group."""
+        return self._handle.names()
+
+    def walk(self) -> Iterator[Array]:
+        """Every array below this group, once each. After one that raises, the iterator can go on."""
+        return map(self._wrap, self._handle.walk())
+
+    def create_group(self, path: str) -> "Group":
+        """Adds a group."""
+        made = self._handle.create_group(path)
+        return Group(self._origin, made.path, made)
+
+    def create_dimension(self, name: str, length: int | None) -> None:
+        """Adds a dimension, unlimited if `length` is `None`. `create_array` adds those that it names."""
+        self._handle.create_dimension(name, length)
+
+    def create_array(
+        self,
+        path: str,
+        shape: int | Sequence[int],
+        dtype: DTypeLike,
+        *,
+        dims: str | Sequence[str] | None = None,
+        unlimited: str | Sequence[str] = (),
+        chunks: int | Sequence[int] | None = None,
+        shards: int | Sequence[int] | None = None,
+        compression: str | None = None,
+        shuffle: bool = False,
+        fill_value: Any = None,
+    ) -> Array:
+        """Adds an array, whose elements read as `fill_value` until they are written.
+
+        `dtype=str` is text of any length. `unlimited` names the dimensions that may grow.
+        `compression` is `deflate:LEVEL`, `zstd:LEVEL` or, in Zarr, `blosc:lz4:LEVEL` or `blosc:zstd:LEVEL`.
+        """
+        try:
+            dtype = np.dtype(dtype)
+            fill = None if fill_value is None else to_array(fill_value, _holder(dtype), _refuse_mask)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InvalidError(f"{self._handle.subject}: creating {path!r}: {error}") from None
+        layout = {
+            "dims": None if dims is None else _names(dims),
+            "unlimited": _names(unlimited),
+            "chunks": chunks,
+            "shards": shards,
+            "compression": compression,
+            "shuffle": bool(shuffle),
+            "fill_value": fill,
+        }
+        return self._wrap(self._handle.create_array(path, shape, dtype, layout))
+
+    def _wrap(self, array: _native.Array) -> Array:
+        return Array(self._origin, array.path, array)
+
+    def __repr__(self) -> str:
+        return _display.group_text(self)
+
+    def _repr_html_(self) -> str:
+        return _display.group_html(self)
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return self.keys()
+
+
+class Dataset(Group):
+    """The root group of a file or store. Get one from `open` or `create`.
+
+    A `with` block closes it. If the block raises, a file that `create` began is discarded.
+    """
+
+    @property
+    def format(self) -> str:
+        """`netcdf3`, `netcdf4`, `hdf5`, `hdf4`, `zarr2`, `zarr3` or `references`."""
+        return self._origin.dataset.format
+
+    @property
+    def location(self) -> str | None:
+        """The absolute path, or the URL without secrets. Bytes and file objects have none."""
+        return self._origin.dataset.location
+
+    def flush(self) -> None:
+        """Commits what has been written so far."""
+        self._origin.dataset.flush()
+
+    def close(self) -> None:
+        """Commits, releases the file and its lock, and ends the use of this dataset's arrays."""
+        self._origin.dataset.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._origin.dataset.discard()
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _holder(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which elements of a new array of this type are read."""
+    return np.dtype(object) if dtype.kind == "T" else dtype
+
+
+def _refuse_mask() -> Any:
+    raise ValueError("a fill value cannot be masked")

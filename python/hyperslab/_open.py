@@ -1,0 +1,70 @@
+"""Opening and creating datasets."""
+
+import io
+import os
+from functools import partial
+from typing import IO, Literal
+
+from ._access import Access, Place, Storage, Trust, portable
+from ._errors import InvalidError
+from ._group import Dataset
+from ._native import Dataset as NativeDataset
+from ._origin import Origin
+
+Source = Place | bytes | bytearray | memoryview | IO[bytes]
+
+
+def open(
+    source: Source,
+    mode: Literal["r", "r+"] = "r",
+    *,
+    storage: Storage | None = None,
+    trust: Trust = (),
+) -> Dataset:
+    """Opens a path, an http(s):// or s3:// URL, a file's bytes or a seekable binary file object.
+
+    The content tells the format. Mode "r+" allows changes in place. `storage` holds settings for
+    HTTP and S3, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
+    files below the file's own directory or host, and below the directories or URLs in `trust`.
+    """
+    if mode not in ("r", "r+"):
+        raise InvalidError(f'the mode is "r" or "r+", not {mode!r}; hyperslab.create makes new files')
+    access = Access(storage, trust)
+    if isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+        dataset = access.options.open(source, mode == "r+")
+        reopen = partial(_reopen, portable(source), access) if mode == "r" else None
+        return Dataset(Origin(reopen, dataset))
+    if mode != "r":
+        raise InvalidError("bytes and file objects open for reading only")
+    if isinstance(source, bytes | bytearray | memoryview):
+        reopen = partial(_reopen, bytes(source), access)
+        return Dataset(Origin(reopen, reopen()))
+    if isinstance(source, io.TextIOBase) or not all(
+        hasattr(source, name) for name in ("read", "seek", "tell")
+    ):
+        kind = type(source).__name__
+        raise InvalidError(f'cannot open a {kind}: give a path, a URL, bytes or a file opened with "rb"')
+    return Dataset(Origin(None, access.options.open_file(_name_of(source), source)))
+
+
+def create(
+    target: Place, format: str | None = None, *, overwrite: bool = False, storage: Storage | None = None
+) -> Dataset:
+    """Starts a new dataset, which appears, whole, when it is closed.
+
+    `format` is `netcdf3`, `netcdf4`, `hdf5`, `zarr2` or `zarr3`. Without it, the suffix chooses:
+    `.nc` is netCDF-4, `.h5` is HDF5 and `.zarr` is Zarr 3. A target that exists needs `overwrite`.
+    """
+    return Dataset(Origin(None, Access(storage).options.create(target, format, overwrite)))
+
+
+def _reopen(source: str | bytes, access: Access) -> NativeDataset:
+    options = access.options
+    return options.open_bytes(source) if isinstance(source, bytes) else options.open(source, False)
+
+
+def _name_of(file: object) -> str:
+    name = getattr(file, "name", None) or getattr(file, "path", None)
+    if not isinstance(name, str):
+        return f"<{type(file).__name__}>"
+    return (portable(name) if "://" in name else name).encode(errors="replace").decode()
