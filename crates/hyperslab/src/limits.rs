@@ -25,3 +25,5 @@ pub const MAX_TYPE_DEPTH: usize = 32;
 pub const MAX_LINKS_FOLLOWED: usize = 32;
 /// The most numbers that may mark one array's missing values.
 pub const MAX_MISSING_MARKERS: usize = 256;
+/// The longest header of a netCDF-3 file.
+pub const MAX_NETCDF3_HEADER_BYTES: u64 = 256 << 20;

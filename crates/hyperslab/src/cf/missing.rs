@@ -75,14 +75,5 @@ fn base64_float(attribute: &Attribute) -> Option<Vec<Number>> {
 
 /// What netCDF leaves in cells that were never written. A byte has no value to spare for it.
 fn default_fill(dtype: &DataType) -> Option<Number> {
-    Some(match dtype {
-        DataType::Int16 => Number::Integer(-32_767),
-        DataType::Int32 => Number::Integer(-2_147_483_647),
-        DataType::Int64 => Number::Integer(-9_223_372_036_854_775_806),
-        DataType::UInt16 => Number::Integer(65_535),
-        DataType::UInt32 => Number::Integer(4_294_967_295),
-        DataType::UInt64 => Number::Integer(18_446_744_073_709_551_614),
-        DataType::Float32 | DataType::Float64 => Number::Float(9.969_209_968_386_869e36),
-        _ => return None,
-    })
+    crate::format::netcdf_rules::default_fill(dtype).filter(|_| dtype.size() > 1)?.number(0)
 }

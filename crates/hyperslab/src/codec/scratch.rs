@@ -9,6 +9,8 @@ use crate::Result;
 
 /// A larger buffer goes back to the system after use.
 const LARGEST_KEPT: usize = 32 << 20;
+/// As many as the longest chain of filters has in use at once.
+const MOST_KEPT: usize = 6;
 
 thread_local! {
     static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
@@ -50,6 +52,12 @@ impl Scratch {
     }
 }
 
+impl From<Vec<u8>> for Scratch {
+    fn from(buffer: Vec<u8>) -> Self {
+        Self { length: buffer.len(), buffer }
+    }
+}
+
 impl Deref for Scratch {
     type Target = [u8];
 
@@ -67,7 +75,11 @@ impl DerefMut for Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         if (1..=LARGEST_KEPT).contains(&self.buffer.capacity()) {
-            SPARE.with_borrow_mut(|spare| spare.push(mem::take(&mut self.buffer)));
+            SPARE.with_borrow_mut(|spare| {
+                if spare.len() < MOST_KEPT {
+                    spare.push(mem::take(&mut self.buffer));
+                }
+            });
         }
     }
 }

@@ -170,7 +170,10 @@ impl Reader<'_> {
         fetch_each(present, chunk_bytes, |(wanted, skipped), bytes| {
             let key = wanted.key.clone();
             let decode = || match bytes? {
-                None => Ok(self.fill(wanted)),
+                None => {
+ self.fill(wanted);
+ Ok(())
+}
                 Some(bytes) if matches!(encoding.body, Body::Items(_)) => items::read(
                     bytes,
                     &encoding.filters,

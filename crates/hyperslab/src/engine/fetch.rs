@@ -31,8 +31,15 @@ pub struct Read {
     members: Range<usize>,
 }
 
+impl Read {
+    /// The part of this read's `bytes` that a member with this range asked for.
+    fn share<'a>(&self, bytes: &'a [u8], range: Option<(u64, u64)>) -> &'a [u8] {
+        range.map_or(bytes, |(offset, len)| &bytes[(offset - self.blob.offset()) as usize..][..len as usize])
+    }
+}
+
 /// Sorts jobs into the order of their bytes, and plans the reads.
-pub fn plan_reads<J>(jobs: &mut Vec<(Blob, J)>) -> Vec<Read> {
+pub fn plan_reads<J>(jobs: &mut [(Blob, J)]) -> Vec<Read> {
     let identity = |blob: &Blob| Arc::as_ptr(&blob.source).addr();
     if jobs.iter().any(|(blob, _)| blob.range.is_some()) {
         jobs.sort_by_cached_key(|(blob, _)| (identity(blob), blob.offset()));
@@ -77,10 +84,7 @@ pub fn fetch_each<J: Send>(
     let deliver = |read: &Read, bytes: Result<Option<&[u8]>>| {
         let serve = |n: usize| {
             let Some((range, job)) = lock(&jobs[n]).take() else { return Ok(()) };
-            let skip = |(offset, len): (u64, u64)| ((offset - read.blob.offset()) as usize, len as usize);
-            let share =
-                |bytes| range.map(skip).map_or(bytes, |(skip, len)| &<&[u8]>::from(bytes)[skip..][..len]);
-            consume(job, bytes.clone().map(|bytes| bytes.map(share)))
+            consume(job, bytes.clone().map(|bytes| bytes.map(|bytes| read.share(bytes, range))))
         };
         // A remote read can serve many jobs, and the last one to arrive should not fall to one thread.
         let members = read.members.clone();

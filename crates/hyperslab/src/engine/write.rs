@@ -89,11 +89,10 @@ impl Writer<'_> {
 
     /// The stored form of a chunk, with `part` of it taken from the values.
     fn encode(&self, cell: &Cell, part: &Part, encoding: &Encoding, old: Old) -> Result<Scratch> {
-        let from_vec = |bytes: Vec<u8>| Scratch::filled_by(|buffer| Ok(*buffer = bytes));
-        let decoded = match &encoding.body {
+                let decoded = match &encoding.body {
             Body::Elements(order) => self.elements(cell, part, encoding, order, old)?,
-            Body::Items(order) => from_vec(self.items(cell, part, encoding, order, old)?)?,
-            Body::Shard(shard) => from_vec(self.shard(cell, part, encoding, shard, old)?)?,
+            Body::Items(order) => self.items(cell, part, encoding, order, old)?.into(),
+            Body::Shard(shard) => self.shard(cell, part, encoding, shard, old)?.into(),
         };
         if encoding.filters.is_empty() {
             return Ok(decoded);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Opened;
+use super::{Opened, foreign, netcdf3};
 use crate::model::Format;
 use crate::store::{LocalFile, Location, Origin, Source};
 use crate::{ErrorKind, Result};
@@ -51,15 +51,16 @@ fn open_store(_origin: &Origin, _writable: bool) -> Result<Opened> {
 
 fn open_file(input: &Input, len: u64) -> Result<Opened> {
     let head = input.source.metadata(0, len.min(512))?;
-    match &head[..] {
-        [] => bail!(Corrupt, "the file is empty"),
-        _ => bail!(Unsupported, "not a netCDF, HDF5, HDF4 or Zarr file"),
+    if netcdf3::has_signature(&head) {
+        return netcdf3::open(input);
     }
+    Err(foreign::refusal(&head))
 }
 
 /// Starts a new dataset. A local `location` is an empty file, or for Zarr an empty directory.
-pub fn create(_location: &Location, format: Format, _overwrite: bool) -> Result<Opened> {
+pub fn create(location: &Location, format: Format, _overwrite: bool) -> Result<Opened> {
     match format {
+        Format::Netcdf3 => netcdf3::create(location),
         _ => bail!(Unsupported, "{format} cannot be written"),
     }
 }

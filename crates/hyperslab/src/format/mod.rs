@@ -4,7 +4,10 @@
 //! `x::create(&Location, ..) -> Result<Opened>`, where a local target exists and is empty.
 
 mod detect;
+mod foreign;
 mod hdf5;
+mod netcdf3;
+pub mod netcdf_rules;
 mod node;
 
 pub use detect::{Input, create, open};

@@ -67,6 +67,7 @@ impl Touched {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost every small read an allocation")]
 enum Cut {
     Outer {
         axes: SmallVec<[(Lane, Touched); 4]>,
