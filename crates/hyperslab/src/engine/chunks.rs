@@ -171,9 +171,9 @@ impl Reader<'_> {
             let key = wanted.key.clone();
             let decode = || match bytes? {
                 None => {
- self.fill(wanted);
- Ok(())
-}
+                    self.fill(wanted);
+                    Ok(())
+                }
                 Some(bytes) if matches!(encoding.body, Body::Items(_)) => items::read(
                     bytes,
                     &encoding.filters,

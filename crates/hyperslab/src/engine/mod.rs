@@ -12,6 +12,8 @@ mod mosaic;
 mod plain;
 mod read;
 mod shard;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use explain::{Plan, explain};

@@ -89,7 +89,7 @@ impl Writer<'_> {
 
     /// The stored form of a chunk, with `part` of it taken from the values.
     fn encode(&self, cell: &Cell, part: &Part, encoding: &Encoding, old: Old) -> Result<Scratch> {
-                let decoded = match &encoding.body {
+        let decoded = match &encoding.body {
             Body::Elements(order) => self.elements(cell, part, encoding, order, old)?,
             Body::Items(order) => self.items(cell, part, encoding, order, old)?.into(),
             Body::Shard(shard) => self.shard(cell, part, encoding, shard, old)?.into(),

@@ -9,7 +9,10 @@ const SIGNATURES: &[(&[&[u8]], &str)] = &[
     (&[b"\xfd7zXZ\0"], "this is an xz file: unpack it with unxz first"),
     (&[b"\x28\xb5\x2f\xfd"], "this is a zstd file: unpack it with unzstd first"),
     (&[b"\x1f\x9d"], "this is a .Z file: unpack it with uncompress first"),
-    (&[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"], "this is a TIFF or GeoTIFF file, which GDAL or rasterio reads"),
+    (
+        &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"],
+        "this is a TIFF or GeoTIFF file, which GDAL or rasterio reads",
+    ),
     (&[b"version https://git-lfs"], "this is a Git LFS pointer, not the data: run `git lfs pull`"),
     (&[b"/annex/objects/"], "this is a git-annex pointer, not the data: run `git annex get`"),
     (&[b"\x93NUMPY"], "this is a NumPy .npy file, which numpy.load reads"),
@@ -22,7 +25,8 @@ const SIGNATURES: &[(&[&[u8]], &str)] = &[
 /// The error for a file that starts with `head` and has no signature of ours.
 pub fn refusal(head: &[u8]) -> Error {
     let has = |mark: &[u8]| memchr::memmem::find(head, mark).is_some();
-    let text = String::from_utf8_lossy(head).trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).to_lowercase();
+    let text =
+        String::from_utf8_lossy(head).trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).to_lowercase();
     let known = SIGNATURES.iter().find(|(marks, _)| marks.iter().any(|mark| head.starts_with(mark)));
     let message = match known {
         _ if head.is_empty() => return error!(Corrupt, "the file is empty"),
@@ -30,12 +34,16 @@ pub fn refusal(head: &[u8]) -> Error {
         None if text.starts_with('<') && (text.contains("html") || text.contains("<head")) => {
             "this is an HTML page, not data: the download probably got a login or error page"
         }
-        None if text.starts_with('<') => "this is an XML document, not data: the download probably got an error",
+        None if text.starts_with('<') => {
+            "this is an XML document, not data: the download probably got an error"
+        }
         // A bulletin's heading may come before these two.
         None if has(b"GRIB") => "this is a GRIB file, which ecCodes or cfgrib reads",
         None if has(b"BUFR") => "this is a BUFR file, which ecCodes reads",
         None if head.get(257..262) == Some(b"ustar") => "this is a tar archive: unpack it first",
-        None if head.iter().all(|&byte| byte == 0) => "it starts with zeros: it may still be being written or copied",
+        None if head.iter().all(|&byte| byte == 0) => {
+            "it starts with zeros: it may still be being written or copied"
+        }
         None => "this is not a netCDF, HDF5, HDF4 or Zarr file",
     };
     error!(Unsupported, "{message}")

@@ -7,9 +7,13 @@
 
 mod coalesce;
 mod lane;
+#[cfg(test)]
+pub mod oracle;
 mod part;
 mod placement;
 mod projection;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod walk;
 

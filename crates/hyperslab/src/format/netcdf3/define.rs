@@ -43,7 +43,8 @@ impl Definer<'_> {
     /// Sets or removes an attribute of the variable with this number, or else of the file.
     pub fn attribute(&mut self, owner: Option<usize>, name: &str, value: Option<&Attribute>) -> Result<()> {
         let fill_type = owner.filter(|_| name == FILL_VALUE).map(|n| self.header.variables[n].kind);
-        let stored = value.map(|value| check_name(name).and_then(|()| self.stored(value, fill_type))).transpose()?;
+        let stored =
+            value.map(|value| check_name(name).and_then(|()| self.stored(value, fill_type))).transpose()?;
         let Header { attributes, variables, version, .. } = self.header;
         let list = owner.map_or(attributes, |n| &mut variables[n].attributes);
         match stored {
@@ -70,7 +71,10 @@ impl Definer<'_> {
 
     fn type_for(&self, dtype: &DataType) -> Result<Type> {
         let kind = Type::of(dtype).ok_or_else(|| {
-            error!(Unsupported, "netCDF-3 holds integers, float32, float64 and single characters, not {dtype}")
+            error!(
+                Unsupported,
+                "netCDF-3 holds integers, float32, float64 and single characters, not {dtype}"
+            )
         })?;
         let version = self.header.version;
         let fits = self.disk.is_new || kind.version() <= version;
@@ -80,7 +84,8 @@ impl Definer<'_> {
 
     fn stored(&self, value: &Attribute, fill_type: Option<Type>) -> Result<StoredAttribute> {
         let values = value.values().filter(|values| values.shape().len() <= 1);
-        let values = values.ok_or_else(|| error!(Unsupported, "netCDF-3 holds a text or a list of numbers"))?;
+        let values =
+            values.ok_or_else(|| error!(Unsupported, "netCDF-3 holds a text or a list of numbers"))?;
         if let Some(kind) = fill_type {
             ensure!(values.len() == 1, Invalid, "a fill value is one element, not {}", values.len());
             return store(kind, values);
@@ -114,8 +119,13 @@ fn store(kind: Type, values: &Values) -> Result<StoredAttribute> {
 
 fn add_dimension(header: &mut Header, name: &str, length: Option<u64>) -> Result<usize> {
     check_name(name)?;
-    ensure!(length != Some(0), Invalid, "in netCDF-3 the dimension {name:?} can be empty only if it is unlimited");
-    if let (None, Some((other, _))) = (length, header.dimensions.iter().find(|(_, length)| length.is_none())) {
+    ensure!(
+        length != Some(0),
+        Invalid,
+        "in netCDF-3 the dimension {name:?} can be empty only if it is unlimited"
+    );
+    if let (None, Some((other, _))) = (length, header.dimensions.iter().find(|(_, length)| length.is_none()))
+    {
         bail!(Unsupported, "netCDF-3 has one unlimited dimension, which is {other:?}, so {name:?} cannot be");
     }
     header.dimensions.push((name.to_owned(), length));
@@ -133,12 +143,18 @@ fn dimension_for(header: &mut Header, spec: &ArraySpec, axis: usize) -> Result<u
             names.find(|name| find(name).is_none_or(|n| header.dimensions[n].1 == length)).unwrap_or_default()
         }
     };
-    ensure!(axis == 0 || length.is_some(), Unsupported, "in netCDF-3 the unlimited dimension {name:?} must be first");
+    ensure!(
+        axis == 0 || length.is_some(),
+        Unsupported,
+        "in netCDF-3 the unlimited dimension {name:?} must be first"
+    );
     let number = find(&name).map_or_else(|| add_dimension(header, &name, length), Ok)?;
     match (header.dimensions[number].1, length) {
         (None, None) => header.records = header.records.max(spec.shape[axis]),
         (Some(has), Some(needs)) if has == needs => {}
-        (Some(has), _) => bail!(Invalid, "the dimension {name:?} exists already, with a fixed length of {has}"),
+        (Some(has), _) => {
+            bail!(Invalid, "the dimension {name:?} exists already, with a fixed length of {has}")
+        }
         (None, _) => bail!(Invalid, "the dimension {name:?} exists already, and is unlimited"),
     }
     Ok(number)

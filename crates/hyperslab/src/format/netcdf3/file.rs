@@ -98,7 +98,9 @@ impl State {
         ensure!(!is_in_header, Corrupt, "its data starts at offset {}, inside the header", slot.begin);
         let order = if slot.has_records {
             let inner = |axis| shape[axis..].iter().product::<u64>() * kind.size();
-            Order::Strided([self.placement.record_size].into_iter().chain((2..=shape.len()).map(inner)).collect())
+            Order::Strided(
+                [self.placement.record_size].into_iter().chain((2..=shape.len()).map(inner)).collect(),
+            )
         } else {
             Order::C
         };

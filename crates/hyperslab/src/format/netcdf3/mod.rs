@@ -41,7 +41,9 @@ pub fn open(input: &Input) -> Result<Opened> {
 }
 
 pub fn create(location: &Location) -> Result<Opened> {
-    let Location::Local(path) = location else { bail!(Unsupported, "netCDF-3 is written to local files only") };
+    let Location::Local(path) = location else {
+        bail!(Unsupported, "netCDF-3 is written to local files only")
+    };
     let file = LocalFile::open(path, true)?;
     let disk = Disk::of_new(path, file.clone());
     Ok(opened(File::new(file, Default::default(), Default::default(), Some(disk))))

@@ -45,7 +45,8 @@ impl Parser<'_> {
         let mut begins = Vec::new();
         for _ in 0..self.list(VARIABLE_LIST)? {
             let name = self.name()?;
-            let (variable, begin) = self.variable(&header).map_err(|error| error.at(format!("variable {name:?}")))?;
+            let (variable, begin) =
+                self.variable(&header).map_err(|error| error.at(format!("variable {name:?}")))?;
             ensure!(!header.variables.contains_key(&name), Corrupt, "two variables are named {name:?}");
             header.variables.insert(name, variable);
             begins.push(begin);
@@ -69,7 +70,11 @@ impl Parser<'_> {
             let Some((name, length)) = header.dimensions.get(number) else {
                 bail!(Corrupt, "there is no dimension number {number}");
             };
-            ensure!(axis == 0 || length.is_some(), Corrupt, "the unlimited dimension {name:?} is not its first");
+            ensure!(
+                axis == 0 || length.is_some(),
+                Corrupt,
+                "the unlimited dimension {name:?} is not its first"
+            );
             dimensions.push(number);
         }
         let (attributes, kind) = (self.attributes()?, self.kind()?);
@@ -135,7 +140,11 @@ impl Parser<'_> {
         let (held, size) = (self.bytes.len() as u64, self.source.len()?);
         check_range(self.position as u64, len, size)?;
         let needed = self.position as u64 + len;
-        ensure!(needed <= MAX_NETCDF3_HEADER_BYTES, Limit, "it passes the limit of {MAX_NETCDF3_HEADER_BYTES} bytes");
+        ensure!(
+            needed <= MAX_NETCDF3_HEADER_BYTES,
+            Limit,
+            "it passes the limit of {MAX_NETCDF3_HEADER_BYTES} bytes"
+        );
         let end = needed.max(4 * held).clamp(FIRST_READ, MAX_NETCDF3_HEADER_BYTES).min(size);
         self.bytes.extend_from_slice(&self.source.metadata(held, end - held)?);
         Ok(())

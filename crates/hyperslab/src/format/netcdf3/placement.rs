@@ -34,7 +34,8 @@ impl Placement {
         let mut slots = Vec::with_capacity(header.variables.len());
         for (n, (name, variable)) in header.variables.iter().enumerate() {
             let size = header.slice_size(variable);
-            let size = size.ok_or_else(|| error!(Limit, "the variable {name:?} passes the largest offset"))?;
+            let size =
+                size.ok_or_else(|| error!(Limit, "the variable {name:?} passes the largest offset"))?;
             let begin = begins.get(n).copied().unwrap_or(0);
             slots.push(Slot { begin, size, has_records: header.has_records(variable) });
         }

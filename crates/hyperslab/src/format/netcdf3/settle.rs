@@ -38,7 +38,11 @@ impl Disk {
         // A second writer would go on writing to a file that a copy has replaced.
         file.lock_as_hdf5(true)?;
         ensure!(!header.has_odd_names, Unsupported, "it is not updated, as a name repeats or is not UTF-8");
-        ensure!(now.is_orderly(), Unsupported, "it is not updated, as its variables overlap or are out of order");
+        ensure!(
+            now.is_orderly(),
+            Unsupported,
+            "it is not updated, as its variables overlap or are out of order"
+        );
         let (end, len) = (now.end(), file.len()?);
         ensure!(end <= len, Corrupt, "it is cut off: its variables need {end} bytes, and it has {len}");
         Ok(Self { path: path.to_owned(), file, is_new: false })
@@ -142,7 +146,8 @@ fn write_data(
     let fills = header.variables.values().map(fill_word).collect::<Result<Vec<_>>>()?;
     let first_record = if original.is_some() || old.record_size == 0 { 0 } else { old.records };
     let records = if recorded.is_empty() { 0..0 } else { first_record..new.records };
-    let slices = fixed.iter().map(|&n| (n, 0)).chain(records.flat_map(|r| recorded.iter().map(move |&n| (n, r))));
+    let slices =
+        fixed.iter().map(|&n| (n, 0)).chain(records.flat_map(|r| recorded.iter().map(move |&n| (n, r))));
     let end = file.with(|file| {
         let mut out = Output { writer: BufWriter::with_capacity(BUFFER, file), position: 0 };
         out.writer.rewind()?;
