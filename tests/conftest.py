@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from http_server import web  # noqa: F401
+from s3_server import s3  # noqa: F401
+
 
 @pytest.fixture
 def command(tmp_path):

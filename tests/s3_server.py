@@ -1,7 +1,5 @@
 """A real S3 server on loopback: rclone, which must be on PATH, serving a temporary directory.
 
-    from s3_server import s3  # noqa: F401
-
     def test_something(s3):
         shutil.copy(file, s3.folder / "a.nc")
         hs.open(f"{s3.url}/a.nc", storage=s3.storage)

@@ -2,7 +2,7 @@
 //! from a remote source with many requests in flight while earlier ones are decoded.
 
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -16,9 +16,13 @@ use crate::store::{Access, Blob, check_range};
 
 /// A system call costs about as much as copying 4 KiB, and matters only beside small chunks.
 const LOCAL: Reach = Reach { gap: 2 << 10, size: 32 << 10 };
-/// Requests run side by side, so gaps are worth fetching only once there are too many requests.
+/// The gaps that a remote read may bridge. It takes the one that costs least.
 const REMOTE_GAPS: [u64; 4] = [16 << 10, 64 << 10, 256 << 10, 1 << 20];
-const REMOTE_SIZE: u64 = 2 << 20;
+/// What a request and a round trip cost, in bytes that could arrive meanwhile.
+const REQUEST_COST: u64 = 32 << 10;
+const ROUND_TRIP_COST: u64 = 4 << 20;
+/// One connection is slower than the network, so requests grow only once all connections are busy.
+const REMOTE_SIZES: RangeInclusive<u64> = 512 << 10..=2 << 20;
 const MOST_REQUESTS: usize = 64;
 const MOST_BYTES_IN_FLIGHT: u64 = 128 << 20;
 
@@ -50,13 +54,10 @@ pub fn plan_reads<J>(jobs: &mut [(Blob, J)]) -> Vec<Read> {
     };
     let group = |reach| coalesce(jobs.iter().map(range), reach);
     let groups = if jobs.iter().any(|(blob, _)| blob.source.is_remote()) {
-        let few = |gap| {
-            Some(group(Reach { gap, size: REMOTE_SIZE })).filter(|groups| groups.len() <= MOST_REQUESTS)
-        };
-        REMOTE_GAPS
-            .into_iter()
-            .find_map(few)
-            .unwrap_or_else(|| group(Reach { gap: REMOTE_GAPS[1], size: REMOTE_SIZE }))
+        let wanted = jobs.iter().filter_map(|(blob, _)| Some(blob.range?.1)).fold(0, u64::saturating_add);
+        let size = (wanted / (MOST_REQUESTS as u64 / 2)).clamp(*REMOTE_SIZES.start(), *REMOTE_SIZES.end());
+        let plans = REMOTE_GAPS.into_iter().map(|gap| group(Reach { gap, size }));
+        plans.min_by_key(|groups| remote_cost(groups)).unwrap_or_default()
     } else {
         group(LOCAL)
     };
@@ -67,6 +68,12 @@ pub fn plan_reads<J>(jobs: &mut [(Blob, J)]) -> Vec<Read> {
         Read { blob: Blob { range, ..first.clone() }, members }
     };
     groups.into_iter().map(read).collect()
+}
+
+fn remote_cost(groups: &[(Range<usize>, Range<u64>)]) -> u64 {
+    let round_trips = groups.len().div_ceil(MOST_REQUESTS) as u64;
+    let requests = groups.iter().map(|(_, bytes)| (bytes.end - bytes.start).saturating_add(REQUEST_COST));
+    requests.fold(round_trips * ROUND_TRIP_COST, u64::saturating_add)
 }
 
 /// Calls `consume` with each job and its bytes, which are `None` where the blob is absent.

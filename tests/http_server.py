@@ -1,0 +1,164 @@
+"""A web server on loopback that serves a directory with ranges, keeps a log, and fails on demand.
+
+from http_server import web  # noqa: F401
+
+def test_something(web):
+    shutil.copy(file, web.folder / "a.nc")
+    web.alter = lambda request, reply: Reply(503) if request.number == 0 else reply
+    hs.open(f"{web.url}/a.nc")
+"""
+
+import contextlib
+import os
+import re
+import threading
+import time
+from dataclasses import dataclass, field
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from s3_server import forget_aws_settings
+
+
+@dataclass
+class Request:
+    number: int
+    method: str
+    target: str
+    headers: Message
+    body: bytes
+
+    @property
+    def path(self):
+        return unquote(urlsplit(self.target).path)
+
+
+@dataclass
+class Reply:
+    status: int
+    body: bytes = b""
+    headers: dict = field(default_factory=dict)
+    # The body as it is sent. If the pieces come to less than all of it, the connection is closed.
+    pieces: object = None
+    announces_length: bool = True
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def answer(self):
+        server, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        with server.lock:
+            request = Request(len(server.log), self.command, self.path, self.headers, body)
+            server.log.append(request)
+        reply = server.alter(request, server.file_reply(request))
+        self.send_response(reply.status)
+        length = {"Content-Length": len(reply.body)} if reply.announces_length else {}
+        for name, value in (length | reply.headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        sent = sum(self.wfile.write(piece) for piece in reply.pieces or [reply.body])
+        self.close_connection = sent < len(reply.body) or not reply.announces_length
+
+    do_GET = do_PUT = do_DELETE = answer
+
+
+class Web(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
+        self.log, self.lock, self.closing = [], threading.Lock(), threading.Event()
+        self.alter = lambda request, reply: reply
+
+    def handle_error(self, *_):
+        """A client may hang up once it has what it needs."""
+
+    def file_reply(self, request):
+        path = self.folder / request.path.lstrip("/")
+        if request.method != "GET" or not path.is_file():
+            return Reply(404)
+        status = path.stat()
+        size, headers = status.st_size, {"ETag": f'"{status.st_ino:x}-{status.st_mtime_ns:x}"'}
+        wanted = re.fullmatch(r"bytes=(\d*)-(\d*)", request.headers.get("Range", ""))
+        if not wanted:
+            return Reply(200, path.read_bytes(), headers)
+        first, last = wanted.groups()
+        start, end = (int(first), min(size, int(last) + 1)) if first else (max(0, size - int(last)), size)
+        if start >= size:
+            return Reply(416, headers={"Content-Range": f"bytes */{size}"})
+        with path.open("rb") as file:
+            file.seek(start)
+            body = file.read(end - start)
+        return Reply(206, body, headers | {"Content-Range": f"bytes {start}-{end - 1}/{size}"})
+
+    def hang(self, *_):
+        """An `alter` that never answers."""
+        self.closing.wait()
+        return Reply(503)
+
+
+class Rounds:
+    """An `alter` that stands for latency, and counts the round trips that are made in sequence.
+
+    It holds requests until no more arrive, and then answers them all: that is one round.
+    """
+
+    QUIET_SECONDS = 0.15
+
+    def __init__(self):
+        self.lock, self.last_arrival, self.is_open = threading.Lock(), 0.0, False
+        # The sizes of the bodies in each round.
+        self.sizes = []
+
+    def __call__(self, _request, reply):
+        with self.lock:
+            if not self.is_open:
+                self.sizes.append([])
+            self.is_open, self.last_arrival, mine = True, time.monotonic(), len(self.sizes)
+            self.sizes[-1].append(len(reply.body))
+        while True:
+            with self.lock:
+                left = self.last_arrival + self.QUIET_SECONDS - time.monotonic()
+                if len(self.sizes) > mine:
+                    return reply
+                if left <= 0 or not self.is_open:
+                    self.is_open = False
+                    return reply
+            time.sleep(left)
+
+
+@contextlib.contextmanager
+def serve(folder, tls=None):
+    server = Web(folder)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = server.url.replace("http", "https")
+    threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.closing.set()
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def web(tmp_path, monkeypatch):
+    """A server of an empty directory. It also plays S3, whose buckets are then its subdirectories."""
+    forget_aws_settings(monkeypatch)
+    monkeypatch.setenv("NETRC", os.devnull)
+    (tmp_path / "served").mkdir()
+    with serve(tmp_path / "served") as server:
+        # Whatever goes wrong, no request leaves for Amazon or for a real metadata address.
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+        monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", server.url)
+        yield server
