@@ -14,6 +14,7 @@ mod kernel;
 mod layout;
 mod limits;
 mod model;
+mod ops;
 mod plan;
 mod runtime;
 mod store;
@@ -29,5 +30,6 @@ pub use model::{
     ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,
     Selection, TimeUnit, Values,
 };
+pub use ops::open_many;
 pub use runtime::{interruptible, set_cache_size, set_threads};
 pub use store::remote::StorageOptions;

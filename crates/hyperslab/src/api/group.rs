@@ -137,7 +137,7 @@ impl Group {
         Ok(self.handle.reading(&self.path_of(name), || node.member(name))?.map(|node| self.item(name, node)))
     }
 
-    pub(super) fn path_of(&self, name: &str) -> String {
+    pub(crate) fn path_of(&self, name: &str) -> String {
         if name.is_empty() {
             self.path.clone()
         } else {
@@ -154,7 +154,7 @@ impl Group {
     }
 
     /// Reads from the group. A root that is an array has nothing inside.
-    pub(super) fn with_node<T: Default>(&self, read: impl FnOnce(&dyn GroupNode) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_node<T: Default>(&self, read: impl FnOnce(&dyn GroupNode) -> Result<T>) -> Result<T> {
         self.handle.reading(&self.path, || match &self.node {
             Node::Group(node) => read(&**node),
             Node::Array(_) => Ok(T::default()),

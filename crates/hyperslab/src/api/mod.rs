@@ -22,6 +22,7 @@ pub use dataset::Dataset;
 pub use decoded::Decoded;
 pub use group::{Group, Item};
 pub(crate) use handle::Handle;
+pub(crate) use options::name_of;
 pub use options::{CreateOptions, OpenOptions, create, open};
 pub use planner::{ChunkProjection, Run, project, runs};
 pub use query::Query;

@@ -23,7 +23,7 @@ pub fn create(path_or_url: impl AsRef<Path>) -> Result<Dataset> {
 }
 
 /// What messages call a location: a path as it was typed, and a URL without its secrets.
-fn name_of(typed: &Path, location: &Location) -> String {
+pub(crate) fn name_of(typed: &Path, location: &Location) -> String {
     if let Location::Local(_) = location { typed.display().to_string() } else { location.name() }
 }
 
@@ -104,11 +104,22 @@ impl OpenOptions {
         self.open_origin(name, self.origin(location)?)
     }
 
-    pub(crate) fn open_origin(&self, name: String, origin: Origin) -> Result<Dataset> {
+    /// Opens one of many files, which holds no descriptor between reads.
+    pub(crate) fn open_lazily(&self, name: String, location: Location) -> Result<Dataset> {
+        ensure!(!self.writable, Invalid, "many files are opened for reading only");
+        let mut origin = self.origin(location)?;
+        origin.lazy = true;
+        self.open_origin(name, origin)
+    }
+
+    fn open_origin(&self, name: String, origin: Origin) -> Result<Dataset> {
         let place = (!matches!(origin.location, Location::Held(_))).then(|| origin.location.name());
         let opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
         let handle = Handle::for_reading(name, place, opened);
-        let dataset = Dataset::new(if self.writable { handle.writable(false, None) } else { handle });
+        self.with_packing(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }))
+    }
+
+    pub(crate) fn with_packing(&self, dataset: Dataset) -> Result<Dataset> {
         let mut rules = self.packing.clone();
         for (array, _) in &mut rules.by_array {
             *array = dataset.array(array)?.path().to_owned();

@@ -157,7 +157,7 @@ impl Array {
         Ok(their_shape.iter().zip(&their_dims).map(axis).collect())
     }
 
-    fn stated_dims(&self) -> Result<Vec<Option<String>>> {
+    pub(crate) fn stated_dims(&self) -> Result<Vec<Option<String>>> {
         self.handle.reading(self.path(), || self.node.dimension_names())
     }
 

@@ -112,22 +112,9 @@ impl Axis {
         Ok(as_index(inside))
     }
 
-    /// The value at a position, as text.
-    pub fn describe(&self, position: usize) -> String {
-        self.value(position).map(|value| self.show(value)).unwrap_or_default()
-    }
-
     /// Times are nanoseconds.
     pub fn value(&self, position: usize) -> Option<Number> {
-        match (self.values.number(position)?, self.values.dtype()) {
-            (Number::Integer(count), DataType::DateTime(unit) | DataType::TimeDelta(unit)) => {
-                match self.calendar {
-                    Some(calendar) => calendar.nanoseconds(count as i64, *unit).map(Number::Integer),
-                    None => (count != i64::MIN.into()).then_some(Number::Integer(count)),
-                }
-            }
-            (number, _) => number.to_f64().is_finite().then_some(number),
-        }
+        number_at(&self.values, position, self.calendar)
     }
 
     /// The positions of the values from `low` to `high`, in the file's order.
@@ -244,6 +231,17 @@ impl Axis {
 
     fn has_nothing(&self, place: &str) -> crate::Error {
         error!(Selection, "no cell lies {place} on the grid, {}", self.extent())
+    }
+}
+
+/// One of some decoded values, unless it is missing. Times are nanoseconds.
+pub fn number_at(values: &Values, position: usize, calendar: Option<Calendar>) -> Option<Number> {
+    match (values.number(position)?, values.dtype()) {
+        (Number::Integer(count), DataType::DateTime(unit) | DataType::TimeDelta(unit)) => match calendar {
+            Some(calendar) => calendar.nanoseconds(count as i64, *unit).map(Number::Integer),
+            None => (count != i64::MIN.into()).then_some(Number::Integer(count)),
+        },
+        (number, _) => number.to_f64().is_finite().then_some(number),
     }
 }
 

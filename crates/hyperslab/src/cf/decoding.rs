@@ -100,9 +100,18 @@ impl Decoding {
 
     /// Whether equal stored numbers mean the same under both.
     pub fn agrees_with(&self, other: &Self) -> bool {
+        self.is_like(other, f64::is_nan) && self.dtype() == other.dtype()
+    }
+
+    /// As [`Self::agrees_with`], but for netCDF's default fill of floats, which is no one's data.
+    pub fn stores_like(&self, other: &Self) -> bool {
+        self.is_like(other, |marker| marker.is_nan() || marker == missing::DEFAULT_FLOAT_FILL)
+    }
+
+    fn is_like(&self, other: &Self, is_ignored: fn(f64) -> bool) -> bool {
         let terms = |decoding: &Self| decoding.scale.map(|scale| scale.in_cf_terms());
         let within = |ours: &Self, theirs: &Self| {
-            ours.markers.iter().all(|marker| marker.to_f64().is_nan() || theirs.markers.contains(marker))
+            ours.markers.iter().all(|marker| is_ignored(marker.to_f64()) || theirs.markers.contains(marker))
         };
         (&self.stored, &self.read_as, &self.time) == (&other.stored, &other.read_as, &other.time)
             && terms(self) == terms(other)

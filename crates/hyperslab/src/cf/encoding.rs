@@ -1,6 +1,7 @@
 //! The way back from values: to an array's stored numbers, and to attributes that CF readers follow.
 
-use super::calendar::Calendar;
+use super::axis::number_at;
+use super::calendar::{Calendar, SECOND};
 use super::decoding::{Decoding, is_real};
 use super::missing::{held_as, same_bits};
 use super::packing::Packing;
@@ -149,4 +150,21 @@ pub fn describe_times(attributes: &mut Attributes, calendar: Calendar, tick: i12
         TICKS.into_iter().find(|&(length, ..)| length <= tick).map_or("nanoseconds", |(.., name)| name);
     attributes.set("units", format!("{unit} since 1970-01-01").as_str().into());
     attributes.set("calendar", calendar.to_string().as_str().into());
+}
+
+/// The nanoseconds, a second at most, in which times of this type can be counted.
+pub fn tick_of(dtype: &DataType, calendar: Calendar) -> i128 {
+    let (DataType::DateTime(unit) | DataType::TimeDelta(unit)) = dtype else { return SECOND };
+    let step = calendar.nanoseconds(1, *unit).filter(|&step| step > 0).unwrap_or(1);
+    TICKS.into_iter().map(|(tick, ..)| tick).find(|tick| step % tick == 0).unwrap_or(1)
+}
+
+/// Decoded times as `int64` counts of `tick`.
+pub fn recount(times: &Values, calendar: Calendar, tick: i128) -> Result<Values> {
+    let count = |position| match number_at(times, position, Some(calendar)).and_then(Number::whole) {
+        Some(time) => i64::try_from(time / tick)
+            .map_err(|_| error!(Invalid, "a time is too far from 1970 for the others' precision")),
+        None => Ok(i64::MIN),
+    };
+    Values::new(times.shape(), &(0..times.len()).map(count).collect::<Result<Vec<_>>>()?)
 }

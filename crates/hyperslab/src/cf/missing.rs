@@ -9,6 +9,8 @@ use super::attributes;
 use crate::Result;
 use crate::model::{Attribute, Attributes, DataType, Description, Format, Number};
 
+pub const DEFAULT_FLOAT_FILL: f64 = 9.969_209_968_386_869e36;
+
 /// The markers of an array whose elements are read as `dtype`, with the one to write first.
 pub fn markers(
     description: &Description,

@@ -18,10 +18,10 @@ mod time;
 pub mod typed;
 mod unpack;
 
-pub use axis::{Axis, as_index, compare, show};
+pub use axis::{Axis, compare, number_at, show};
 pub use calendar::{Calendar, Date};
 pub use decoding::Decoding;
-pub use encoding::describe_times;
+pub use encoding::{describe_times, recount, tick_of};
 pub use globe::{Area, Mesh, Place};
 pub use labels::Labels;
 pub use packing::{Packing, PackingRules};

@@ -1,0 +1,5 @@
+//! Jobs on whole datasets.
+
+mod many;
+
+pub use many::open_many;
