@@ -1,0 +1,42 @@
+"""A file that is none of ours gets a message that says what it is."""
+
+import bz2
+import gzip
+import re
+
+import pytest
+
+import hyperslab as hs
+
+PAGE = "<!DOCTYPE html>\n<html><head><title>Earthdata Login</title></head></html>"
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (b"", "empty"),
+        (PAGE.encode(), "HTML page"),
+        (f"\r\n  {PAGE.upper()}".encode("utf-8-sig"), "HTML page"),
+        (b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>', "XML"),
+        (gzip.compress(b"CDF\1"), "gunzip"),
+        (bz2.compress(b"CDF\1"), "bunzip2"),
+        (b"GRIB\0\0\0\2" + bytes(100), "GRIB"),
+        (b"\1\r\r\n001\r\r\nHTXA50 KWBC 010000\r\r\nGRIB\0\0\0\2", "GRIB"),
+        (b"II*\0\10\0\0\0", "GeoTIFF"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "git lfs pull"),
+        (b"netcdf a {\ndimensions:\n}", "ncgen"),
+        (bytes(5000), "zeros"),
+        (b"time,value\n1,2\n", "not a netCDF"),
+    ],
+)
+def test_the_message_names_the_file_and_its_kind(tmp_path, contents, cause):
+    path = tmp_path / "данные 2021.nc"
+    path.write_bytes(contents)
+    with pytest.raises(hs.Error, match=f"{re.escape(path.name)}: .*{cause}"):
+        hs.open(path)
+
+
+def test_a_directory_that_is_no_store(tmp_path):
+    (tmp_path / "notes.txt").write_text("nothing")
+    with pytest.raises(hs.Error, match=f"{tmp_path.name}: .*Zarr"):
+        list(hs.open(tmp_path))
