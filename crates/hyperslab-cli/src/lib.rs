@@ -1,15 +1,76 @@
-//! The `hyperslab` command.
+//! The `hyperslab` command. It is a library as well only so that the Python wheel can carry it.
+//!
+//! Data goes to stdout, and notes and progress go to stderr. The exit status is 0 for success, 1 for
+//! a failure or a difference, and 2 for wrong usage.
+
+#![allow(dead_code)]
+
+mod access;
+mod failure;
+mod interrupt;
+mod npy;
+mod output;
+mod terminal;
 
 use std::ffi::OsString;
+use std::io::Write;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, Subcommand};
 
+use self::failure::{Failure, Result};
+use self::output::Output;
+
+const EXAMPLES: &str = "\
+Examples:
+  hyperslab info era5.nc
+  hyperslab get era5.nc t2m '0,10:20,::2'
+  hyperslab get 'daily/*.nc' t2m --sel lat=40.01 --sel lon=-105.27 > boulder.csv";
+
+/// Read and write any slice of netCDF, HDF5, HDF4 and Zarr arrays, on disk and over HTTP and S3.
 #[derive(Parser)]
-#[command(name = "hyperslab", version, about, arg_required_else_help = true)]
-struct Arguments {}
+#[command(name = "hyperslab", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a script that completes commands and flags in a shell
+    #[command(after_help = "Example:\n  source <(hyperslab completions bash)")]
+    Completions {
+        /// The shell that is to run the script
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "hyperslab", &mut script);
+                Output::write_to(None, |out| Ok(out.write_all(&script)?))
+            }
+        }
+    }
+}
 
 /// Runs the command with these arguments, its own name first, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    Arguments::try_parse_from(arguments)
-        .map_or_else(|error| error.print().map_or(1, |()| error.exit_code() as u8), |_| 0)
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(error) => {
+            // With its output closed there is nobody to tell.
+            _ = error.print();
+            return if error.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let (message, status) = match interrupt::stopping_on_signals(|| command.run()) {
+        Ok(()) | Err(Failure::OutputClosed) => return 0,
+        Err(Failure::Error(message)) => (message, 1),
+        Err(Failure::Usage(message)) => (message, 2),
+    };
+    terminal::note(&message);
+    status
 }

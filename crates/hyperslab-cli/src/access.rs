@@ -1,0 +1,59 @@
+//! The flags that say how files are reached.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use hyperslab::{OpenOptions, StorageOptions};
+
+use crate::failure::{Failure, Result};
+
+#[derive(Args)]
+#[command(next_help_heading = "Access")]
+pub struct Access {
+    /// The URL of an S3 server other than Amazon's
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+
+    /// The bucket's region
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
+
+    /// A profile in the AWS credentials and config files
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+
+    /// Send no credentials
+    #[arg(long)]
+    anonymous: bool,
+
+    /// Any other setting for HTTP and S3, such as timeout=60 or requester_pays=true
+    #[arg(long, value_name = "NAME=VALUE")]
+    storage: Vec<String>,
+
+    /// Let links, virtual arrays and references name files below this place as well
+    #[arg(long, value_name = "DIR|URL")]
+    trust: Vec<PathBuf>,
+}
+
+impl Access {
+    /// No message repeats a value, since it may be a secret.
+    pub fn storage(&self) -> Result<StorageOptions> {
+        let named = [
+            ("endpoint", self.endpoint.as_deref()),
+            ("region", self.region.as_deref()),
+            ("profile", self.profile.as_deref()),
+            ("anonymous", self.anonymous.then_some("true")),
+        ];
+        let mut settings = Vec::from_iter(named.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        for setting in &self.storage {
+            settings
+                .push(setting.split_once('=').ok_or_else(|| Failure::usage("--storage takes NAME=VALUE"))?);
+        }
+        let set = |options: StorageOptions, (name, value): (&str, &str)| options.set(name.trim(), value);
+        settings.into_iter().try_fold(StorageOptions::default(), set).map_err(Failure::usage)
+    }
+
+    pub fn options(&self) -> Result<OpenOptions> {
+        Ok(self.trust.iter().fold(OpenOptions::new().storage(self.storage()?), OpenOptions::trust))
+    }
+}
