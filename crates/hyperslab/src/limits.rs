@@ -8,6 +8,10 @@ pub const MAX_CHUNK_BYTES: u64 = 4 << 30;
 pub const MAX_FILTERS: usize = 32;
 /// The most bytes of one element.
 pub const MAX_ELEMENT_BYTES: usize = 1 << 30;
+/// The most pieces that one HDF4 element is joined from: linked blocks, or the rows of an image's chunks.
+pub const MAX_HDF4_EXTENTS: u64 = 1 << 22;
+/// The most code trees of HDF4's skipping Huffman coding, which has one for each byte of an element.
+pub const MAX_HUFFMAN_TREES: u32 = 1024;
 /// The deepest nesting of groups.
 pub const MAX_GROUP_DEPTH: usize = 256;
 /// The deepest nesting of virtual arrays that read from each other.

@@ -3,6 +3,7 @@
 
 use std::fmt::Debug;
 
+use super::Resumable;
 use crate::{Error, Result};
 
 /// How the bytes of a decoded chunk lie.
@@ -61,6 +62,11 @@ pub trait Codec: Debug + Send + Sync {
     /// As [`Self::decode`], but a closing unshuffle of `width`-byte elements may be left undone.
     fn decode_deferring(&self, stored: &[u8], _width: usize, out: &mut [u8]) -> Result<(usize, Arrangement)> {
         Ok((self.decode(stored, out)?, Arrangement::Elements))
+    }
+
+    /// A decoder that can work through one long stream piece by piece.
+    fn resumable(&self) -> Option<Box<dyn Resumable>> {
+        None
     }
 
     /// Everything that decoding depends on: codecs with equal keys read each other's chunks.

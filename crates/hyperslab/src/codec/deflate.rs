@@ -4,7 +4,8 @@ use std::cell::RefCell;
 
 use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
 
-use super::{Codec, overflow, stream};
+use super::inflater::Inflater;
+use super::{Codec, Resumable, overflow, stream};
 use crate::Result;
 
 const DEFAULT_LEVEL: i32 = 6;
@@ -88,6 +89,10 @@ impl Codec for Deflate {
         COMPRESSOR.set(Some((effort, compressor)));
         out.truncate(length.map_err(|cause| error!(Limit, "{cause}"))?);
         Ok(())
+    }
+
+    fn resumable(&self) -> Option<Box<dyn Resumable>> {
+        matches!(self.wrapper, Wrapper::Zlib).then(|| Box::new(Inflater::new()) as _)
     }
 
     fn decoding_key(&self) -> String {

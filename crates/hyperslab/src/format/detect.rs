@@ -54,6 +54,9 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
     if netcdf3::has_signature(&head) {
         return netcdf3::open(input);
     }
+    if super::hdf4::has_signature(&head) {
+        return super::hdf4::open(input);
+    }
     Err(foreign::refusal(&head))
 }
 

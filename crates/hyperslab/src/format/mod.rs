@@ -5,6 +5,7 @@
 
 mod detect;
 mod foreign;
+mod hdf4;
 mod hdf5;
 mod netcdf3;
 pub mod netcdf_rules;

@@ -31,6 +31,6 @@ pub fn set_cache_size(bytes: usize) {
     CACHE_BYTES.store(bytes, Ordering::Relaxed);
 }
 
-pub(super) fn cache_size() -> usize {
+pub fn cache_size() -> usize {
     CACHE_BYTES.load(Ordering::Relaxed)
 }
