@@ -25,6 +25,10 @@ pub const MAX_LISTING_PAGES: usize = 100_000;
 
 /// The deepest nesting of compound, array and variable-length types.
 pub const MAX_TYPE_DEPTH: usize = 32;
+/// The most sources of one numbered series in a virtual data set.
+pub const MAX_VIRTUAL_SOURCES: u64 = 1 << 20;
+/// The most runs of neighbours in an irregular selection of a virtual data set.
+pub const MAX_MAPPED_RUNS: u64 = 1 << 20;
 /// The most soft and external links on the way to one HDF5 object.
 pub const MAX_LINKS_FOLLOWED: usize = 32;
 /// The most numbers that may mark one array's missing values.

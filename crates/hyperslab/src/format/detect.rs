@@ -57,6 +57,9 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
     if super::hdf4::has_signature(&head) {
         return super::hdf4::open(input);
     }
+    if let Some(position) = super::hdf5::superblock::find(&input.source)? {
+        return super::netcdf4::open(input, position);
+    }
     Err(foreign::refusal(&head))
 }
 

@@ -8,6 +8,7 @@ mod foreign;
 mod hdf4;
 mod hdf5;
 mod netcdf3;
+mod netcdf4;
 pub mod netcdf_rules;
 mod node;
 

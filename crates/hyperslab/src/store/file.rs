@@ -10,6 +10,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use super::{ByteSource, check_range};
 use crate::Result;
 
+const HDF5_LOCKING: &str = "HDF5_USE_FILE_LOCKING";
+
 pub struct LocalFile {
     name: String,
     /// `None` once closed.
@@ -27,11 +29,10 @@ impl LocalFile {
     /// Takes the lock that libhdf5 takes: shared to read, exclusive to write. As there,
     /// `HDF5_USE_FILE_LOCKING` turns locks off, or makes a file system without them an error.
     pub fn lock_as_hdf5(&self, exclusive: bool) -> Result<()> {
-        let setting = std::env::var("HDF5_USE_FILE_LOCKING").unwrap_or_default();
-        if matches!(setting.as_str(), "FALSE" | "0") {
+        if Self::is_hdf5_locking_off() {
             return Ok(());
         }
-        let required = matches!(setting.as_str(), "TRUE" | "1");
+        let required = matches!(std::env::var(HDF5_LOCKING).as_deref(), Ok("TRUE" | "1"));
         self.with(|file| match if exclusive { file.try_lock() } else { file.try_lock_shared() } {
             Err(TryLockError::WouldBlock) => {
                 let holder = if exclusive { "has it open" } else { "has it open for writing" };
@@ -43,6 +44,10 @@ impl LocalFile {
             Err(TryLockError::Error(error)) if required => bail!(Io, "the file cannot be locked: {error}"),
             _ => Ok(()),
         })
+    }
+
+    pub fn is_hdf5_locking_off() -> bool {
+        matches!(std::env::var(HDF5_LOCKING).as_deref(), Ok("FALSE" | "0"))
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {

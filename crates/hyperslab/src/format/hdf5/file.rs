@@ -4,24 +4,31 @@
 //! file calls [`File::changed`], after which every cache and every node loads afresh.
 
 use std::any::Any;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::cache::{ReadAhead, Structures};
+use super::cache::{Fresh, ReadAhead, Structures};
+use super::cache_image::CacheImage;
 use super::fields::{Fields, Widths, verify};
 use super::header::Header;
+use super::paths::Paths;
 use super::superblock::Superblock;
 use crate::Result;
 use crate::format::Input;
 use crate::runtime::{self, lock};
-use crate::store::Blob;
+use crate::store::{Blob, LocalFile};
 
 pub struct File {
     pub input: Input,
     pub superblock: Superblock,
+    /// The files that this one names, by those names.
+    pub(super) linked: Mutex<HashMap<String, Arc<File>>>,
+    pub(super) paths: Fresh<Mutex<Paths>>,
+    image: CacheImage,
     generation: AtomicU64,
     structures: Mutex<Structures>,
     /// Only for a local file that this handle does not change.
@@ -40,6 +47,9 @@ impl File {
         let mut file = Self {
             input: input.clone(),
             superblock: Superblock::read(&input.source, position)?,
+            linked: Mutex::default(),
+            paths: Fresh::default(),
+            image: CacheImage::default(),
             generation: AtomicU64::new(0),
             structures: Mutex::default(),
             read_ahead: (!input.writable && !input.source.is_remote()).then(ReadAhead::default),
@@ -48,7 +58,24 @@ impl File {
             let extension = Header::load(&file, address)?;
             file.superblock.extend(&extension)?;
         }
+        if let Some((address, len)) = file.superblock.cache_image {
+            let block = file.read(address, len)?;
+            file.image = CacheImage::parse(&block, file.fields(&block, address))?;
+        }
+        ensure!(
+            !file.superblock.is_marked_open() || !input.writable && LocalFile::is_hdf5_locking_off(),
+            Locked,
+            "a writer has it open, or stopped without closing it; once none runs, `h5clear -s` removes the mark, \
+             and HDF5_USE_FILE_LOCKING=FALSE reads it as it is"
+        );
         Ok(Arc::new(file))
+    }
+
+    /// Gives up the descriptors, the lock and the memory.
+    pub fn release(&self) {
+        self.input.source.close();
+        std::mem::take(&mut *lock(&self.linked)).values().for_each(|file| file.release());
+        *lock(&self.structures) = Structures::default();
     }
 
     /// Counts the changes made through this handle.
@@ -90,10 +117,11 @@ impl File {
 
     /// Reads metadata.
     pub fn read(&self, address: u64, len: u64) -> Result<Bytes> {
-        match &self.read_ahead {
-            Some(read_ahead) => read_ahead.read(&self.input.source, self.offset(address), len),
-            None => self.input.source.metadata(self.offset(address), len),
-        }
+        let bytes = match &self.read_ahead {
+            Some(read_ahead) => read_ahead.read(&self.input.source, self.offset(address), len)?,
+            None => self.input.source.metadata(self.offset(address), len)?,
+        };
+        Ok(self.image.patch(address, bytes))
     }
 
     /// Reads a structure whose size is not known yet: `len` bytes, or as many as the file has.

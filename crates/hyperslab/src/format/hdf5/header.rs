@@ -75,10 +75,9 @@ impl Header {
         })
     }
 
-    /// Loads several headers, together if the file is remote. Each fails alone.
-    pub fn load_many(file: &File, addresses: &[u64]) -> Result<Vec<Result<Arc<Self>>>> {
-        file.prefetch(addresses.iter().map(|&address| (address, FIRST_READ)))?;
-        file.each(addresses, |&address| Ok(Self::load(file, address)))
+    /// Has a remote file fetch the start of several headers in one round trip.
+    pub fn prefetch(file: &File, addresses: &[u64]) -> Result<()> {
+        file.prefetch(addresses.iter().map(|&address| (address, FIRST_READ)))
     }
 
     fn read(file: &File, address: u64) -> Result<Self> {

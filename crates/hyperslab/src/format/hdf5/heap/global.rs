@@ -14,7 +14,7 @@ const WHAT: &str = "global heap collection";
 pub const MIN_SIZE: u64 = 4096;
 
 /// Where an object lies in the global heap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct HeapId {
     pub collection: u64,
     pub index: u32,

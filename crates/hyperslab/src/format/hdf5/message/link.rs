@@ -28,10 +28,10 @@ pub enum Target {
     Unknown(u8),
 }
 
-impl Link {
+impl Target {
     /// The address of the object, if the link is hard.
     pub fn address(&self) -> Option<u64> {
-        if let Target::Hard(address) = self.target { Some(address) } else { None }
+        if let Self::Hard(address) = *self { Some(address) } else { None }
     }
 }
 

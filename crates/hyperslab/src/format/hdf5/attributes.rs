@@ -1,0 +1,129 @@
+//! The attributes of an object: in the header itself, or in a fractal heap.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::btree::v2::record;
+use super::element::{Convention, Element};
+use super::fields::{little_endian, text};
+use super::file::File;
+use super::header::{Header, ORDER_TRACKED};
+use super::links::dense_records;
+use super::message::attribute::AttributeMessage;
+use super::message::info::AttributeInfo;
+use super::message::{flag, kind, shared};
+use super::object::ObjectRef;
+use crate::Result;
+use crate::codec::checksum::lookup3;
+use crate::model::{Attribute, Attributes, DataType, Values};
+
+// A record of the name index is a heap ID, message flags, the creation order and the name's hash.
+const FLAGS_POSITION: usize = 8;
+const ORDER_POSITION: usize = 9;
+const HASH_POSITION: usize = 13;
+
+/// An attribute message, wherever it was stored.
+pub struct RawAttribute {
+    pub body: Bytes,
+    pub creation_order: u64,
+    address: u64,
+}
+
+impl RawAttribute {
+    pub fn parse(&self, file: &File) -> Result<AttributeMessage<'_>> {
+        AttributeMessage::parse(file, &self.body, self.address)
+    }
+}
+
+/// Every attribute that `is_shown`, in the order of creation if that is tracked, and else by name.
+pub fn read(
+    object: &ObjectRef,
+    convention: Convention,
+    is_shown: impl Fn(&str) -> bool,
+) -> Result<Attributes> {
+    let (file, header) = (&object.file, object.header()?);
+    let stored = stored(file, &header, None)?;
+    let is_tracked = header.flags & ORDER_TRACKED != 0;
+    let parse = |raw| Ok((raw, RawAttribute::parse(raw, file)?));
+    let mut messages = stored.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    messages.sort_by_key(|(raw, message)| (if is_tracked { raw.creation_order } else { 0 }, message.name));
+    let mut attributes = Attributes::default();
+    for (_, message) in messages {
+        let name = text(message.name);
+        if is_shown(&name) {
+            attributes.push(name, value(file, &message, convention));
+        }
+    }
+    Ok(attributes)
+}
+
+/// One attribute as it is stored, found without reading the rest.
+pub fn find(object: &ObjectRef, name: &str) -> Result<Option<RawAttribute>> {
+    for raw in stored(&object.file, &*object.header()?, Some(lookup3(name.as_bytes())))? {
+        if raw.parse(&object.file)?.name == name.as_bytes() {
+            return Ok(Some(raw));
+        }
+    }
+    Ok(None)
+}
+
+/// The values of one attribute.
+pub fn values(object: &ObjectRef, name: &str, convention: Convention) -> Result<Option<Values>> {
+    let Some(raw) = find(object, name)? else { return Ok(None) };
+    load(&object.file, &raw.parse(&object.file)?, convention).map(Some)
+}
+
+/// Whether an attribute is text that starts with `prefix`.
+pub fn starts_with(object: &ObjectRef, name: &str, prefix: &str) -> Result<bool> {
+    let values = values(object, name, Convention::H5py)?;
+    Ok(values
+        .as_ref()
+        .and_then(|values| values.items()?.next())
+        .is_some_and(|text| text.starts_with(prefix.as_bytes())))
+}
+
+/// All attributes, or at least those whose name has this hash.
+pub fn stored(file: &File, header: &Header, hash: Option<u32>) -> Result<Vec<RawAttribute>> {
+    let Some(dense) = header.get(file)?.and_then(|AttributeInfo(info)| info.dense) else {
+        let compact = header.all(kind::ATTRIBUTE).map(|message| {
+            let (creation_order, address) = (message.creation_order.into(), message.address);
+            Ok(RawAttribute { body: header.body(file, message)?, creation_order, address })
+        });
+        return compact.collect();
+    };
+    let (heap, records) = dense_records(file, dense, record::ATTRIBUTE_NAME, HASH_POSITION, hash)?;
+    let (shared, own): (Vec<_>, Vec<_>) =
+        records.iter().partition(|record| record[FLAGS_POSITION] & flag::SHARED != 0);
+    let mut bodies = heap.objects(file, own.iter().map(|record| &record[..FLAGS_POSITION]))?;
+    for record in &shared {
+        bodies.push(shared::from_heap(file, kind::ATTRIBUTE, &record[..FLAGS_POSITION])?);
+    }
+    let raw = |(record, body): (&&Bytes, Bytes)| {
+        let creation_order = little_endian(&record[ORDER_POSITION..HASH_POSITION]);
+        RawAttribute { body, creation_order, address: dense.heap }
+    };
+    Ok(own.iter().chain(&shared).zip(bodies).map(raw).collect())
+}
+
+fn load(file: &Arc<File>, message: &AttributeMessage, convention: Convention) -> Result<Values> {
+    let element = Element::new(&message.datatype(file)?, file.widths(), convention)?;
+    let dtype = element.dtype.clone();
+    element.into_repr(file).load(&dtype, &message.dataspace(file)?.shape, message.data)
+}
+
+fn value(file: &Arc<File>, message: &AttributeMessage, convention: Convention) -> Result<Attribute> {
+    let mut values = load(file, message, convention)?;
+    let is_netcdf = convention == Convention::Netcdf;
+    // netCDF has no scalars: it stores one number as a list of one, and no text as an empty list.
+    if is_netcdf && values.len() == 1 {
+        values = values.reshape(&[])?;
+    }
+    let is_one_text = values.shape().is_empty() || is_netcdf && values.is_empty();
+    if is_one_text && matches!(values.dtype(), DataType::FixedBytes(_)) {
+        return Ok(Attribute::from_text_bytes(
+            values.items().and_then(|mut items| items.next()).unwrap_or_default(),
+        ));
+    }
+    Ok(values.into())
+}

@@ -1,0 +1,150 @@
+//! A group, as h5py presents it. Committed types are not among its members.
+
+use std::sync::{Arc, Mutex};
+
+use hashlink::LruCache;
+use indexmap::IndexMap;
+
+use super::cache::Fresh;
+use super::dataset::Dataset;
+use super::element::Convention;
+use super::header::{Header, ObjectKind};
+use super::message::link::Target;
+use super::object::ObjectRef;
+use super::{attributes, links, scales};
+use crate::Result;
+use crate::format::{GroupNode, Member, Node, Object};
+use crate::model::{Attributes, Dimension};
+use crate::runtime::lock;
+
+/// How many members a group keeps open. An array that is asked for again finds its decoded chunks.
+const KEPT_OPEN: usize = 256;
+
+pub type Listing = IndexMap<String, Target>;
+
+pub struct Group {
+    pub object: ObjectRef,
+    listing: Fresh<Listing>,
+    kept: Mutex<LruCache<String, Node>>,
+}
+
+impl Group {
+    pub fn new(object: ObjectRef) -> Self {
+        Self { object, listing: Fresh::default(), kept: Mutex::new(LruCache::new(KEPT_OPEN)) }
+    }
+
+    /// Every link by name.
+    pub fn listing(&self) -> Result<Arc<Listing>> {
+        let file = &self.object.file;
+        self.listing.get(file.generation(), || {
+            let links = links::list(file, &*self.object.header()?)?;
+            let mut listing = Listing::with_capacity(links.len());
+            for link in links {
+                // Names that are not UTF-8 can turn into the same text.
+                let is_repeat = listing.contains_key(&link.name);
+                let name = if is_repeat { format!("{}~{}", link.name, listing.len()) } else { link.name };
+                listing.insert(name, link.target);
+            }
+            Ok(listing)
+        })
+    }
+
+    /// The object that a name leads to.
+    pub fn resolve(&self, name: &str) -> Result<Option<ObjectRef>> {
+        let file = &self.object.file;
+        let target = match self.listing.peek(file.generation()) {
+            Some(listing) => listing.get(name).cloned(),
+            None if name.contains(char::REPLACEMENT_CHARACTER) => self.listing()?.get(name).cloned(),
+            None => links::find(file, &*self.object.header()?, name)?.map(|link| link.target),
+        };
+        target.map(|target| self.object.follow(&target)).transpose()
+    }
+
+    /// What `task` makes of each link. A remote file fetches the headers together.
+    pub fn filter_links<T: Send>(
+        &self,
+        task: impl Fn(&str, &Target) -> Result<Option<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        let (file, listing) = (&self.object.file, self.listing()?);
+        Header::prefetch(file, &listing.values().filter_map(Target::address).collect::<Vec<_>>())?;
+        let links: Vec<_> = listing.iter().collect();
+        Ok(file.each(&links, |(name, target)| task(name, target))?.into_iter().flatten().collect())
+    }
+
+    /// What `task` makes of each dimension scale of this group.
+    pub fn map_scales<T: Send>(
+        &self,
+        task: impl Fn(&str, &ObjectRef) -> Result<Option<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        self.filter_links(|name, target| match target.address().map(|address| self.object.at(address)) {
+            Some(object) if scales::is_scale(&object)? => task(name, &object),
+            _ => Ok(None),
+        })
+    }
+
+    /// The node that was opened under this name lately, or else what `open` gives.
+    pub fn keeping(&self, name: &str, open: impl FnOnce() -> Result<Option<Node>>) -> Result<Option<Node>> {
+        if let Some(node) = lock(&self.kept).get(name) {
+            return Ok(Some(node.clone()));
+        }
+        Ok(open()?.inspect(|node| _ = lock(&self.kept).insert(name.to_owned(), node.clone())))
+    }
+
+    /// Runs `open` on each name, all at once if the file is remote.
+    pub fn open_each(
+        &self,
+        names: &[&str],
+        open: impl Fn(&str) -> Result<Option<Node>> + Sync,
+    ) -> Vec<Result<Option<Node>>> {
+        self.object
+            .file
+            .each(names, |name| Ok(open(name)))
+            .unwrap_or_else(|error| vec![Err(error); names.len()])
+    }
+
+    fn open(&self, name: &str) -> Result<Option<Node>> {
+        let Some(object) = self.resolve(name)? else { return Ok(None) };
+        Ok(match object.kind()? {
+            ObjectKind::Group => Some(Node::Group(Arc::new(Self::new(object)))),
+            ObjectKind::Dataset => Some(Node::Array(Arc::new(Dataset::open(object, Convention::H5py)?))),
+            ObjectKind::Datatype => None,
+        })
+    }
+}
+
+impl Object for Group {
+    fn attributes(&self) -> Result<Attributes> {
+        attributes::read(&self.object, Convention::H5py, |_| true)
+    }
+
+    fn identity(&self) -> Option<u64> {
+        Some(self.object.address)
+    }
+}
+
+impl GroupNode for Group {
+    fn members(&self) -> Result<Vec<Member>> {
+        self.filter_links(|name, target| {
+            // A member that cannot be read is listed, and fails when it is opened.
+            let kind = target.address().and_then(|address| self.object.at(address).kind().ok());
+            let member = Member { name: name.to_owned(), is_link: target.address().is_none() };
+            Ok((kind != Some(ObjectKind::Datatype)).then_some(member))
+        })
+    }
+
+    fn member(&self, name: &str) -> Result<Option<Node>> {
+        self.keeping(name, || self.open(name))
+    }
+
+    fn open_members(&self, names: &[&str]) -> Vec<Result<Option<Node>>> {
+        self.open_each(names, |name| self.open(name))
+    }
+
+    fn dimensions(&self) -> Result<Vec<Dimension>> {
+        self.map_scales(|name, scale| {
+            let space = scales::dataspace(scale)?;
+            Ok((space.shape.len() == 1)
+                .then(|| Dimension::new(name, space.shape[0], space.max_shape[0].is_none())))
+        })
+    }
+}

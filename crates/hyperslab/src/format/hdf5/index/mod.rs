@@ -1,0 +1,130 @@
+//! The six ways in which a data set says where its chunks lie. Each looks up a batch of chunks a
+//! level at a time, and reads only the nodes on the way to them.
+
+pub mod blocks;
+mod btree;
+pub mod extensible;
+pub mod fixed;
+
+use std::sync::Arc;
+
+use super::fields::Fields;
+use super::file::File;
+use super::message::layout::{Chunking, IndexKind};
+use crate::Result;
+use crate::layout::{Chunk, ChunkCoords, ChunkIndex};
+use crate::model::Description;
+use extensible::ExtensibleArray;
+use fixed::FixedArray;
+
+pub struct Index {
+    pub file: Arc<File>,
+    pub chunking: Chunking,
+    pub shape: Vec<u64>,
+    pub max_shape: Vec<Option<u64>>,
+    /// The bytes of a chunk before its filters.
+    pub chunk_size: u64,
+    pub is_filtered: bool,
+}
+
+/// A chunk, as an index records it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub address: u64,
+    pub size: u64,
+    pub filter_mask: u32,
+}
+
+impl Index {
+    pub fn new(
+        file: &Arc<File>,
+        chunking: Chunking,
+        description: &Description,
+        element_size: usize,
+        is_filtered: bool,
+    ) -> Result<Self> {
+        let (Description { shape, max_shape, .. }, chunk) = (description, &chunking.shape);
+        ensure!(chunk.len() == shape.len(), Corrupt, "chunks of {chunk:?} do not fit the shape {shape:?}");
+        let chunk_size = chunk.iter().try_fold(element_size as u64, |size, &length| size.checked_mul(length));
+        let chunk_size =
+            chunk_size.ok_or_else(|| error!(Corrupt, "chunks of {chunk:?} are impossibly large"))?;
+        let (shape, max_shape) = (shape.clone(), max_shape.clone());
+        Ok(Self { file: file.clone(), chunking, shape, max_shape, chunk_size, is_filtered })
+    }
+
+    /// One entry for each of `batch`, with `None` for a chunk that was never written.
+    pub fn entries(&self, batch: &ChunkCoords) -> Result<Vec<Option<Entry>>> {
+        let Some(address) = self.chunking.address else { return Ok(vec![None; batch.len()]) };
+        match self.chunking.index {
+            IndexKind::BTree1 => btree::search_v1(self, address, batch),
+            IndexKind::BTree2 { .. } => btree::search_v2(self, address, batch),
+            IndexKind::Single(filtered) => {
+                let (size, filter_mask) = filtered.unwrap_or((self.chunk_size, 0));
+                let is_only = batch.iter().flatten().all(|&coordinate| coordinate == 0);
+                ensure!(is_only, Corrupt, "the array is larger than its single chunk");
+                Ok(vec![Some(Entry { address, size, filter_mask }); batch.len()])
+            }
+            IndexKind::Implicit => {
+                let entry = |number: u64| {
+                    let address = address.saturating_add(number.saturating_mul(self.chunk_size));
+                    Some(Entry { address, size: self.chunk_size, filter_mask: 0 })
+                };
+                Ok(self.numbers(batch)?.into_iter().map(entry).collect())
+            }
+            IndexKind::FixedArray { .. } => {
+                let array = FixedArray::load(&self.file, address)?;
+                blocks::read(self, &array.spots(&self.file, &self.numbers(batch)?)?, array.entry_size)
+            }
+            IndexKind::ExtensibleArray { .. } => {
+                let array = ExtensibleArray::load(&self.file, address)?;
+                blocks::read(self, &array.spots(&self.file, &self.numbers(batch)?)?, array.entry_size)
+            }
+        }
+    }
+
+    /// The place of each chunk in an index that is an array. Chunks count on the maximum shape, with
+    /// the unlimited axis as the slowest.
+    pub fn numbers(&self, batch: &ChunkCoords) -> Result<Vec<u64>> {
+        let unlimited = self.max_shape.iter().position(Option::is_none);
+        let overflow = || error!(Corrupt, "the chunk index cannot number the chunks of this maximum shape");
+        let number = |coords: &[u64]| {
+            let mut bounded = (0..coords.len()).filter(|&axis| Some(axis) != unlimited);
+            bounded.try_fold(unlimited.map_or(0, |axis| coords[axis]), |number, axis| {
+                let count = self.max_shape[axis]?.div_ceil(self.chunking.shape[axis]);
+                number.checked_mul(count)?.checked_add(coords[axis])
+            })
+        };
+        batch.iter().map(|coords| number(coords).ok_or_else(overflow)).collect()
+    }
+
+    /// Whether the chunk is stored without filters because it passes the edge of the array.
+    pub fn is_unfiltered_edge(&self, coords: &[u64]) -> bool {
+        let passes = |((&chunk, &length), &end): ((&u64, &u64), &u64)| chunk >= end / length;
+        self.chunking.has_unfiltered_edges
+            && coords.iter().zip(&self.chunking.shape).zip(&self.shape).any(passes)
+    }
+
+    /// Parses an address and, with filters, a size that takes what room there is and a mask.
+    fn entry(&self, mut fields: Fields) -> Result<Option<Entry>> {
+        let Some(address) = fields.address()? else { return Ok(None) };
+        let width = fields.rest().len().saturating_sub(4);
+        let (size, filter_mask) =
+            if self.is_filtered { (fields.uint(width)?, fields.u32_le()?) } else { (self.chunk_size, 0) };
+        Ok(Some(Entry { address, size, filter_mask }))
+    }
+}
+
+impl ChunkIndex for Index {
+    fn locate(&self, batch: &ChunkCoords) -> Result<Vec<Option<Chunk>>> {
+        let chunk = |(entry, coords): (Option<Entry>, &[u64])| {
+            let Entry { address, size, filter_mask } = entry?;
+            let skipped_filters = if self.is_unfiltered_edge(coords) { u32::MAX } else { filter_mask };
+            Some(Chunk { blob: self.file.blob(address, size), skipped_filters })
+        };
+        Ok(self.entries(batch)?.into_iter().zip(batch.iter()).map(chunk).collect())
+    }
+
+    fn is_remote(&self) -> bool {
+        self.file.is_remote()
+    }
+}

@@ -1,0 +1,161 @@
+//! The dimensions of a whole file. Each is known by the address of its scale.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{COORDINATES, DIMENSION_ID, is_placeholder};
+use crate::Result;
+use crate::format::hdf5::cache::Fresh;
+use crate::format::hdf5::element::Convention;
+use crate::format::hdf5::file::File;
+use crate::format::hdf5::header::ObjectKind;
+use crate::format::hdf5::message::dataspace::Dataspace;
+use crate::format::hdf5::object::ObjectRef;
+use crate::format::hdf5::{attributes, paths, scales};
+use crate::model::Values;
+
+pub struct Dimensions {
+    root: ObjectRef,
+    growable: Fresh<Growable>,
+    /// The length of each unlimited dimension that a variable uses.
+    lengths: Fresh<HashMap<u64, u64>>,
+    by_id: Fresh<HashMap<i128, u64>>,
+}
+
+/// The data sets that have an unlimited axis.
+struct Growable {
+    datasets: Vec<(ObjectRef, Dataspace)>,
+    /// The length of the longest such axis.
+    longest: u64,
+}
+
+impl Dimensions {
+    pub fn new(file: &Arc<File>) -> Self {
+        Self {
+            root: ObjectRef::root(file),
+            growable: Fresh::default(),
+            lengths: Fresh::default(),
+            by_id: Fresh::default(),
+        }
+    }
+
+    /// Whether `object` lies in this file, and not behind an external link.
+    pub fn covers(&self, object: &ObjectRef) -> bool {
+        Arc::ptr_eq(&object.file, &self.root.file)
+    }
+
+    /// The scale of each axis of a variable.
+    pub fn of(&self, variable: &ObjectRef, rank: usize) -> Result<Vec<Option<u64>>> {
+        let mut scales = scales::attached(variable, rank)?;
+        // No scale can be attached to another, and a writer may choose to attach none at all.
+        if scales.contains(&None)
+            && let Some(ids) = attributes::values(variable, COORDINATES, Convention::Netcdf)?
+        {
+            let by_id = self.by_id()?;
+            for (axis, scale) in scales.iter_mut().enumerate() {
+                *scale = scale.or_else(|| by_id.get(&integer(&ids, axis)?).copied());
+            }
+        }
+        Ok(scales)
+    }
+
+    /// The shape of a variable, with each unlimited axis as long as its dimension.
+    pub fn padded_shape(
+        &self,
+        variable: &ObjectRef,
+        shape: &[u64],
+        max_shape: &[Option<u64>],
+    ) -> Result<Vec<u64>> {
+        let mut shape = shape.to_vec();
+        let Some(shortest) = unlimited_axes(&shape, max_shape).map(|(_, length)| length).min() else {
+            return Ok(shape);
+        };
+        // Usually all variables are as long, and then nobody's dimensions need to be looked up.
+        if shortest < self.growable()?.longest {
+            for (axis, scale) in self.of(variable, shape.len())?.into_iter().enumerate() {
+                if let (Some(scale), None) = (scale, max_shape[axis]) {
+                    shape[axis] = shape[axis].max(self.unlimited_length(scale)?);
+                }
+            }
+        }
+        Ok(shape)
+    }
+
+    pub fn unlimited_length(&self, scale: u64) -> Result<u64> {
+        let lengths = self.lengths.get(self.root.file.generation(), || {
+            let growable = self.growable()?;
+            let scales_of = |(dataset, space): &(ObjectRef, Dataspace)| {
+                if is_placeholder(dataset)? { Ok(Vec::new()) } else { self.of(dataset, space.shape.len()) }
+            };
+            let mut lengths = HashMap::new();
+            for (scales, (_, space)) in
+                self.root.file.each(&growable.datasets, scales_of)?.iter().zip(&growable.datasets)
+            {
+                for (axis, length) in unlimited_axes(&space.shape, &space.max_shape) {
+                    if let Some(&Some(scale)) = scales.get(axis) {
+                        let longest = lengths.entry(scale).or_insert(0);
+                        *longest = length.max(*longest);
+                    }
+                }
+            }
+            Ok(lengths)
+        })?;
+        Ok(lengths.get(&scale).copied().unwrap_or(0))
+    }
+
+    fn growable(&self) -> Result<Arc<Growable>> {
+        self.growable.get(self.root.file.generation(), || {
+            let datasets = self.filter_datasets(|dataset| {
+                let space = scales::dataspace(&dataset)?;
+                Ok(space.max_shape.contains(&None).then_some((dataset, space)))
+            })?;
+            let axes = datasets.iter().flat_map(|(_, space)| unlimited_axes(&space.shape, &space.max_shape));
+            let longest = axes.map(|(_, length)| length).max().unwrap_or(0);
+            Ok(Growable { datasets, longest })
+        })
+    }
+
+    /// Dimensions that store no number count on from those before them.
+    fn by_id(&self) -> Result<Arc<HashMap<i128, u64>>> {
+        self.by_id.get(self.root.file.generation(), || {
+            let scales = self.filter_datasets(|dataset| {
+                Ok(if scales::is_scale(&dataset)? { Some((id_of(&dataset)?, dataset.address)) } else { None })
+            })?;
+            let mut next = 0;
+            let numbered = scales.into_iter().map(|(id, address)| {
+                let id = id.unwrap_or(next);
+                next = next.max(id.saturating_add(1));
+                (id, address)
+            });
+            Ok(numbered.collect::<HashMap<_, _>>())
+        })
+    }
+
+    fn filter_datasets<T: Send>(
+        &self,
+        task: impl Fn(ObjectRef) -> Result<Option<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        let found = self.root.file.each(&paths::every_object(&self.root.file)?, |&address| {
+            let object = self.root.at(address);
+            if object.kind()? == ObjectKind::Dataset { task(object) } else { Ok(None) }
+        })?;
+        Ok(found.into_iter().flatten().collect())
+    }
+}
+
+/// The number that a scale stores for its dimension.
+pub fn id_of(scale: &ObjectRef) -> Result<Option<i128>> {
+    Ok(attributes::values(scale, DIMENSION_ID, Convention::Netcdf)?.and_then(|id| integer(&id, 0)))
+}
+
+fn integer(values: &Values, index: usize) -> Option<i128> {
+    (index < values.len()).then(|| values.number(index)?.whole())?
+}
+
+/// Each unlimited axis and its length.
+fn unlimited_axes<'a>(
+    shape: &'a [u64],
+    max_shape: &'a [Option<u64>],
+) -> impl Iterator<Item = (usize, u64)> + 'a {
+    shape.iter().copied().enumerate().filter(|&(axis, _)| max_shape[axis].is_none())
+}

@@ -1,0 +1,92 @@
+//! A group, without its placeholders and its types.
+
+use std::sync::Arc;
+
+use super::dimensions::{Dimensions, id_of};
+use super::variable::Variable;
+use super::{NON_COORDINATE, is_placeholder, shown_attributes};
+use crate::Result;
+use crate::format::hdf5::header::ObjectKind;
+use crate::format::hdf5::object::ObjectRef;
+use crate::format::hdf5::{self, scales};
+use crate::format::{GroupNode, Member, Node, Object};
+use crate::model::{Attributes, Dimension};
+
+pub struct Group {
+    pub inner: hdf5::group::Group,
+    pub dimensions: Arc<Dimensions>,
+}
+
+impl Group {
+    pub fn new(object: ObjectRef, dimensions: Arc<Dimensions>) -> Self {
+        Self { inner: hdf5::group::Group::new(object), dimensions }
+    }
+
+    fn open(&self, name: &str) -> Result<Option<Node>> {
+        self.open_link(name)?
+            .map_or_else(|| self.open_link(&format!("{NON_COORDINATE}{name}")), |node| Ok(Some(node)))
+    }
+
+    fn open_link(&self, name: &str) -> Result<Option<Node>> {
+        let Some(object) = self.inner.resolve(name)? else { return Ok(None) };
+        let is_here = self.dimensions.covers(&object);
+        let dimensions = if is_here { self.dimensions.clone() } else { Dimensions::new(&object.file).into() };
+        Ok(match shown_kind(&object)? {
+            Some(ObjectKind::Group) => Some(Node::Group(Arc::new(Self::new(object, dimensions)))),
+            Some(_) => Some(Node::Array(Arc::new(Variable::open(object, dimensions)?))),
+            None => None,
+        })
+    }
+}
+
+/// The kind of a group or a variable.
+fn shown_kind(object: &ObjectRef) -> Result<Option<ObjectKind>> {
+    Ok(match object.kind()? {
+        ObjectKind::Datatype => None,
+        ObjectKind::Dataset if is_placeholder(object)? => None,
+        kind => Some(kind),
+    })
+}
+
+impl Object for Group {
+    fn attributes(&self) -> Result<Attributes> {
+        shown_attributes(&self.inner.object)
+    }
+
+    fn identity(&self) -> Option<u64> {
+        self.inner.identity()
+    }
+}
+
+impl GroupNode for Group {
+    fn members(&self) -> Result<Vec<Member>> {
+        self.inner.filter_links(|name, target| {
+            // A member that cannot be read is listed, and fails when it is opened.
+            let kind = self.inner.object.follow(target).and_then(|object| shown_kind(&object));
+            // netCDF has no links, so each name of a data set is a variable of its own.
+            let is_link = target.address().is_none() && !matches!(kind, Ok(Some(ObjectKind::Dataset)));
+            let name = name.strip_prefix(NON_COORDINATE).unwrap_or(name).to_owned();
+            Ok((!matches!(kind, Ok(None))).then_some(Member { name, is_link }))
+        })
+    }
+
+    fn member(&self, name: &str) -> Result<Option<Node>> {
+        self.inner.keeping(name, || self.open(name))
+    }
+
+    fn open_members(&self, names: &[&str]) -> Vec<Result<Option<Node>>> {
+        self.inner.open_each(names, |name| self.open(name))
+    }
+
+    fn dimensions(&self) -> Result<Vec<Dimension>> {
+        let mut dimensions = self.inner.map_scales(|name, scale| {
+            let space = scales::dataspace(scale)?;
+            let Some(&length) = space.shape.first() else { return Ok(None) };
+            let is_unlimited = space.max_shape[0].is_none();
+            let length = if is_unlimited { self.dimensions.unlimited_length(scale.address)? } else { length };
+            Ok(Some((id_of(scale)?, Dimension::new(name, length, is_unlimited))))
+        })?;
+        dimensions.sort_by_key(|(id, _)| *id);
+        Ok(dimensions.into_iter().map(|(_, dimension)| dimension).collect())
+    }
+}

@@ -1,0 +1,97 @@
+//! A variable: a data set, padded with fill to the length of its unlimited dimensions.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::dimensions::Dimensions;
+use super::shown_attributes;
+use crate::Result;
+use crate::format::hdf5::cache::Fresh;
+use crate::format::hdf5::dataset::{Dataset, State};
+use crate::format::hdf5::element::Convention;
+use crate::format::hdf5::object::ObjectRef;
+use crate::format::hdf5::{attributes, scales};
+use crate::format::netcdf_rules::default_fill;
+use crate::format::{ArrayNode, Object};
+use crate::layout::{Comb, Layout, Piece, Pieces, Repr, Stored};
+use crate::model::{Attributes, Description};
+
+pub struct Variable {
+    pub dataset: Dataset,
+    pub dimensions: Arc<Dimensions>,
+    state: Fresh<State>,
+}
+
+impl Variable {
+    pub fn open(object: ObjectRef, dimensions: Arc<Dimensions>) -> Result<Self> {
+        let variable =
+            Self { dataset: Dataset::open(object, Convention::Netcdf)?, dimensions, state: Fresh::default() };
+        variable.state().map(|_| variable)
+    }
+
+    fn state(&self) -> Result<Arc<State>> {
+        let object = &self.dataset.object;
+        self.state.get(object.file.generation(), || {
+            let own = self.dataset.state()?;
+            let shape =
+                self.dimensions.padded_shape(object, &own.description.shape, &own.description.max_shape)?;
+            if shape == own.description.shape {
+                return Ok(own);
+            }
+            let stored = own.stored.clone().and_then(|short| self.padded(short, &shape));
+            Ok(Arc::new(State {
+                description: Description { shape, ..(*own.description).clone() }.into(),
+                stored,
+            }))
+        })
+    }
+
+    fn padded(&self, short: Arc<Stored>, shape: &[u64]) -> Result<Arc<Stored>> {
+        let (repr, fill) = if short.fill.is_empty() {
+            self.netcdf_fill(&short)?
+        } else {
+            (short.repr.clone(), short.fill.clone())
+        };
+        let (dtype, all) = (short.dtype.clone(), short.shape.iter().map(|&length| Comb::span(0, length)));
+        let (place, from): (Vec<_>, _) = (all.clone().collect(), all.collect());
+        let source = Arc::new(move || Ok(Some(short.clone())));
+        let list = vec![Piece { place, from, source, transform: None, name: "".into() }];
+        let layout = Layout::Mosaic(Arc::new(Pieces { list, ..Pieces::default() }));
+        Ok(Arc::new(Stored::new(shape.to_vec(), dtype, repr, fill, layout)))
+    }
+
+    /// The padding of a variable for which HDF5 has no fill value.
+    fn netcdf_fill(&self, short: &Stored) -> Result<(Repr, Bytes)> {
+        if short.dtype.is_variable() {
+            return Ok((short.repr.clone(), Bytes::new()));
+        }
+        let stated = attributes::values(&self.dataset.object, "_FillValue", Convention::Netcdf)?;
+        let stated = stated.filter(|fill| fill.len() == 1).and_then(|fill| fill.cast(&short.dtype).ok());
+        let fill = stated.or_else(|| default_fill(short.dtype.plain()));
+        Ok((Repr::Native, fill.map_or_else(Bytes::new, |fill| Bytes::copy_from_slice(fill.bytes()))))
+    }
+}
+
+impl Object for Variable {
+    fn attributes(&self) -> Result<Attributes> {
+        shown_attributes(&self.dataset.object)
+    }
+}
+
+impl ArrayNode for Variable {
+    fn description(&self) -> Arc<Description> {
+        self.state().map_or_else(|_| self.dataset.description(), |state| state.description.clone())
+    }
+
+    fn dimension_names(&self) -> Result<Vec<Option<String>>> {
+        let object = &self.dataset.object;
+        let name =
+            |scale: Option<u64>| scale.map_or(Ok(None), |address| scales::name_of(&object.at(address)));
+        self.dimensions.of(object, self.dataset.description().shape.len())?.into_iter().map(name).collect()
+    }
+
+    fn stored(&self) -> Result<Arc<Stored>> {
+        self.state()?.stored.clone()
+    }
+}
