@@ -3,18 +3,27 @@
 //! Data goes to stdout, and notes and progress go to stderr. The exit status is 0 for success, 1 for
 //! a failure or a difference, and 2 for wrong usage.
 
-#![allow(dead_code)]
-
 mod access;
+mod cell;
 mod failure;
+mod get;
+mod info;
 mod interrupt;
 mod npy;
 mod output;
+mod picture;
+mod put;
+mod query;
+mod reader;
+mod source;
+mod stations;
 mod terminal;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 
+use clap::error::ContextKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::failure::{Failure, Result};
@@ -36,6 +45,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Info(info::Info),
+    Get(get::Get),
+    Put(put::Put),
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = "Example:\n  source <(hyperslab completions bash)")]
     Completions {
@@ -47,6 +59,9 @@ enum Command {
 impl Command {
     fn run(self) -> Result<()> {
         match self {
+            Self::Info(info) => info.run(),
+            Self::Get(get) => get.run(),
+            Self::Put(put) => put.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "hyperslab", &mut script);
@@ -63,6 +78,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Err(error) => {
             // With its output closed there is nobody to tell.
             _ = error.print();
+            let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+            if stray.is_some_and(|stray| Path::new(&stray).exists()) {
+                terminal::note(source::QUOTE_GLOBS);
+            }
             return if error.use_stderr() { 2 } else { 0 };
         }
     };

@@ -5,11 +5,16 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// `text` with its control characters, and those that reverse the direction of writing, spelled out.
+/// Whether this is a control character, or one that reverses the direction of writing.
+pub fn steers(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with the characters that steer a terminal spelled out.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if steers(character) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
@@ -33,9 +38,14 @@ pub fn note(message: &str) {
     let _ = writeln!(io::stderr(), "hyperslab: {}", printable(message));
 }
 
-/// A bar for `total` steps. It shows only where stderr is a terminal, and leaves nothing behind.
+/// A bar for `total` steps, or for one a spinner. It shows only where stderr is a terminal, and leaves nothing behind.
 pub fn progress(total: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {wide_bar:.cyan/dim} {percent:>3}%  {eta} left")
+    let template = if total > 1 {
+        "{spinner} {wide_bar:.cyan/dim} {percent:>3}%  {eta} left"
+    } else {
+        "{spinner} {elapsed}"
+    };
+    let style = ProgressStyle::with_template(template)
         .unwrap_or_else(|_| ProgressStyle::default_bar())
         .progress_chars("━╸─");
     let bar = ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear);

@@ -99,6 +99,15 @@ impl Group {
     /// Every array below, once each and depth first. Soft and external links are not followed. What
     /// cannot be opened gives an error, and the walk goes on.
     pub fn walk(&self) -> impl Iterator<Item = Result<Array>> + Send + Sync + use<> {
+        self.walk_items().filter_map(|item| match item {
+            Ok(Item::Array(array)) => Some(Ok(array)),
+            Ok(Item::Group(_)) => None,
+            Err(error) => Some(Err(error)),
+        })
+    }
+
+    /// As [`Self::walk`], with the groups too: this one first, and each before what it holds.
+    pub fn walk_items(&self) -> impl Iterator<Item = Result<Item>> + Send + Sync + use<> {
         Walk::new(self)
     }
 

@@ -1,8 +1,8 @@
-//! Visits every array below a group.
+//! Visits a group and everything below it.
 
 use std::collections::HashSet;
 
-use super::{Array, Group, Item};
+use super::{Group, Item};
 use crate::Result;
 use crate::format::Node;
 use crate::limits::MAX_GROUP_DEPTH;
@@ -63,16 +63,18 @@ impl Walk {
 }
 
 impl Iterator for Walk {
-    type Item = Result<Array>;
+    type Item = Result<Item>;
 
-    fn next(&mut self) -> Option<Result<Array>> {
+    fn next(&mut self) -> Option<Result<Item>> {
         loop {
             let stepped = match self.steps.pop()? {
                 Step::Open(group, names) => self.open_lot(group, names),
                 Step::Visit(Ok(Item::Array(array))) if self.is_new(&Node::Array(array.node.clone())) => {
-                    return Some(Ok(array));
+                    return Some(Ok(Item::Array(array)));
                 }
-                Step::Visit(Ok(Item::Group(group))) if self.is_new(&group.node) => self.enter(group),
+                Step::Visit(Ok(Item::Group(group))) if self.is_new(&group.node) => {
+                    return Some(self.enter(group.clone()).map(|()| Item::Group(group)));
+                }
                 Step::Visit(visit) => visit.map(drop),
             };
             if let Err(error) = stepped {

@@ -23,6 +23,15 @@ impl FromStr for Selection {
     }
 }
 
+/// Parses numpy's notation for one axis, such as `-1`, `0:10` or `[3,1]`.
+impl FromStr for Index {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        parse_index(&typed_plainly(text))
+    }
+}
+
 impl Selection {
     /// Parses netCDF-Java's notation, such as `1:20,:,3,10:20:2`. Ends are included, every axis is
     /// kept, and nothing clips.

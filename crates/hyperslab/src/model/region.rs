@@ -63,28 +63,38 @@ impl Selection {
         Ok(self.region(array)?.shape)
     }
 
+    /// The same elements as one index for each axis of an array of shape `array`: a position, a list,
+    /// or a slice with its start. None counts from the end, and new axes are left out. Points and
+    /// blocks have no such form.
+    pub fn indices(&self, array: &[u64]) -> Result<Vec<Index>> {
+        let refusal = || error!(Selection, "points and blocks are not one index an axis");
+        let Picks::Outer(picks) = self.region(array)?.picks else { return Err(refusal()) };
+        let kept = match &self.0 {
+            Form::Key(indices) | Form::Outer(indices) => result_axes(indices, array.len()),
+            Form::Section(_) => (0..array.len()).map(Some).collect(),
+            _ => return Err(refusal()),
+        };
+        let index = |(axis, pick): (usize, Pick)| match pick {
+            _ if !kept.contains(&Some(axis)) => Index::At(pick.nth(0) as i64),
+            Pick::List(positions) => Index::List(positions.into_iter().map(|at| at as i64).collect()),
+            Pick::Steps { start, step, count } => {
+                let stop = if count == 0 { start as i64 } else { pick.nth(count - 1) as i64 + step.signum() };
+                Index::Slice { start: Some(start as i64), stop: (stop >= 0).then_some(stop), step }
+            }
+        };
+        Ok(picks.into_iter().enumerate().map(index).collect())
+    }
+
     /// For a key of integers and slices: the pick on each axis of the array, and for each axis of the
     /// result the axis that it comes from, or `None` if it is new.
     pub(crate) fn slices(&self, shape: &[u64]) -> Result<(Vec<Pick>, Vec<Option<usize>>)> {
         let refusal = || error!(Selection, "the planner takes integers and slices only");
         let Picks::Outer(picks) = self.region(shape)?.picks else { return Err(refusal()) };
         let (Form::Key(indices) | Form::Outer(indices)) = &self.0 else { return Err(refusal()) };
-        let given =
-            indices.iter().filter(|index| matches!(index, Index::At(_) | Index::Slice { .. })).count();
-        let (mut axes, mut result) = (0..shape.len(), Vec::new());
-        for index in indices {
-            match index {
-                Index::At(_) => _ = axes.next(),
-                Index::Slice { .. } => result.push(axes.next()),
-                Index::Ellipsis => {
-                    result.extend(axes.by_ref().take(shape.len().saturating_sub(given)).map(Some))
-                }
-                Index::NewAxis => result.push(None),
-                Index::List(_) | Index::Mask(_) => return Err(refusal()),
-            }
+        if indices.iter().any(|index| matches!(index, Index::List(_) | Index::Mask(_))) {
+            return Err(refusal());
         }
-        result.extend(axes.map(Some));
-        Ok((picks, result))
+        Ok((picks, result_axes(indices, shape.len())))
     }
 
     pub(crate) fn region(&self, shape: &[u64]) -> Result<Region> {
@@ -104,6 +114,22 @@ impl Selection {
             Form::Block(block) => block.region(shape),
         }
     }
+}
+
+/// For each axis of the result, the axis of the array that it comes from, or `None` if it is new.
+fn result_axes(indices: &[Index], rank: usize) -> Vec<Option<usize>> {
+    let given = indices.iter().filter(|index| !matches!(index, Index::Ellipsis | Index::NewAxis)).count();
+    let (mut axes, mut result) = (0..rank, Vec::new());
+    for index in indices {
+        match index {
+            Index::At(_) => _ = axes.next(),
+            Index::Ellipsis => result.extend(axes.by_ref().take(rank.saturating_sub(given)).map(Some)),
+            Index::NewAxis => result.push(None),
+            _ => result.push(axes.next()),
+        }
+    }
+    result.extend(axes.map(Some));
+    result
 }
 
 fn outer_region(indices: &[Index], shape: &[u64]) -> Result<Region> {

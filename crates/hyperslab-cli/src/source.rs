@@ -1,0 +1,71 @@
+//! Opening what a user names: one file, or with a glob many as one dataset.
+
+use std::path::Path;
+
+use clap::Args;
+use hyperslab::{Array, Dataset, OpenOptions};
+
+use crate::access::Access;
+use crate::failure::{Failure, Result};
+
+#[derive(Args)]
+pub struct SourceFlags {
+    /// The dimension along which a glob's files are joined [default: the unlimited one, or time]
+    #[arg(long, value_name = "DIM", help_heading = "Source")]
+    pub along: Option<String>,
+
+    /// How scale_factor and add_offset apply: cf, hdf4 or divide, to every array or to one
+    #[arg(long, value_name = "[ARRAY=]RULE", help_heading = "Source")]
+    packing: Vec<String>,
+
+    #[command(flatten)]
+    pub access: Access,
+}
+
+impl SourceFlags {
+    pub fn options(&self) -> Result<OpenOptions> {
+        self.packing.iter().try_fold(self.access.options()?, |options, text| {
+            Ok(match text.rsplit_once('=') {
+                Some((array, rule)) => {
+                    options.packing_of(array.trim(), rule.parse().map_err(Failure::usage)?)
+                }
+                None => options.packing(text.parse().map_err(Failure::usage)?),
+            })
+        })
+    }
+
+    pub fn open(&self, source: &Path) -> Result<Dataset> {
+        let options = self.options()?;
+        Ok(if is_glob(source) {
+            options.open_many([source], self.along.as_deref())
+        } else {
+            options.open(source)
+        }?)
+    }
+}
+
+/// A file whose own name has wildcards is taken as itself, and HTTP cannot be listed.
+pub fn is_glob(source: &Path) -> bool {
+    let text = source.to_string_lossy().to_ascii_lowercase();
+    let is_http = text.starts_with("http://") || text.starts_with("https://");
+    text.contains(['*', '?', '[']) && !is_http && !source.exists()
+}
+
+pub fn array(dataset: &Dataset, path: &str) -> Result<Array> {
+    dataset.array(path).map_err(|error| lookup_failure(error, path))
+}
+
+/// A file's name in the place of an array's means that the shell has expanded a glob.
+pub fn lookup_failure(error: hyperslab::Error, path: &str) -> Failure {
+    if error.kind() == hyperslab::ErrorKind::Name && Path::new(path).is_file() {
+        return Failure::error(format!("{error}; {QUOTE_GLOBS}"));
+    }
+    error.into()
+}
+
+pub const QUOTE_GLOBS: &str = "to open many files as one, put the glob in quotes: 'daily/*.nc'";
+
+/// How a message about an array opens, as in the engine's own.
+pub fn subject(array: &Array) -> String {
+    format!("{}: {}", array.source_name(), array.path())
+}
