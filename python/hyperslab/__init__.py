@@ -8,7 +8,7 @@ from ._array import Array
 from ._errors import Error
 from ._group import Dataset, Group
 from ._native import __version__, set_cache_size, set_threads
-from ._open import create, open
+from ._open import create, open, open_many
 from ._planner import project, runs
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "__version__",
     "create",
     "open",
+    "open_many",
     "project",
     "runs",
     "set_cache_size",

@@ -10,18 +10,21 @@ from . import _native
 Place = str | os.PathLike[str]
 Storage = Mapping[str, Any]
 Trust = Place | Iterable[Place]
+Packing = str | Mapping[str, str] | None
 
 
 class Access:
-    """The `storage` and `trust` arguments. A pickled copy has no secrets, and no relative paths."""
+    """The `storage`, `trust` and `packing` arguments. A pickled copy has no secrets or relative paths."""
 
-    def __init__(self, storage: Storage | None = None, trust: Trust = ()) -> None:
+    def __init__(self, storage: Storage | None = None, trust: Trust = (), packing: Packing = None) -> None:
         places = [trust] if isinstance(trust, str | os.PathLike) else trust
         self._trust = [portable(place) for place in places]
-        self.options = _native.Options(list(_settings(storage or {})), self._trust)
+        self._packing = packing if packing is None or isinstance(packing, str) else dict(packing)
+        rules = [(None, packing)] if isinstance(packing, str) else list((packing or {}).items())
+        self.options = _native.Options(list(_settings(storage or {})), self._trust, rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Access, (dict(self.options.storage_without_secrets()), self._trust)
+        return Access, (dict(self.options.storage_without_secrets()), self._trust, self._packing)
 
 
 def portable(place: Place) -> str:

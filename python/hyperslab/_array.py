@@ -1,20 +1,24 @@
 """Arrays, and the ways to select from them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _display, _native
 from ._attributes import Attributes
+from ._decoded import Decoded
 from ._errors import InvalidError, LimitError, SelectionError
+from ._labels import to_wanted
 from ._origin import Origin
 from ._points import point_lists
 from ._values import NDArray, to_array
 
+T = TypeVar("T")
+Readable = _native.Array | _native.Decoded
 Bound = Mapping[int, int] | Sequence[int]
 
 
@@ -117,6 +121,27 @@ class Array:
         """Selects points: `a.vindex[ys, xs]`. Index arrays broadcast, and their axes precede the slices'."""
         return PointIndexer(self)
 
+    @property
+    def decoded(self) -> Decoded:
+        """Reads unpacked values, with NaN where they are missing and times as dates: `a.decoded[0]`."""
+        return Decoded(self)
+
+    def sel(self, coordinates: Mapping[str, Any] | None = None, /, **named: Any) -> Any:
+        """Reads decoded values by coordinate: `a.sel(lat=40.01, lon=slice(-10, 10), time="2021-06")`.
+
+        One value takes the nearest cell and drops the axis. A slice includes both ends, a list takes
+        each of its values, and a partial date means its whole period. Longitude wraps.
+        """
+        indices = self._locate({**(coordinates or {}), **named})
+        return self.decoded.oindex[tuple(slice(None) if index is None else index for index in indices)]
+
+    def locate(
+        self, coordinates: Mapping[str, Any] | None = None, /, **named: Any
+    ) -> dict[str, int | slice | list[int]]:
+        """The indices that `sel` would read, by dimension: `{"lat": 25}`."""
+        indices = self._locate({**(coordinates or {}), **named})
+        return {dim: index for dim, index in zip(self.dims, indices, strict=True) if index is not None}
+
     def __getitem__(self, key: Any) -> Any:
         return self._handle.read(key)
 
@@ -173,15 +198,36 @@ class Array:
         return map(self.__getitem__, range(len(self)))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
-        if copy is False:
-            raise InvalidError(f"{self._handle.subject}: reading from a file always makes a copy")
-        return np.asarray(self[...], dtype)
+        return self._as_numpy(self._handle, dtype, copy)
 
     def __repr__(self) -> str:
         return _display.array_text(self)
 
     def _repr_html_(self) -> str:
         return _display.array_html(self)
+
+    def _as_numpy(self, source: Readable, dtype: DTypeLike | None, copy: bool | None) -> NDArray:
+        if copy is False:
+            raise InvalidError(f"{self._handle.subject}: reading from a file always makes a copy")
+        return np.asarray(source.read(...), dtype)
+
+    def _locate(self, coordinates: Mapping[str, Any]) -> list[int | slice | list[int] | None]:
+        terms = []
+        for name, value in coordinates.items():
+            try:
+                terms.append((name, to_wanted(value)))
+            except (TypeError, ValueError) as error:
+                raise SelectionError(f"{self._handle.subject}: {name}: {error}") from None
+        return self._kept("_coordinates", lambda: _native.Coordinates(self._handle)).locate(terms)
+
+    def _kept(self, name: str, make: Callable[[], T]) -> T:
+        """What `make` gives. It is made once, unless the dataset may change."""
+        kept: T | None = vars(self).get(name)
+        if kept is None:
+            kept = make()
+            if not self._origin.dataset.is_writable:
+                vars(self)[name] = kept
+        return kept
 
     def _storable(self, value: Any) -> NDArray:
         dtype = self.dtype
@@ -218,10 +264,13 @@ class PointIndexer:
         self._array = array
 
     def __getitem__(self, key: Any) -> Any:
+        return self._read(key, self._array._handle)
+
+    def _read(self, key: Any, source: Readable) -> Any:
         lists, shape = self._points(key)
         if not lists:
-            return self._array[()]
-        values = self._array._handle.read_points(lists)
+            return source.read(())
+        values = source.read_points(lists)
         return values.reshape(shape + values.shape[1:])[()]
 
     def __setitem__(self, key: Any, value: Any) -> None:

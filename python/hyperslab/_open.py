@@ -2,10 +2,11 @@
 
 import io
 import os
+from collections.abc import Iterable
 from functools import partial
 from typing import IO, Literal
 
-from ._access import Access, Place, Storage, Trust, portable
+from ._access import Access, Packing, Place, Storage, Trust, portable
 from ._errors import InvalidError
 from ._group import Dataset
 from ._native import Dataset as NativeDataset
@@ -20,16 +21,18 @@ def open(
     *,
     storage: Storage | None = None,
     trust: Trust = (),
+    packing: Packing = None,
 ) -> Dataset:
     """Opens a path, an http(s):// or s3:// URL, a file's bytes or a seekable binary file object.
 
     The content tells the format. Mode "r+" allows changes in place. `storage` holds settings for
     HTTP and S3, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
     files below the file's own directory or host, and below the directories or URLs in `trust`.
+    `packing` states the rule for decoding, `cf`, `hdf4` or `divide`, for all arrays or by name.
     """
     if mode not in ("r", "r+"):
         raise InvalidError(f'the mode is "r" or "r+", not {mode!r}; hyperslab.create makes new files')
-    access = Access(storage, trust)
+    access = Access(storage, trust, packing)
     if isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         dataset = access.options.open(source, mode == "r+")
         reopen = partial(_reopen, portable(source), access) if mode == "r" else None
@@ -47,6 +50,27 @@ def open(
     return Dataset(Origin(None, access.options.open_file(_name_of(source), source)))
 
 
+def open_many(
+    sources: Place | Iterable[Place],
+    along: str | None = None,
+    *,
+    storage: Storage | None = None,
+    trust: Trust = (),
+    packing: Packing = None,
+) -> Dataset:
+    """Opens a glob, or a list of paths, URLs and globs, for reading as one dataset.
+
+    The files are joined along the dimension `along`, in the order of its coordinate. By default that
+    is the one unlimited dimension, and else the one time coordinate. Where files differ in packing or
+    time units, read with `decoded` or `sel`. The other arguments are those of `open`.
+    """
+    access = Access(storage, trust, packing)
+    typed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    dataset = access.options.open_many(typed, along)
+    files = [portable(file) for file in dataset.files]
+    return Dataset(Origin(partial(_reopen_many, files, along, access), dataset))
+
+
 def create(
     target: Place, format: str | None = None, *, overwrite: bool = False, storage: Storage | None = None
 ) -> Dataset:
@@ -61,6 +85,10 @@ def create(
 def _reopen(source: str | bytes, access: Access) -> NativeDataset:
     options = access.options
     return options.open_bytes(source) if isinstance(source, bytes) else options.open(source, False)
+
+
+def _reopen_many(files: list[str], along: str | None, access: Access) -> NativeDataset:
+    return access.options.open_many(files, along)
 
 
 def _name_of(file: object) -> str:

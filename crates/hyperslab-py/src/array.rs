@@ -46,7 +46,7 @@ impl Array {
     }
 }
 
-fn points(lists: &[NumpyArray<'_>]) -> PyResult<Selection> {
+pub fn points(lists: &[NumpyArray<'_>]) -> PyResult<Selection> {
     lists.iter().map(key::positions).collect::<PyResult<Vec<_>>>().map(Selection::points)
 }
 

@@ -21,10 +21,22 @@ pub struct Options {
 #[pymethods]
 impl Options {
     #[new]
-    fn new(py: Python<'_>, storage: Vec<(String, String)>, trust: Vec<PathBuf>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        storage: Vec<(String, String)>,
+        trust: Vec<PathBuf>,
+        packing: Vec<(Option<String>, String)>,
+    ) -> PyResult<Self> {
         let set = |options: StorageOptions, (name, value): &(String, String)| options.set(name, value);
         let storage = storage.iter().try_fold(StorageOptions::default(), set).or_raise(py)?;
-        let open = trust.iter().fold(OpenOptions::new().storage(storage.clone()), OpenOptions::trust);
+        let mut open = trust.iter().fold(OpenOptions::new().storage(storage.clone()), OpenOptions::trust);
+        for (array, rule) in packing {
+            let rule = rule.parse().or_raise(py)?;
+            open = match array {
+                Some(array) => open.packing_of(&array, rule),
+                None => open.packing(rule),
+            };
+        }
         Ok(Self { open, storage })
     }
 
@@ -34,6 +46,10 @@ impl Options {
 
     fn open(&self, py: Python<'_>, source: PathBuf, writable: bool) -> PyResult<Dataset> {
         engine(py, || self.open.clone().writable(writable).open(source)).map(Dataset)
+    }
+
+    fn open_many(&self, py: Python<'_>, sources: Vec<PathBuf>, along: Option<&str>) -> PyResult<Dataset> {
+        engine(py, || self.open.open_many(sources, along)).map(Dataset)
     }
 
     fn open_bytes(&self, py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Dataset> {
@@ -77,6 +93,16 @@ impl Dataset {
     #[getter]
     fn name(&self) -> &str {
         self.0.source_name()
+    }
+
+    #[getter]
+    fn files(&self) -> &[String] {
+        self.0.files()
+    }
+
+    #[getter]
+    fn is_writable(&self) -> bool {
+        self.0.is_writable()
     }
 
     fn root(&self) -> Group {

@@ -5,6 +5,7 @@ mod array;
 mod attributes;
 mod call;
 mod dataset;
+mod decoded;
 mod dtype;
 mod error;
 mod file_object;
@@ -43,7 +44,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<attributes::Attributes>()?;
     module.add_class::<dataset::Dataset>()?;
     module.add_class::<dataset::Options>()?;
+    module.add_class::<decoded::Coordinates>()?;
+    module.add_class::<decoded::Decoded>()?;
     module.add_class::<group::Group>()?;
+    module.add_function(wrap_pyfunction!(decoded::cf_packing, module)?)?;
     module.add_function(wrap_pyfunction!(inputs::cast, module)?)?;
     module.add_function(wrap_pyfunction!(planner::project, module)?)?;
     module.add_function(wrap_pyfunction!(planner::runs, module)?)?;

@@ -31,6 +31,11 @@ impl Dataset {
         self.root.handle.location.as_deref()
     }
 
+    /// The absolute path or URL of each file that [`open_many`](crate::open_many) joined, in their order.
+    pub fn files(&self) -> &[String] {
+        &self.root.handle.files
+    }
+
     /// Returns once every change so far would survive a power cut.
     pub fn flush(&self) -> Result<()> {
         let handle = &self.root.handle;

@@ -41,8 +41,9 @@ impl Array {
         Ok(node.map(|node| Self::new(self.handle.clone(), self.path().to_owned(), node)))
     }
 
-    /// The attributes under which a reader who knows only CF decodes the stored numbers as we do.
-    pub(crate) fn cf_attributes(&self) -> Result<Attributes> {
+    /// The attributes under which a reader who knows only CF gets the values of [`Self::decoded`] from
+    /// the stored numbers: HDF4's packing is restated, and numbers that are written as text are parsed.
+    pub fn cf_attributes(&self) -> Result<Attributes> {
         let mut attributes = self.attributes()?;
         self.number_rules(&attributes)?.restate(&mut attributes).map_err(|error| self.named(error))?;
         Ok(attributes)

@@ -16,6 +16,8 @@ pub struct Handle {
     pub name: String,
     /// The absolute path or the URL without secrets, if the dataset has one.
     pub location: Option<String>,
+    /// The locations of the files that were opened as one.
+    pub files: Vec<String>,
     pub opened: Opened,
     pub cache: Cache,
     /// Set once the names in the rules have been looked up.
@@ -52,6 +54,7 @@ impl Handle {
         Self {
             name,
             location,
+            files: Vec::new(),
             opened,
             cache: Cache::default(),
             packing: OnceLock::new(),

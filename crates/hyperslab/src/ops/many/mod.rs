@@ -41,10 +41,12 @@ impl OpenOptions {
         let join = || {
             let files = Arc::new(Files::open(self, &sources, along)?);
             let root = group::open(&files, "/")?.ok_or_else(|| error!(Corrupt, "there is no root"))?;
-            Ok(Opened { format: files.first().dataset.format(), root, container: files })
+            let opened = Opened { format: files.first().dataset.format(), root, container: files.clone() };
+            let mut handle = Handle::for_reading(name.clone(), None, opened);
+            handle.files =
+                files.list.iter().filter_map(|file| file.dataset.handle.location.clone()).collect();
+            self.with_packing(Dataset::new(handle))
         };
-        let opened = join().map_err(|error: crate::Error| error.in_file(&name))?;
-        let handle = Handle::for_reading(name, None, opened);
-        self.with_packing(Dataset::new(handle))
+        join().map_err(|error| error.in_file(&name))
     }
 }

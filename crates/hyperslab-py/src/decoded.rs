@@ -1,0 +1,137 @@
+//! Decoded values, and selection by coordinate.
+
+use hyperslab::{Calendar, DataType, Index, Query, Selection, Values};
+use numpy::PyArrayDescr;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PySlice};
+
+use crate::array::{Array, points};
+use crate::call::engine;
+use crate::inputs::NumpyArray;
+use crate::key::Key;
+use crate::{dtype, results};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+#[pyclass(frozen, module = "hyperslab._native")]
+pub struct Decoded {
+    array: Array,
+    decoded: hyperslab::Decoded,
+}
+
+impl Decoded {
+    /// The calendar, if numpy has no type for its dates.
+    fn other_calendar(&self) -> Option<Calendar> {
+        self.decoded.calendar().filter(|&calendar| calendar != Calendar::Gregorian)
+    }
+
+    fn read_array<'py>(&self, py: Python<'py>, selection: &Selection) -> PyResult<Object<'py>> {
+        let values = engine(py, || self.decoded.read_values(selection))?;
+        match self.other_calendar() {
+            Some(calendar) => cftime_dates(py, &values, calendar),
+            None => self.array.naming(py, results::to_array(py, values)),
+        }
+    }
+}
+
+#[pymethods]
+impl Decoded {
+    #[new]
+    fn new(py: Python<'_>, array: &Array) -> PyResult<Self> {
+        Ok(Self { decoded: engine(py, || array.0.decoded())?, array: Array(array.0.clone()) })
+    }
+
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
+        match self.other_calendar() {
+            Some(_) => Ok(PyArrayDescr::object(py)),
+            None => self.array.naming(py, dtype::to_numpy(py, &self.decoded.dtype())),
+        }
+    }
+
+    #[getter]
+    fn packing(&self) -> Option<String> {
+        self.decoded.packing().map(|rule| rule.to_string())
+    }
+
+    #[pyo3(signature = (key, outer = false, /))]
+    fn read<'py>(&self, key: &Object<'py>, outer: bool) -> PyResult<Object<'py>> {
+        let py = key.py();
+        let key = self.array.naming(py, Key::parse(key, outer))?;
+        let values = self.read_array(py, &key.selection)?;
+        let is_scalar = !key.has_ellipsis && values.getattr("ndim")?.eq(0)?;
+        if is_scalar { values.get_item(()) } else { Ok(values) }
+    }
+
+    fn read_points<'py>(&self, py: Python<'py>, lists: Vec<NumpyArray<'py>>) -> PyResult<Object<'py>> {
+        self.read_array(py, &self.array.naming(py, points(&lists))?)
+    }
+}
+
+fn cftime_dates<'py>(py: Python<'py>, times: &Values, calendar: Calendar) -> PyResult<Object<'py>> {
+    let date = |&count: &i64| {
+        let DataType::TimeDelta(unit) = times.dtype() else { return None };
+        let date = calendar.date(count, *unit)?;
+        let ((year, month, day), (hour, minute, second, nanosecond)) = (date.day(), date.time());
+        Some((year, month, day, hour, minute, second, nanosecond / 1_000))
+    };
+    let dates: Vec<_> = times.as_slice().unwrap_or_default().iter().map(date).collect();
+    py.import("hyperslab._dates")?.call_method1("to_cftime", (dates, times.shape(), calendar.to_string()))
+}
+
+/// What is wanted of one coordinate.
+#[derive(FromPyObject)]
+enum Wanted {
+    One(String),
+    Range(Option<String>, Option<String>),
+    Each(Vec<String>),
+}
+
+#[pyclass(frozen, module = "hyperslab._native")]
+pub struct Coordinates(hyperslab::Coordinates);
+
+#[pymethods]
+impl Coordinates {
+    #[new]
+    fn new(py: Python<'_>, array: &Array) -> PyResult<Self> {
+        engine(py, || array.0.coordinates()).map(Self)
+    }
+
+    /// One index an axis, and `None` for an axis that is left whole.
+    fn locate<'py>(
+        &self,
+        py: Python<'py>,
+        terms: Vec<(String, Wanted)>,
+    ) -> PyResult<Vec<Option<Object<'py>>>> {
+        let query = terms.iter().fold(Query::new(), |query, (name, wanted)| match wanted {
+            Wanted::One(value) => query.at(name, value),
+            Wanted::Range(from, to) => query.range(name, from.as_deref(), to.as_deref()),
+            Wanted::Each(values) => query.each(name, values),
+        });
+        let index = |index| match index {
+            Index::At(position) => Some(position.into_bound_py_any(py)),
+            Index::List(positions) => Some(positions.into_bound_py_any(py)),
+            Index::Slice { start: Some(start), stop, .. } => {
+                Some(py.get_type::<PySlice>().call1((start, stop)))
+            }
+            _ => None,
+        };
+        engine(py, || self.0.locate(&query))?.into_iter().map(|found| index(found).transpose()).collect()
+    }
+}
+
+/// The numeric attributes of packing, as a reader who knows only CF needs them.
+#[pyfunction]
+pub fn cf_packing<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyDict>> {
+    let (attributes, packing) = (engine(py, || array.0.cf_attributes())?, PyDict::new(py));
+    for name in ["scale_factor", "add_offset", "_FillValue", "missing_value"] {
+        let values = attributes.get(name).ok().flatten().and_then(|attribute| attribute.values());
+        if let Some(values) = values.filter(|values| values.dtype().is_float() || values.dtype().is_integer())
+        {
+            let numbers = results::to_array(py, values.clone())?.call_method0("squeeze")?;
+            packing.set_item(name, numbers.get_item(())?)?;
+        }
+    }
+    Ok(packing)
+}

@@ -1,0 +1,172 @@
+"""The xarray engine. hyperslab reads stored values, and xarray decodes them as it does for any engine."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import xarray as xr
+from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEntrypoint
+
+from .._access import Packing, Storage, Trust, portable
+from .._errors import UnknownNameError
+from .._group import Group
+from .._open import open
+from .file import File
+from .groups import Level, dims_of, level_of
+from .variables import readable, to_variable
+
+
+class Engine(BackendEntrypoint):
+    """`engine="hyperslab"`. `storage`, `trust` and `packing` are those of `hyperslab.open`."""
+
+    description = "Open netCDF, HDF5, HDF4 and Zarr, on disk and over HTTP and S3, with hyperslab"
+    supports_groups = True
+
+    def guess_can_open(self, filename_or_obj: Any) -> bool:
+        """Only HDF4 is claimed, so that installing hyperslab changes no other file's engine."""
+        is_path = isinstance(filename_or_obj, str | os.PathLike)
+        return is_path and os.fsdecode(filename_or_obj).lower().endswith((".hdf", ".hdf4", ".h4", ".he2"))
+
+    def open_dataset(
+        self,
+        filename_or_obj: Any,
+        *,
+        mask_and_scale: Any = True,
+        decode_times: Any = True,
+        concat_characters: Any = True,
+        decode_coords: Any = True,
+        drop_variables: str | Iterable[str] | None = None,
+        use_cftime: Any = None,
+        decode_timedelta: Any = None,
+        group: str | None = None,
+        storage: Storage | None = None,
+        trust: Trust = (),
+        packing: Packing = None,
+        use_zarr_fill_value_as_mask: bool | None = None,
+    ) -> xr.Dataset:
+        source = _Source(
+            filename_or_obj,
+            storage,
+            trust,
+            packing,
+            use_zarr_fill_value_as_mask,
+            drop_variables=drop_variables,
+        )
+        return source.to_dataset(
+            source.level(group),
+            {},
+            mask_and_scale=mask_and_scale,
+            decode_times=decode_times,
+            concat_characters=concat_characters,
+            decode_coords=decode_coords,
+            use_cftime=use_cftime,
+            decode_timedelta=decode_timedelta,
+        )
+
+    def open_groups_as_dict(
+        self,
+        filename_or_obj: Any,
+        *,
+        drop_variables: str | Iterable[str] | None = None,
+        group: str | None = None,
+        storage: Storage | None = None,
+        trust: Trust = (),
+        packing: Packing = None,
+        use_zarr_fill_value_as_mask: bool | None = None,
+        **decoders: Any,
+    ) -> dict[str, xr.Dataset]:
+        source = _Source(
+            filename_or_obj,
+            storage,
+            trust,
+            packing,
+            use_zarr_fill_value_as_mask,
+            drop_variables=drop_variables,
+        )
+
+        def visit(path: str, level: Level, sizes: dict[str, int]) -> Iterator[tuple[str, xr.Dataset]]:
+            yield path, source.to_dataset(level, sizes, **decoders)
+            for name, child in level.groups.items():
+                below = name if path == "." else f"{path.rstrip('/')}/{name}"
+                yield from visit(below, level_of(child, source.format), dict(sizes))
+
+        return dict(visit("." if group else "/", source.level(group), {}))
+
+    def open_datatree(self, filename_or_obj: Any, **options: Any) -> xr.DataTree:
+        datasets = self.open_groups_as_dict(filename_or_obj, **options)
+        tree = xr.DataTree.from_dict(datasets)
+        tree.set_close(next(iter(datasets.values())).close)
+        return tree
+
+
+class _Source:
+    """An open file, and how its groups become datasets."""
+
+    def __init__(
+        self,
+        source: Any,
+        storage: Storage | None,
+        trust: Trust,
+        packing: Packing,
+        mask_fill: bool | None,
+        *,
+        drop_variables: str | Iterable[str] | None,
+    ) -> None:
+        if isinstance(source, str | os.PathLike) and not hasattr(source, "read") and "://" not in str(source):
+            source = portable(os.path.expanduser(source))
+        self._file = File(partial(open, source, storage=storage, trust=trust, packing=packing))
+        self.format = self._file.dataset.format
+        self._is_zarr = self.format in ("zarr2", "zarr3", "references")
+        self._restate = packing is not None or self.format == "hdf4" or self._is_zarr
+        self._mask_fill = self._is_zarr and (self.format != "zarr3" if mask_fill is None else mask_fill)
+        self._dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
+
+    def level(self, path: str | None) -> Level:
+        dataset = self._file.dataset
+        found = dataset[path or "/"]
+        if isinstance(found, Group):
+            return level_of(found, self.format)
+        if found.path != "/":
+            raise UnknownNameError(f"{found._handle.subject}: this is an array, not a group")
+        return Level(dataset, {"array": found}, {})
+
+    def to_dataset(self, level: Level, sizes: dict[str, int], **decoders: Any) -> xr.Dataset:
+        """`sizes` holds the lengths of the dimensions above, and gains those of this level."""
+        restate = self._restate and (self._is_zarr or decoders.get("mask_and_scale") is not False)
+        arrays = {name: array for name, array in level.arrays.items() if name not in self._dropped}
+        # A dimension with a coordinate keeps its name.
+        sizes |= {name: array.shape[0] for name, array in arrays.items() if array.dims == (name,)}
+        variables = {
+            name: to_variable(self._file, array, dims_of(array, sizes), restate, self._mask_fill)
+            for name, array in arrays.items()
+        }
+        attributes = readable(level.group.attrs)
+        if self._is_zarr:
+            attributes = {name: value for name, value in attributes.items() if name[:3].lower() != "_nc"}
+        store = _Store(self._file, variables, attributes, set(level.group.unlimited))
+        return StoreBackendEntrypoint().open_dataset(store, **decoders)
+
+
+class _Store(AbstractDataStore):
+    def __init__(
+        self, file: File, variables: dict[str, xr.Variable], attributes: dict[str, Any], unlimited: set[str]
+    ) -> None:
+        self._file, self._variables, self._attributes, self._unlimited = (
+            file,
+            variables,
+            attributes,
+            unlimited,
+        )
+
+    def get_variables(self) -> dict[str, xr.Variable]:
+        return self._variables
+
+    def get_attrs(self) -> dict[str, Any]:
+        return self._attributes
+
+    def get_encoding(self) -> dict[str, Any]:
+        return {"unlimited_dims": self._unlimited}
+
+    def close(self) -> None:
+        self._file.close()

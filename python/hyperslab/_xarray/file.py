@@ -1,0 +1,57 @@
+"""Files as xarray expects them: opened again after `close`, few open at a time, and picklable."""
+
+import contextlib
+import uuid
+import weakref
+from collections.abc import Callable
+from typing import Any, Self
+
+from .. import _native
+from .._errors import InvalidError
+from .._group import Dataset
+from .._origin import Origin
+
+_MOST_OPEN = 128
+
+# The most recently used comes last. A dataset that leaves is not closed, so reads that are under way
+# go on, and it lets go of its file when they end. That is why no lock is needed.
+_OPEN: dict[str, Dataset] = {}
+
+
+class File:
+    """A dataset that is opened when it is needed. Copies in one process share it."""
+
+    def __init__(self, opener: Callable[[], Dataset], key: str | None = None) -> None:
+        self._opener = opener
+        self._key = key or uuid.uuid4().hex
+        self._reopen: Callable[[], _native.Dataset] | None = None
+        if key is None:
+            weakref.finalize(self, _OPEN.pop, self._key, None)
+
+    @property
+    def dataset(self) -> Dataset:
+        dataset = _OPEN.pop(self._key, None) or self._opener()
+        _OPEN[self._key] = dataset
+        self._reopen = dataset._origin._reopen
+        # Another thread may change the map at the same time.
+        with contextlib.suppress(RuntimeError, StopIteration):
+            while len(_OPEN) > _MOST_OPEN:
+                _OPEN.pop(next(iter(_OPEN)), None)
+        return dataset
+
+    def close(self) -> None:
+        _OPEN.pop(self._key, None)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._reopen is None:
+            raise InvalidError("only a dataset opened from a path, a URL or bytes can be pickled")
+        return _restore, (self._reopen, self._key)
+
+
+def _restore(reopen: Callable[[], _native.Dataset], key: str) -> File:
+    file = File(lambda: Dataset(Origin(reopen)), key)
+    file._reopen = reopen
+    return file

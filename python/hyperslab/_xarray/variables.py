@@ -1,0 +1,91 @@
+"""Arrays as xarray's variables: lazy, undecoded, and with the attributes that its decoding needs."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from xarray import Variable
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from .. import _native
+from .._array import Array
+from .._errors import Error, InvalidError
+from .file import File
+
+# Some readers take these as a sign of HDF4's rule, should the variable be written out.
+_OF_HDF4_PACKING = ("scale_factor_err", "add_offset_err", "calibrated_nt")
+
+
+class LazyArray(BackendArray):
+    """Passes every kind of indexing down. With a `refusal`, reading raises it."""
+
+    def __init__(self, file: File, array: Array, refusal: str | None) -> None:
+        self._file, self._path, self._refusal = file, array.path, refusal
+        self._rank = array.ndim
+        self.shape = array.shape + array.dtype.shape
+        self.dtype = array.dtype.base
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        if self._refusal:
+            raise InvalidError(self._refusal)
+        array, support = self._file.dataset[self._path], indexing.IndexingSupport
+        if len(self.shape) > self._rank:
+            return indexing.explicit_indexing_adapter(key, self.shape, support.BASIC, self._nested(array))
+        indexer = array.vindex if isinstance(key, indexing.VectorizedIndexer) else array.oindex
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, support.VECTORIZED, lambda parts: indexer[*parts, ...]
+        )
+
+    def _nested(self, array: Array) -> Callable[[tuple[Any, ...]], Any]:
+        """The axes inside an element are cut after it is read."""
+        return lambda parts: array[*parts[: self._rank], ...][..., *parts[self._rank :]]
+
+
+def readable(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that can be read. Each of the others gives a warning."""
+    found = {}
+    for name in attributes:
+        try:
+            found[name] = attributes[name]
+        except Error as error:
+            warnings.warn(str(error), stacklevel=2)
+    return found
+
+
+def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, mask_fill: bool) -> Variable:
+    """With `restate`, packing is given in CF's terms. With `mask_fill`, the fill value is missing."""
+    attributes, refusal = readable(array.attrs), None
+    if mask_fill and array.fill_value is not None:
+        attributes["_FillValue"] = array.fill_value
+    if restate:
+        try:
+            attributes |= _native.cf_packing(array._handle)
+            attributes = {k: v for k, v in attributes.items() if k not in _OF_HDF4_PACKING}
+        except InvalidError as error:
+            # The other variables of the file stay usable.
+            refusal = str(error)
+            attributes = {k: v for k, v in attributes.items() if k not in ("scale_factor", "add_offset")}
+    if array.dtype.kind == "S" and isinstance(attributes.get("_FillValue"), str):
+        attributes["_FillValue"] = np.bytes_(attributes["_FillValue"].encode(errors="surrogateescape"))
+    data = indexing.LazilyIndexedArray(LazyArray(file, array, refusal))
+    return Variable(dims, data, attributes, _encoding(file, array, dims))
+
+
+def _encoding(file: File, array: Array, dims: tuple[str, ...]) -> dict[str, Any]:
+    """What xarray chunks by, and what lets `to_netcdf` and `to_zarr` keep the array's form."""
+    dataset, dtype = file.dataset, array.dtype.base
+    is_text = (dtype.metadata or {}).get("vlen") is str
+    encoding: dict[str, Any] = {"dtype": str if is_text else dtype, "original_shape": array.shape}
+    if names := (dtype.metadata or {}).get("enum"):
+        encoding["dtype"] = np.dtype(dtype.str, metadata={"enum": names, "enum_name": f"{array.name}_t"})
+    if dataset.location:
+        encoding["source"] = dataset.location
+    if array.chunks and not array.dtype.shape:
+        encoding["preferred_chunks"] = dict(zip(dims, array.shards or array.chunks, strict=True))
+        encoding["chunks" if dataset.format.startswith("zarr") else "chunksizes"] = array.chunks
+    levels = [name.partition(":")[2] for name in array.filters if name.startswith("deflate:")]
+    if levels and dataset.format in ("netcdf4", "hdf5", "hdf4"):
+        encoding |= {"zlib": True, "complevel": int(levels[0]), "shuffle": "shuffle" in array.filters}
+    return encoding
