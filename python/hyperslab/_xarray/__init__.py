@@ -150,7 +150,7 @@ class _Source:
 
 class _Store(AbstractDataStore):
     def __init__(
-        self, file: File, variables: dict[str, xr.Variable], attributes: dict[str, Any], unlimited: set[str]
+        self, file: File, variables: dict[str, Any], attributes: dict[str, Any], unlimited: set[str]
     ) -> None:
         self._file, self._variables, self._attributes, self._unlimited = (
             file,
@@ -159,7 +159,7 @@ class _Store(AbstractDataStore):
             unlimited,
         )
 
-    def get_variables(self) -> dict[str, xr.Variable]:
+    def get_variables(self) -> dict[str, Any]:
         return self._variables
 
     def get_attrs(self) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def readable(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, mask_fill: bool) -> Variable:
+def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, mask_fill: bool) -> Any:
     """With `restate`, packing is given in CF's terms. With `mask_fill`, the fill value is missing."""
     attributes, refusal = readable(array.attrs), None
     if mask_fill and array.fill_value is not None:
@@ -76,9 +76,10 @@ def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, 
 def _encoding(file: File, array: Array, dims: tuple[str, ...]) -> dict[str, Any]:
     """What xarray chunks by, and what lets `to_netcdf` and `to_zarr` keep the array's form."""
     dataset, dtype = file.dataset, array.dtype.base
-    is_text = (dtype.metadata or {}).get("vlen") is str
+    metadata: Mapping[str, Any] = dtype.metadata or {}
+    is_text = metadata.get("vlen") is str
     encoding: dict[str, Any] = {"dtype": str if is_text else dtype, "original_shape": array.shape}
-    if names := (dtype.metadata or {}).get("enum"):
+    if names := metadata.get("enum"):
         encoding["dtype"] = np.dtype(dtype.str, metadata={"enum": names, "enum_name": f"{array.name}_t"})
     if dataset.location:
         encoding["source"] = dataset.location
