@@ -27,6 +27,10 @@ impl Group {
         subject(self.0.source_name(), self.0.path())
     }
 
+    fn is_same(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+
     fn attributes(&self) -> Attributes {
         Attributes::of(Owner::Group(self.0.clone()))
     }

@@ -85,11 +85,16 @@ class Engine(BackendEntrypoint):
             drop_variables=drop_variables,
         )
 
-        def visit(path: str, level: Level, sizes: dict[str, int]) -> Iterator[tuple[str, xr.Dataset]]:
+        def visit(
+            path: str, level: Level, sizes: dict[str, int], *above: Group
+        ) -> Iterator[tuple[str, xr.Dataset]]:
             yield path, source.to_dataset(level, sizes, **decoders)
+            above = (*above, level.group)
             for name, child in level.groups.items():
-                below = name if path == "." else f"{path.rstrip('/')}/{name}"
-                yield from visit(below, level_of(child, source.format), dict(sizes))
+                # A link may lead back up the tree.
+                if not any(child._handle.is_same(parent._handle) for parent in above):
+                    below = name if path == "." else f"{path.rstrip('/')}/{name}"
+                    yield from visit(below, level_of(child, source.format), dict(sizes), *above)
 
         return dict(visit("." if group else "/", source.level(group), {}))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .._array import Array
 from .._group import Group
+from .variables import readable
 
 # The groups in which HDF-EOS keeps the arrays of one grid or swath.
 _FIELDS = ("Data Fields", "Geolocation Fields")
@@ -48,7 +49,7 @@ def dims_of(array: Array, sizes: dict[str, int]) -> tuple[str, ...]:
 
 
 def _members(group: Group) -> Level:
-    members = {name: group[name] for name in group}
+    members = readable(group)
     arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
     return Level(group, arrays, {name: member for name, member in members.items() if name not in arrays})
 

@@ -11,7 +11,8 @@ from xarray.core import indexing
 
 from .. import _native
 from .._array import Array
-from .._errors import Error, InvalidError
+from .._errors import InvalidError, NotFoundError, UnknownNameError, UnsupportedError
+from .._group import Group
 from .file import File
 
 # Some readers take these as a sign of HDF4's rule, should the variable be written out.
@@ -43,13 +44,13 @@ class LazyArray(BackendArray):
         return lambda parts: array[*parts[: self._rank], ...][..., *parts[self._rank :]]
 
 
-def readable(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """The attributes that can be read. Each of the others gives a warning."""
+def readable(members: Mapping[str, Any] | Group) -> dict[str, Any]:
+    """The attributes or members by name. A link to nothing or an unknown type gives a warning."""
     found = {}
-    for name in attributes:
+    for name in members:
         try:
-            found[name] = attributes[name]
-        except Error as error:
+            found[name] = members[name]
+        except (UnknownNameError, UnsupportedError, NotFoundError) as error:
             warnings.warn(str(error), stacklevel=2)
     return found
 
@@ -69,6 +70,9 @@ def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, 
             attributes = {k: v for k, v in attributes.items() if k not in ("scale_factor", "add_offset")}
     if array.dtype.kind == "S" and isinstance(attributes.get("_FillValue"), str):
         attributes["_FillValue"] = np.bytes_(attributes["_FillValue"].encode(errors="surrogateescape"))
+    if array.dtype.base.kind == "V":
+        # xarray cannot mask records.
+        attributes.pop("_FillValue", None)
     data = indexing.LazilyIndexedArray(LazyArray(file, array, refusal))
     return Variable(dims, data, attributes, _encoding(file, array, dims))
 

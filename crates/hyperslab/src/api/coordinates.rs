@@ -10,7 +10,7 @@ use super::query::{Query, Term, Wanted};
 use super::related::Coordinate;
 use crate::Result;
 use crate::cf::{Axis, Labels, Role};
-use crate::model::{Index, Selection};
+use crate::model::{DataType, Index, Selection};
 
 /// The arrays that label an array's cells. Their values are read once, when a query first needs
 /// them, so keep it for many queries.
@@ -49,12 +49,23 @@ impl Array {
 }
 
 impl Coordinates {
-    /// The coordinate with one value for each position along an axis, if there is one.
+    /// The coordinate that bears the name of an axis's dimension, or else the one that gives each of
+    /// its positions a name.
     pub fn of_axis(&self, axis: usize) -> Option<&Array> {
-        let along =
-            || self.list.iter().filter(|known| known.axes == [axis] && known.array.shape().len() == 1);
-        let only = along().next().filter(|known| known.is_dimension || along().count() == 1);
-        only.map(|known| &known.array)
+        self.line_of(axis).map(|line| &self.list[line].array).filter(|array| array.shape().len() == 1)
+    }
+
+    fn line_of(&self, axis: usize) -> Option<usize> {
+        let is_text = |known: &Coordinate| {
+            matches!(
+                known.array.dtype(),
+                DataType::String | DataType::FixedBytes(_) | DataType::FixedUnicode(_)
+            )
+        };
+        let mut along = (self.list.iter().enumerate())
+            .filter(|(_, known)| known.axes == [axis] && (known.is_dimension || is_text(known)));
+        let (line, first) = along.next()?;
+        (first.is_dimension || along.next().is_none()).then_some(line)
     }
 
     /// Each coordinate, with the axes of the array that it runs along.
@@ -116,11 +127,7 @@ impl Coordinates {
         let named = matchers
             .iter()
             .find_map(|matches| self.list.iter().position(|known| matches(known.array.name())));
-        let of_axis = || {
-            let array = self.of_axis(axis?)?;
-            self.list.iter().position(|known| known.array.path() == array.path())
-        };
-        let line = named.or_else(of_axis).or_else(|| self.with_role(role?));
+        let line = named.or_else(|| self.line_of(axis?)).or_else(|| self.with_role(role?));
         if by_position {
             let of_line =
                 line.and_then(|line| Some(self.list[line].axes.as_slice()).filter(|axes| axes.len() == 1));

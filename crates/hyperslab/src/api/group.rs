@@ -192,6 +192,15 @@ impl Handle {
     }
 }
 
+/// Whether both are the same group of one open dataset, though links may give it several paths.
+impl PartialEq for Group {
+    fn eq(&self, other: &Self) -> bool {
+        let identity = self.node.object().identity();
+        Arc::ptr_eq(&self.handle, &other.handle)
+            && (self.path == other.path || identity.is_some() && identity == other.node.object().identity())
+    }
+}
+
 impl fmt::Debug for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Group({:?} in {:?})", self.path, self.handle.name)

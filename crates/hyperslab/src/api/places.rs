@@ -21,7 +21,7 @@ enum Grid {
         columns: Option<usize>,
     },
     /// With the positions of x and y among the coordinates.
-    Map(Box<Projection>, [usize; 2]),
+    Map(Projection, [usize; 2]),
 }
 
 impl Places {
@@ -41,8 +41,9 @@ impl Places {
             bail!(Selection, "it has neither a latitude and a longitude, nor x and y coordinates on its map")
         };
         let units = attributes::text(&list[x].array.attributes()?, "units");
-        let projection = Projection::new(&mapping.attributes()?, units.as_deref())?;
-        Ok(Self { axes: vec![list[y].axes[0], list[x].axes[0]], grid: Grid::Map(projection.into(), [x, y]) })
+        let projection =
+            Projection::new(&mapping.attributes()?, map_axes(coordinates, [x, y])?[0], units.as_deref())?;
+        Ok(Self { axes: vec![list[y].axes[0], list[x].axes[0]], grid: Grid::Map(projection, [x, y]) })
     }
 
     /// The axes and their indices, for what is wanted of latitude and of longitude.

@@ -206,7 +206,8 @@ impl Axis {
         (rank + 1 < self.order.len()).then(|| minus(self.ranked(rank + 1), self.ranked(rank)))
     }
 
-    fn ends(&self) -> [Number; 2] {
+    /// The least and the greatest value.
+    pub fn ends(&self) -> [Number; 2] {
         [self.ranked(0), self.ranked(self.order.len() - 1)]
     }
 

@@ -25,7 +25,7 @@ impl Place {
         self.lat.abs() <= 90.0 && self.lon.abs() <= 720.0
     }
 
-    fn vector(self) -> Vector {
+    pub fn vector(self) -> Vector {
         let ((sin_lat, cos_lat), (sin_lon, cos_lon)) =
             (self.lat.to_radians().sin_cos(), self.lon.to_radians().sin_cos());
         [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]

@@ -14,6 +14,7 @@ mod missing;
 mod packing;
 mod projection;
 mod role;
+mod rotation;
 mod time;
 pub mod typed;
 mod unpack;

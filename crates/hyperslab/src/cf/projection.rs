@@ -9,6 +9,7 @@ use proj4rs::adaptors::transform_xy;
 use super::attributes;
 use super::axis::Axis;
 use super::globe::{Area, Place, smallest_window};
+use super::rotation::Rotation;
 use crate::Result;
 use crate::model::{Attributes, Index, Number};
 
@@ -41,74 +42,45 @@ const PARAMETERS: [(&str, &str); 7] = [
 /// How many steps across a box are projected to bound it on the map.
 const LATTICE: usize = 64;
 
-/// A map projection whose coordinates are in the units of a grid's axes.
-pub struct Projection {
-    globe: Proj,
-    map: Proj,
-    metres_per_unit: f64,
-    /// The false easting and northing.
-    shift: [f64; 2],
+/// A grid mapping whose coordinates are in the units of a grid's axes.
+pub enum Projection {
+    Flat(Box<Map>),
+    Rotated(Rotation),
 }
 
 impl Projection {
-    /// From the attributes of a grid mapping, and the units of the x axis.
-    pub fn new(mapping: &Attributes, units: Option<&str>) -> Result<Self> {
-        let numbers = |name: &str| -> Vec<f64> {
-            let numbers = mapping.get(name).ok().flatten().and_then(attributes::numbers);
-            numbers.unwrap_or_default().into_iter().map(Number::to_f64).collect()
-        };
-        let number = |name: &str| numbers(name).first().copied();
+    /// From the attributes of a grid mapping, and the x axis with its units.
+    pub fn new(mapping: &Attributes, x: &Axis, units: Option<&str>) -> Result<Self> {
         let name = attributes::text(mapping, "grid_mapping_name");
         let name = name.ok_or_else(|| error!(Unsupported, "the grid mapping has no grid_mapping_name"))?;
-        let known = PROJECTIONS.into_iter().find(|(known, _)| name.eq_ignore_ascii_case(known));
-        let (_, code) =
-            known.ok_or_else(|| error!(Unsupported, "places cannot be found in the projection {name:?}"))?;
-
-        let earth = earth(number);
-        let mut definition = format!("+proj={code} {earth}");
-        for (parameter, value) in PARAMETERS.into_iter().filter_map(|(cf, proj)| Some((proj, number(cf)?))) {
-            if !definition.contains(&format!("+{parameter}=")) {
-                _ = write!(definition, " +{parameter}={value}");
+        let number = |name| numbers(mapping, name).first().copied();
+        let pole = match name.as_str() {
+            "latitude_longitude" => Some((90.0, 180.0)),
+            "rotated_latitude_longitude" => {
+                number("grid_north_pole_latitude").zip(number("grid_north_pole_longitude"))
             }
-        }
-        let parallels = if matches!(code, "lcc" | "aea") { &["lat_1", "lat_2"][..] } else { &["lat_ts"] };
-        let standard = numbers("standard_parallel");
-        for (parameter, value) in parallels.iter().zip(standard.iter().cycle()) {
-            _ = write!(definition, " +{parameter}={value}");
-        }
-        let axis = |name| attributes::text(mapping, name).unwrap_or_default().to_lowercase();
-        if axis("sweep_angle_axis") == "x" || axis("fixed_angle_axis") == "y" {
-            definition += " +sweep=x";
-        }
-
-        let parse = |text: &str| {
-            Proj::from_proj_string(text)
-                .map_err(|cause| error!(Invalid, "the projection {name:?} is not usable: {cause}"))
+            _ => return Ok(Self::Flat(Map::new(&name, mapping, units)?.into())),
         };
-        let metres_per_unit = metres_per(units.unwrap_or("m"), number("perspective_point_height"))?;
-        let shift = ["false_easting", "false_northing"].map(|name| number(name).unwrap_or(0.0));
-        Ok(Self {
-            globe: parse(&format!("+proj=longlat {earth}"))?,
-            map: parse(&definition)?,
-            metres_per_unit,
-            shift,
-        })
+        let (lat, lon) =
+            pole.ok_or_else(|| error!(Invalid, "the rotated grid does not say where its pole is"))?;
+        let (north, [west, east]) =
+            (number("north_pole_grid_longitude").unwrap_or(0.0), x.ends().map(Number::to_f64));
+        Ok(Self::Rotated(Rotation { pole: Place { lat, lon }, north, middle: west.midpoint(east) }))
     }
 
     /// The x and y of a place, if the map shows it.
     pub fn forward(&self, place: Place) -> Option<[f64; 2]> {
-        let lon = (place.lon + 180.0).rem_euclid(360.0) - 180.0;
-        let (x, y) = transform_xy(&self.globe, &self.map, lon.to_radians(), place.lat.to_radians()).ok()?;
-        let point = [x / self.metres_per_unit + self.shift[0], y / self.metres_per_unit + self.shift[1]];
-        point.iter().all(|value| value.is_finite()).then_some(point)
+        match self {
+            Self::Flat(map) => map.forward(place),
+            Self::Rotated(rotation) => Some(rotation.forward(place)),
+        }
     }
 
-    /// The place at an x and y. The corners of some maps show none.
-    pub fn inverse(&self, point: [f64; 2]) -> Option<Place> {
-        let [x, y] = [0, 1].map(|axis| (point[axis] - self.shift[axis]) * self.metres_per_unit);
-        let (lon, lat) = transform_xy(&self.map, &self.globe, x, y).ok()?;
-        let place = Place { lat: lat.to_degrees(), lon: lon.to_degrees() };
-        (distance(self.forward(place)?, point) * self.metres_per_unit < 100.0).then_some(place)
+    fn inverse(&self, point: [f64; 2]) -> Option<Place> {
+        match self {
+            Self::Flat(map) => map.inverse(point),
+            Self::Rotated(rotation) => Some(rotation.inverse(point)),
+        }
     }
 
     /// The rows and columns of the smallest window that holds every cell whose centre is in `area`.
@@ -142,6 +114,73 @@ impl Projection {
             [values().fold(f64::INFINITY, f64::min) - room, values().fold(f64::NEG_INFINITY, f64::max) + room]
         }))
     }
+}
+
+pub struct Map {
+    globe: Proj,
+    map: Proj,
+    metres_per_unit: f64,
+    /// The false easting and northing.
+    shift: [f64; 2],
+}
+
+impl Map {
+    fn new(name: &str, mapping: &Attributes, units: Option<&str>) -> Result<Self> {
+        let number = |name: &str| numbers(mapping, name).first().copied();
+        let known = PROJECTIONS.into_iter().find(|(known, _)| name.eq_ignore_ascii_case(known));
+        let (_, code) =
+            known.ok_or_else(|| error!(Unsupported, "places cannot be found in the projection {name:?}"))?;
+
+        let earth = earth(number);
+        let mut definition = format!("+proj={code} {earth}");
+        for (parameter, value) in PARAMETERS.into_iter().filter_map(|(cf, proj)| Some((proj, number(cf)?))) {
+            if !definition.contains(&format!("+{parameter}=")) {
+                _ = write!(definition, " +{parameter}={value}");
+            }
+        }
+        let parallels = if matches!(code, "lcc" | "aea") { &["lat_1", "lat_2"][..] } else { &["lat_ts"] };
+        let standard = numbers(mapping, "standard_parallel");
+        for (parameter, value) in parallels.iter().zip(standard.iter().cycle()) {
+            _ = write!(definition, " +{parameter}={value}");
+        }
+        let axis = |name| attributes::text(mapping, name).unwrap_or_default().to_lowercase();
+        if axis("sweep_angle_axis") == "x" || axis("fixed_angle_axis") == "y" {
+            definition += " +sweep=x";
+        }
+
+        let parse = |text: &str| {
+            Proj::from_proj_string(text)
+                .map_err(|cause| error!(Invalid, "the projection {name:?} is not usable: {cause}"))
+        };
+        let metres_per_unit = metres_per(units.unwrap_or("m"), number("perspective_point_height"))?;
+        let shift = ["false_easting", "false_northing"].map(|name| number(name).unwrap_or(0.0));
+        Ok(Self {
+            globe: parse(&format!("+proj=longlat {earth}"))?,
+            map: parse(&definition)?,
+            metres_per_unit,
+            shift,
+        })
+    }
+
+    fn forward(&self, place: Place) -> Option<[f64; 2]> {
+        let lon = (place.lon + 180.0).rem_euclid(360.0) - 180.0;
+        let (x, y) = transform_xy(&self.globe, &self.map, lon.to_radians(), place.lat.to_radians()).ok()?;
+        let point = [x / self.metres_per_unit + self.shift[0], y / self.metres_per_unit + self.shift[1]];
+        point.iter().all(|value| value.is_finite()).then_some(point)
+    }
+
+    /// The place at an x and y. The corners of some maps show none.
+    fn inverse(&self, point: [f64; 2]) -> Option<Place> {
+        let [x, y] = [0, 1].map(|axis| (point[axis] - self.shift[axis]) * self.metres_per_unit);
+        let (lon, lat) = transform_xy(&self.map, &self.globe, x, y).ok()?;
+        let place = Place { lat: lat.to_degrees(), lon: lon.to_degrees() };
+        (distance(self.forward(place)?, point) * self.metres_per_unit < 100.0).then_some(place)
+    }
+}
+
+fn numbers(mapping: &Attributes, name: &str) -> Vec<f64> {
+    let numbers = mapping.get(name).ok().flatten().and_then(attributes::numbers);
+    numbers.unwrap_or_default().into_iter().map(Number::to_f64).collect()
 }
 
 fn distance(a: [f64; 2], b: [f64; 2]) -> f64 {
