@@ -13,12 +13,13 @@ use crate::kernel::{repeat, scatter};
 use crate::layout::{
     Body, ChunkCoords, ChunkIndex, ChunkSink, Encoding, Grid, Layout, Order, Repr, Shard, Sink, Stored,
 };
-use crate::model::{Region, Slot, Values};
+use crate::model::{Buffer, Pick, Region, Slot, Values, byte_count};
 use crate::plan::{Cell, Part, Projection, Walk, strides};
 use crate::runtime;
 
 /// Writes `values`, which have the array's type and broadcast to the region.
 pub fn write(stored: &Stored, sink: &Sink, region: &Region, values: &Values) -> Result<()> {
+    let values = &if stored.owns_contents() { spread(values, &region.shape)? } else { values.clone() };
     let part = Part::broadcast(region, values.shape())?.without_repeats();
     let Layout::Chunks { grid, index, encoding } = &stored.layout else {
         bail!(Unsupported, "an array that is made of other arrays cannot be written");
@@ -35,6 +36,20 @@ pub fn write(stored: &Stored, sink: &Sink, region: &Region, values: &Values) -> 
             sink.commit()
         }
     }
+}
+
+/// The values with every repeat that broadcasting to `shape` implies.
+fn spread(values: &Values, shape: &[u64]) -> Result<Values> {
+    if values.shape() == shape {
+        return Ok(values.clone());
+    }
+    let whole = Region::outer(shape.iter().map(|&length| Pick::span(0, length)).collect());
+    let (part, size) = (Part::broadcast(&whole, values.shape())?, values.dtype().size());
+    let mut elements = Buffer::zeroed(byte_count(shape, size)?)?;
+    for (element, (_, from)) in elements.chunks_exact_mut(size).zip(part.elements()) {
+        element.copy_from_slice(values.element(from as usize));
+    }
+    Values::from_parts(values.dtype().clone(), shape, elements, values.heap().to_vec())
 }
 
 /// The stored bytes of a chunk before the write, and the filters that were not applied to them.
@@ -114,6 +129,7 @@ impl Writer<'_> {
         match old {
             Some((stored, skipped)) => encoding.filters.decode(stored, skipped, &mut chunk)?,
             None if part.covers(&cell.shape) => {}
+            None if self.stored.owns_contents() => self.stored.fill_elements(&mut chunk)?,
             None => repeat(&stored_fill(self.stored)?, &mut chunk),
         }
         scatter(&Walk::new(part, &strides), self.elements, size, swapped_word(self.stored), &mut chunk, 0);

@@ -67,6 +67,8 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
 pub fn create(location: &Location, format: Format, _overwrite: bool) -> Result<Opened> {
     match format {
         Format::Netcdf3 => netcdf3::create(location),
+        Format::Netcdf4 => super::netcdf4::write::create(location),
+        Format::Hdf5 => super::hdf5::write::create_file(location).map(super::hdf5::open),
         _ => bail!(Unsupported, "{format} cannot be written"),
     }
 }

@@ -19,6 +19,7 @@ pub use mosaic::{Comb, Mosaic, Piece, PieceSource, Pieces, Transform};
 pub use repr::{ByteOrder, Convert, Repr};
 pub use sink::{ChunkSink, InPlaceSink, Sink};
 
+use crate::Result;
 use crate::model::DataType;
 use crate::store::Blob;
 
@@ -57,6 +58,28 @@ impl Stored {
     /// The bytes that one element takes in a decoded chunk.
     pub fn element_size(&self) -> usize {
         self.repr.stored_size(&self.dtype)
+    }
+
+    /// Whether stored elements point to contents that no two of them may share, as in HDF5's heap.
+    pub fn owns_contents(&self) -> bool {
+        matches!(self.repr, Repr::Converted(_)) && self.dtype.is_variable()
+    }
+
+    /// Sets stored elements to the fill value, each with contents of its own.
+    pub fn fill_elements(&self, out: &mut [u8]) -> Result<()> {
+        if self.fill.iter().all(|&byte| byte == 0) {
+            out.fill(0);
+            return Ok(());
+        }
+        let (size, fill) = (self.element_size(), self.repr.load(&self.dtype, &[], &self.fill)?);
+        match &self.repr {
+            Repr::Converted(convert) if self.owns_contents() => {
+                out.fill(0);
+                convert.store(&fill.bytes().repeat(out.len() / size), fill.heap(), out)?;
+            }
+            _ => out.chunks_exact_mut(size).for_each(|element| element.copy_from_slice(&self.fill[..size])),
+        }
+        Ok(())
     }
 }
 

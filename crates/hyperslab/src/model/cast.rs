@@ -126,6 +126,12 @@ impl Values {
             (Compound(ours), Compound(theirs)) if ours.len() == theirs.len() && !to.is_variable() => {
                 self.cast_fields(to, theirs)
             }
+            (FixedBytes(_), Array(base, shape)) if **base == FixedBytes(1) && shape.len() == 1 => {
+                self.cast(&FixedBytes(to.size()))?.reinterpret(to.clone())
+            }
+            (DataType::Bytes, DataType::Sequence(base)) if **base == DataType::UInt8 => {
+                self.clone().reinterpret(to.clone())
+            }
             (_, DataType::String | DataType::Bytes) => {
                 Self::from_items(to.clone(), self.shape(), self.texts(to)?)
             }

@@ -15,11 +15,12 @@ use super::message::fill::FillValue;
 use super::message::layout::{DataLayout, Storage};
 use super::message::pipeline::FilterPipeline;
 use super::object::ObjectRef;
+use super::write::{self, dataset::Target};
 use super::{attributes, external, scales};
 use crate::codec::Pipeline;
 use crate::format::{ArrayNode, Object};
-use crate::layout::{Encoding, Grid, Layout, Order, Repr, Stored};
-use crate::model::{Attributes, DataType, Description};
+use crate::layout::{Encoding, Grid, Layout, Order, Repr, Sink, Stored};
+use crate::model::{Attribute, Attributes, DataType, Description};
 use crate::store::{Blob, Memory};
 use crate::{ErrorKind, Result};
 
@@ -97,7 +98,14 @@ fn describe(
         Storage::Chunked(chunking) => {
             let filters = header.get::<FilterPipeline>(file)?.unwrap_or_default();
             let grid = Grid::regular(&chunking.shape)?;
-            let index = Index::new(file, chunking, description, datatype.size, !filters.0.is_empty())?;
+            let index = Index::new(
+                file,
+                chunking,
+                &description.shape,
+                &description.max_shape,
+                datatype.size,
+                !filters.0.is_empty(),
+            )?;
             description.chunks = Some(index.chunking.shape.clone());
             let filters: Pipeline = filters.codecs()?;
             description.filters = filters.names();
@@ -132,6 +140,10 @@ impl Object for Dataset {
     fn identity(&self) -> Option<u64> {
         Some(self.object.address)
     }
+
+    fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
+        write::set_attribute(&self.object, name, value)
+    }
 }
 
 impl ArrayNode for Dataset {
@@ -145,5 +157,13 @@ impl ArrayNode for Dataset {
 
     fn stored(&self) -> Result<Arc<Stored>> {
         self.state()?.stored.clone()
+    }
+
+    fn sink(&self) -> Result<Sink> {
+        Target::open(&self.object)?.sink(&*self.stored()?)
+    }
+
+    fn grow(&self, shape: &[u64]) -> Result<()> {
+        Target::open(&self.object)?.grow(shape)
     }
 }

@@ -17,6 +17,7 @@ use super::fields::{Fields, Widths, verify};
 use super::header::Header;
 use super::paths::Paths;
 use super::superblock::Superblock;
+use super::write::disk::Session;
 use crate::Result;
 use crate::format::Input;
 use crate::runtime::{self, lock};
@@ -25,6 +26,8 @@ use crate::store::{Blob, LocalFile};
 pub struct File {
     pub input: Input,
     pub superblock: Superblock,
+    /// There if the file is open for writing.
+    pub session: Option<Session>,
     /// The files that this one names, by those names.
     pub(super) linked: Mutex<HashMap<String, Arc<File>>>,
     pub(super) paths: Fresh<Mutex<Paths>>,
@@ -41,11 +44,17 @@ struct Verified(Bytes);
 impl File {
     /// Takes libhdf5's lock, and reads the superblock that lies at `position`.
     pub fn open(input: &Input, position: u64) -> Result<Arc<Self>> {
+        Self::open_as(input, position, false)
+    }
+
+    /// A file that `is_new` has no name yet.
+    pub(super) fn open_as(input: &Input, position: u64, is_new: bool) -> Result<Arc<Self>> {
         if let Some(local) = &input.file {
             local.lock_as_hdf5(input.writable)?;
         }
         let mut file = Self {
             input: input.clone(),
+            session: None,
             superblock: Superblock::read(&input.source, position)?,
             linked: Mutex::default(),
             paths: Fresh::default(),
@@ -68,6 +77,9 @@ impl File {
             "a writer has it open, or stopped without closing it; once none runs, `h5clear -s` removes the mark, \
              and HDF5_USE_FILE_LOCKING=FALSE reads it as it is"
         );
+        if let Some(local) = input.file.clone().filter(|_| input.writable) {
+            file.session = Some(Session::begin(&file, local, is_new)?);
+        }
         Ok(Arc::new(file))
     }
 

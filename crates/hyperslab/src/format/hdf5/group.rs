@@ -11,10 +11,11 @@ use super::element::Convention;
 use super::header::{Header, ObjectKind};
 use super::message::link::Target;
 use super::object::ObjectRef;
+use super::write;
 use super::{attributes, links, scales};
 use crate::Result;
-use crate::format::{GroupNode, Member, Node, Object};
-use crate::model::{Attributes, Dimension};
+use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
+use crate::model::{ArraySpec, Attribute, Attributes, Dimension};
 use crate::runtime::lock;
 
 /// How many members a group keeps open. An array that is asked for again finds its decoded chunks.
@@ -120,6 +121,10 @@ impl Object for Group {
     fn identity(&self) -> Option<u64> {
         Some(self.object.address)
     }
+
+    fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
+        write::set_attribute(&self.object, name, value)
+    }
 }
 
 impl GroupNode for Group {
@@ -146,5 +151,17 @@ impl GroupNode for Group {
             Ok((space.shape.len() == 1)
                 .then(|| Dimension::new(name, space.shape[0], space.max_shape[0].is_none())))
         })
+    }
+
+    fn create_group(&self, name: &str) -> Result<Arc<dyn GroupNode>> {
+        Ok(Arc::new(Self::new(write::group::create(&self.object, name)?)))
+    }
+
+    fn create_array(&self, name: &str, spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
+        Ok(Arc::new(Dataset::open(write::create_dataset(&self.object, name, spec)?, Convention::H5py)?))
+    }
+
+    fn create_dimension(&self, _: &Dimension) -> Result<()> {
+        bail!(Unsupported, "HDF5 has names only on the axes of arrays; netCDF-4 has dimensions")
     }
 }

@@ -25,6 +25,7 @@ pub mod object;
 pub mod paths;
 pub mod scales;
 pub mod superblock;
+pub mod write;
 
 use std::sync::Arc;
 
@@ -41,6 +42,10 @@ pub fn open(file: Arc<File>) -> Opened {
 }
 
 impl Container for File {
+    fn flush(&self) -> Result<()> {
+        write::disk::Disk::of(self)?.flush()
+    }
+
     fn close(&self) -> Result<()> {
         self.release();
         Ok(())

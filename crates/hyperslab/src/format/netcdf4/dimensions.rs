@@ -12,7 +12,7 @@ use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::message::dataspace::Dataspace;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{attributes, paths, scales};
-use crate::model::Values;
+use crate::model::{Dimension, Values};
 
 pub struct Dimensions {
     root: ObjectRef,
@@ -23,8 +23,8 @@ pub struct Dimensions {
 }
 
 /// The data sets that have an unlimited axis.
-struct Growable {
-    datasets: Vec<(ObjectRef, Dataspace)>,
+pub struct Growable {
+    pub datasets: Vec<(ObjectRef, Dataspace)>,
     /// The length of the longest such axis.
     longest: u64,
 }
@@ -103,7 +103,7 @@ impl Dimensions {
         Ok(lengths.get(&scale).copied().unwrap_or(0))
     }
 
-    fn growable(&self) -> Result<Arc<Growable>> {
+    pub fn growable(&self) -> Result<Arc<Growable>> {
         self.growable.get(self.root.file.generation(), || {
             let datasets = self.filter_datasets(|dataset| {
                 let space = scales::dataspace(&dataset)?;
@@ -115,20 +115,31 @@ impl Dimensions {
         })
     }
 
-    /// Dimensions that store no number count on from those before them.
     fn by_id(&self) -> Result<Arc<HashMap<i128, u64>>> {
-        self.by_id.get(self.root.file.generation(), || {
-            let scales = self.filter_datasets(|dataset| {
-                Ok(if scales::is_scale(&dataset)? { Some((id_of(&dataset)?, dataset.address)) } else { None })
-            })?;
-            let mut next = 0;
-            let numbered = scales.into_iter().map(|(id, address)| {
-                let id = id.unwrap_or(next);
-                next = next.max(id.saturating_add(1));
-                (id, address)
-            });
-            Ok(numbered.collect::<HashMap<_, _>>())
-        })
+        self.by_id.get(self.root.file.generation(), || Ok(HashMap::from_iter(self.numbered()?)))
+    }
+
+    /// The number and the scale of each dimension. Those that store none count on from those before them.
+    pub fn numbered(&self) -> Result<Vec<(i128, u64)>> {
+        let scales = self.filter_datasets(|dataset| {
+            Ok(if scales::is_scale(&dataset)? { Some((id_of(&dataset)?, dataset.address)) } else { None })
+        })?;
+        let mut next = 0;
+        let numbered = scales.into_iter().map(|(id, address)| {
+            let id = id.unwrap_or(next);
+            next = next.max(id.saturating_add(1));
+            (id, address)
+        });
+        Ok(numbered.collect())
+    }
+
+    /// The dimension that a scale stands for, unless it has no axes.
+    pub fn describe(&self, name: &str, scale: &ObjectRef) -> Result<Option<Dimension>> {
+        let space = scales::dataspace(scale)?;
+        let Some(&length) = space.shape.first() else { return Ok(None) };
+        let is_unlimited = space.max_shape[0].is_none();
+        let length = if is_unlimited { self.unlimited_length(scale.address)? } else { length };
+        Ok(Some(Dimension::new(name, length, is_unlimited)))
     }
 
     fn filter_datasets<T: Send>(

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::dimensions::{Dimensions, id_of};
 use super::variable::Variable;
+use super::write;
 use super::{NON_COORDINATE, is_placeholder, shown_attributes};
 use crate::Result;
+use crate::format::hdf5;
 use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
-use crate::format::hdf5::{self, scales};
-use crate::format::{GroupNode, Member, Node, Object};
-use crate::model::{Attributes, Dimension};
+use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
+use crate::model::{ArraySpec, Attribute, Attributes, Dimension};
 
 pub struct Group {
     pub inner: hdf5::group::Group,
@@ -56,6 +57,10 @@ impl Object for Group {
     fn identity(&self) -> Option<u64> {
         self.inner.identity()
     }
+
+    fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
+        write::set_attribute(&self.inner.object, None, name, value)
+    }
 }
 
 impl GroupNode for Group {
@@ -80,13 +85,22 @@ impl GroupNode for Group {
 
     fn dimensions(&self) -> Result<Vec<Dimension>> {
         let mut dimensions = self.inner.map_scales(|name, scale| {
-            let space = scales::dataspace(scale)?;
-            let Some(&length) = space.shape.first() else { return Ok(None) };
-            let is_unlimited = space.max_shape[0].is_none();
-            let length = if is_unlimited { self.dimensions.unlimited_length(scale.address)? } else { length };
-            Ok(Some((id_of(scale)?, Dimension::new(name, length, is_unlimited))))
+            let id = id_of(scale)?;
+            Ok(self.dimensions.describe(name, scale)?.map(|dimension| (id, dimension)))
         })?;
         dimensions.sort_by_key(|(id, _)| *id);
         Ok(dimensions.into_iter().map(|(_, dimension)| dimension).collect())
+    }
+
+    fn create_group(&self, name: &str) -> Result<Arc<dyn GroupNode>> {
+        Ok(Arc::new(Self::new(write::create_group(&self.inner.object, name)?, self.dimensions.clone())))
+    }
+
+    fn create_array(&self, name: &str, spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
+        Ok(Arc::new(Variable::open(write::create_variable(self, name, spec)?, self.dimensions.clone())?))
+    }
+
+    fn create_dimension(&self, dimension: &Dimension) -> Result<()> {
+        write::create_dimension(self, dimension)
     }
 }

@@ -7,6 +7,7 @@
 pub mod dimensions;
 pub mod group;
 pub mod variable;
+pub mod write;
 
 use std::sync::Arc;
 

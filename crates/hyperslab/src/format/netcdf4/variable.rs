@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::dimensions::Dimensions;
-use super::shown_attributes;
+use super::{shown_attributes, write};
 use crate::Result;
 use crate::format::hdf5::cache::Fresh;
 use crate::format::hdf5::dataset::{Dataset, State};
@@ -14,8 +14,8 @@ use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{attributes, scales};
 use crate::format::netcdf_rules::default_fill;
 use crate::format::{ArrayNode, Object};
-use crate::layout::{Comb, Layout, Piece, Pieces, Repr, Stored};
-use crate::model::{Attributes, Description};
+use crate::layout::{Comb, Layout, Piece, Pieces, Repr, Sink, Stored};
+use crate::model::{Attribute, Attributes, Description};
 
 pub struct Variable {
     pub dataset: Dataset,
@@ -77,6 +77,10 @@ impl Object for Variable {
     fn attributes(&self) -> Result<Attributes> {
         shown_attributes(&self.dataset.object)
     }
+
+    fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
+        write::set_attribute(&self.dataset.object, Some(&self.dataset), name, value)
+    }
 }
 
 impl ArrayNode for Variable {
@@ -93,5 +97,13 @@ impl ArrayNode for Variable {
 
     fn stored(&self) -> Result<Arc<Stored>> {
         self.state()?.stored.clone()
+    }
+
+    fn sink(&self) -> Result<Sink> {
+        write::sink(self)
+    }
+
+    fn grow(&self, shape: &[u64]) -> Result<()> {
+        write::grow(self, shape)
     }
 }

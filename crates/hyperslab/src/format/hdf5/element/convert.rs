@@ -8,6 +8,7 @@ use crate::Result;
 use crate::format::hdf5::fields::until_nul;
 use crate::format::hdf5::file::File;
 use crate::format::hdf5::message::datatype::Padding;
+use crate::format::hdf5::write::{disk::Disk, elements};
 use crate::layout::Convert;
 use crate::model::{DataType, Number};
 
@@ -27,8 +28,8 @@ impl Convert for Converter {
         variable::resolve(&self.file, deferred, out, heap)
     }
 
-    fn store(&self, elements: &[u8], _heap: &[u8], stored: &mut [u8]) -> Result<()> {
-        self.element.store_all(elements, stored)
+    fn store(&self, elements: &[u8], heap: &[u8], stored: &mut [u8]) -> Result<()> {
+        elements::store(Disk::of(&self.file)?, &self.element, elements, heap, stored)
     }
 }
 
@@ -100,51 +101,15 @@ impl Element {
             .write(&self.dtype, out)
             .ok_or_else(|| error!(Unsupported, "{number} does not fit {}", self.dtype))
     }
-
-    fn store_all(&self, elements: &[u8], stored: &mut [u8]) -> Result<()> {
-        let mut pairs = elements.chunks_exact(self.size).zip(stored.chunks_exact_mut(self.stored_size));
-        pairs.try_for_each(|(element, stored)| self.store(element, stored))
-    }
-
-    fn store(&self, element: &[u8], stored: &mut [u8]) -> Result<()> {
-        match &self.form {
-            Form::Words(word) => copy_words(*word, element, stored),
-            Form::Integer(integer) => {
-                let value = Number::read(&self.dtype, element).and_then(Number::whole).unwrap_or_default();
-                number::write_integer(*integer, value, stored)?;
-            }
-            Form::Text(padding) => {
-                let text = without_trailing(0, element);
-                stored.fill(if *padding == Padding::Spaces { b' ' } else { 0 });
-                stored[..text.len()].copy_from_slice(text);
-            }
-            Form::Parts(parts) => {
-                let mut start = 0;
-                for (offset, part) in parts {
-                    part.store(&element[start..][..part.size], &mut stored[*offset..][..part.stored_size])?;
-                    start += part.size;
-                }
-            }
-            Form::Repeated(base) => base.store_all(element, stored)?,
-            Form::Float(_) => {
-                bail!(Unsupported, "floats that are not IEEE half, single or double cannot be written")
-            }
-            Form::Reference(_) => bail!(Unsupported, "references cannot be written"),
-            Form::String | Form::Sequence(_) => {
-                bail!(Unsupported, "variable-length elements cannot be written")
-            }
-        }
-        Ok(())
-    }
 }
 
-fn copy_words(word: usize, from: &[u8], to: &mut [u8]) {
+pub fn copy_words(word: usize, from: &[u8], to: &mut [u8]) {
     to.copy_from_slice(from);
     if word > 1 {
         to.chunks_exact_mut(word).for_each(<[u8]>::reverse);
     }
 }
 
-fn without_trailing(padding: u8, text: &[u8]) -> &[u8] {
+pub fn without_trailing(padding: u8, text: &[u8]) -> &[u8] {
     &text[..text.iter().rposition(|&byte| byte != padding).map_or(0, |last| last + 1)]
 }

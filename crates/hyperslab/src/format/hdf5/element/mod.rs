@@ -1,7 +1,7 @@
 //! From a stored type to the type of a result, and what it takes to turn one into the other.
 
-mod convert;
-mod number;
+pub mod convert;
+pub mod number;
 mod variable;
 
 use std::collections::HashSet;

@@ -96,6 +96,10 @@ impl FractalHeap {
         })
     }
 
+    pub fn is_filtered(&self) -> bool {
+        self.filtering.is_some()
+    }
+
     /// The bytes of an offset into the heap.
     pub fn offset_width(&self) -> usize {
         self.table.max_heap_bits.div_ceil(8) as usize

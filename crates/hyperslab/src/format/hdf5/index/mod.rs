@@ -13,7 +13,6 @@ use super::file::File;
 use super::message::layout::{Chunking, IndexKind};
 use crate::Result;
 use crate::layout::{Chunk, ChunkCoords, ChunkIndex};
-use crate::model::Description;
 use extensible::ExtensibleArray;
 use fixed::FixedArray;
 
@@ -39,16 +38,17 @@ impl Index {
     pub fn new(
         file: &Arc<File>,
         chunking: Chunking,
-        description: &Description,
+        shape: &[u64],
+        max_shape: &[Option<u64>],
         element_size: usize,
         is_filtered: bool,
     ) -> Result<Self> {
-        let (Description { shape, max_shape, .. }, chunk) = (description, &chunking.shape);
+        let chunk = &chunking.shape;
         ensure!(chunk.len() == shape.len(), Corrupt, "chunks of {chunk:?} do not fit the shape {shape:?}");
         let chunk_size = chunk.iter().try_fold(element_size as u64, |size, &length| size.checked_mul(length));
         let chunk_size =
             chunk_size.ok_or_else(|| error!(Corrupt, "chunks of {chunk:?} are impossibly large"))?;
-        let (shape, max_shape) = (shape.clone(), max_shape.clone());
+        let (shape, max_shape) = (shape.to_vec(), max_shape.to_vec());
         Ok(Self { file: file.clone(), chunking, shape, max_shape, chunk_size, is_filtered })
     }
 
@@ -82,19 +82,21 @@ impl Index {
         }
     }
 
-    /// The place of each chunk in an index that is an array. Chunks count on the maximum shape, with
+    /// The place of a chunk in an index that is an array. Chunks count on the maximum shape, with
     /// the unlimited axis as the slowest.
-    pub fn numbers(&self, batch: &ChunkCoords) -> Result<Vec<u64>> {
+    pub fn number(&self, coords: &[u64]) -> Result<u64> {
         let unlimited = self.max_shape.iter().position(Option::is_none);
-        let overflow = || error!(Corrupt, "the chunk index cannot number the chunks of this maximum shape");
-        let number = |coords: &[u64]| {
-            let mut bounded = (0..coords.len()).filter(|&axis| Some(axis) != unlimited);
-            bounded.try_fold(unlimited.map_or(0, |axis| coords[axis]), |number, axis| {
-                let count = self.max_shape[axis]?.div_ceil(self.chunking.shape[axis]);
-                number.checked_mul(count)?.checked_add(coords[axis])
-            })
-        };
-        batch.iter().map(|coords| number(coords).ok_or_else(overflow)).collect()
+        let mut bounded = (0..coords.len()).filter(|&axis| Some(axis) != unlimited);
+        let number = bounded.try_fold(unlimited.map_or(0, |axis| coords[axis]), |number, axis| {
+            let count = self.max_shape[axis]?.div_ceil(self.chunking.shape[axis]);
+            number.checked_mul(count)?.checked_add(coords[axis])
+        });
+        number
+            .ok_or_else(|| error!(Corrupt, "the chunk index cannot number the chunks of this maximum shape"))
+    }
+
+    fn numbers(&self, batch: &ChunkCoords) -> Result<Vec<u64>> {
+        batch.iter().map(|coords| self.number(coords)).collect()
     }
 
     /// Whether the chunk is stored without filters because it passes the edge of the array.

@@ -13,6 +13,8 @@ const SINGLE_IS_FILTERED: u8 = 0x02;
 pub struct DataLayout {
     pub version: u8,
     pub storage: Storage,
+    /// Where the message has the address of the data or its index, or else the compact data.
+    pub position: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -74,7 +76,14 @@ impl Parse for DataLayout {
     fn parse(fields: &mut Fields) -> Result<Self> {
         let version = fields.version(1, 5, Self::NAME)?;
         let storage = if version < 3 { old_storage(fields)? } else { storage(fields, version)? };
-        Ok(Self { version, storage })
+        let position = match (&storage, version) {
+            (Storage::Compact(data), _) => fields.position() - data.len(),
+            (_, ..3) => 8,
+            (Storage::Chunked(_), 3) => 3,
+            (Storage::Chunked(_), _) => fields.position() - fields.widths.address,
+            _ => 2,
+        };
+        Ok(Self { version, storage, position })
     }
 }
 

@@ -35,18 +35,26 @@ impl Target {
     }
 }
 
-impl Parse for Link {
-    const KIND: u16 = kind::LINK;
-    const NAME: &'static str = "link message";
-
-    fn parse(fields: &mut Fields) -> Result<Self> {
+impl Link {
+    /// The name as it is stored, the creation order, and the type of link.
+    pub fn head<'a>(fields: &mut Fields<'a>) -> Result<(&'a [u8], Option<u64>, u8)> {
         fields.version(1, 1, Self::NAME)?;
         let flags = fields.u8()?;
         let link_type = if flags & HAS_TYPE != 0 { fields.u8()? } else { 0 };
         let creation_order = (flags & HAS_ORDER != 0).then(|| fields.u64_le()).transpose()?;
         fields.skip(usize::from(flags & HAS_CHARACTER_SET != 0))?;
         let name_size = fields.uint(1 << (flags & 3))?;
-        let name = text(fields.bytes(name_size)?);
+        Ok((fields.bytes(name_size)?, creation_order, link_type))
+    }
+}
+
+impl Parse for Link {
+    const KIND: u16 = kind::LINK;
+    const NAME: &'static str = "link message";
+
+    fn parse(fields: &mut Fields) -> Result<Self> {
+        let (name, creation_order, link_type) = Self::head(fields)?;
+        let name = text(name);
         let target = match link_type {
             0 => Target::Hard(fields.defined_address()?),
             1 => {

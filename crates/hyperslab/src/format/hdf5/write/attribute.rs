@@ -1,0 +1,82 @@
+//! Adds, replaces and removes attributes.
+
+use super::catalog::Catalog;
+use super::disk::Disk;
+use super::elements::store_new;
+use super::header::{Editor, MAX_BODY};
+use super::{datatype, message};
+use crate::Result;
+use crate::format::hdf5::object::ObjectRef;
+use crate::model::{Attribute, DataType, Values, byte_count};
+
+type Data<'a> = Box<dyn Fn() -> Result<Vec<u8>> + 'a>;
+
+/// A value with its type. Its data may need the global heap, so it is made only once nothing else
+/// can refuse the change.
+pub struct Value<'a> {
+    datatype: Vec<u8>,
+    dataspace: Vec<u8>,
+    len: usize,
+    data: Data<'a>,
+}
+
+impl<'a> Value<'a> {
+    /// `data` gives `len` bytes. Without a shape there are no elements.
+    pub fn new(disk: Disk, datatype: Vec<u8>, shape: Option<&[u64]>, len: usize, data: Data<'a>) -> Self {
+        Self { datatype, dataspace: message::dataspace(disk.encoder(), shape, None), len, data }
+    }
+
+    /// As h5py stores these values.
+    pub fn of(disk: Disk<'a>, values: Values) -> Result<Self> {
+        let values = if let DataType::FixedUnicode(_) = values.dtype() {
+            values.cast(&DataType::String)?
+        } else {
+            values
+        };
+        let shape = values.shape().to_vec();
+        datatype::check_rank(shape.len())?;
+        let mut out = disk.encoder();
+        datatype::encode(&mut out, values.dtype())?;
+        let len = byte_count(&shape, datatype::stored_size(values.dtype(), out.descriptor_size()))?;
+        Ok(Self::new(disk, out.finish(), Some(&shape), len, Box::new(move || store_new(disk, &values))))
+    }
+
+    /// Text of a fixed size, as netCDF and dimension scales store theirs.
+    pub fn text(disk: Disk, text: &[u8]) -> Result<Self> {
+        let (mut out, text) = (disk.encoder(), text.to_vec());
+        datatype::encode_text(&mut out, text.len().max(1))?;
+        let shape = (!text.is_empty()).then_some(&[][..]);
+        Ok(Self::new(disk, out.finish(), shape, text.len(), Box::new(move || Ok(text.clone()))))
+    }
+}
+
+/// The typed values of an attribute, or else its JSON as text.
+pub fn values_of(attribute: &Attribute) -> Result<Values> {
+    match attribute.values() {
+        Some(values) => Ok(values.clone()),
+        None => Values::from_strings(&[], attribute.json()),
+    }
+}
+
+/// Adds or replaces an attribute, or with `None` removes it.
+pub fn set(disk: Disk, object: &mut Editor, name: &str, value: Option<&Value>) -> Result<()> {
+    let Some(value) = value else { return Catalog::Attributes.change(disk, object, name, None).map(drop) };
+    let encode =
+        |data: &[u8]| message::attribute(disk.encoder(), name, &value.datatype, &value.dataspace, data);
+    let fits = name.len().max(value.datatype.len()) < MAX_BODY;
+    ensure!(fits, Limit, "its name or its type passes HDF5's limit of 64 KiB");
+    ensure!(
+        !object.is_old() || encode(&[]).len() + value.len <= MAX_BODY,
+        Limit,
+        "it passes 64 KiB, the limit for an object in HDF5's earliest format"
+    );
+    Catalog::Attributes.change(disk, object, name, Some((name, &|_| Ok(encode(&(value.data)()?))))).map(drop)
+}
+
+/// As [`set`], and makes the change live.
+pub fn set_at(object: &ObjectRef, name: &str, value: Option<&Value>) -> Result<()> {
+    let disk = Disk::of(&object.file)?;
+    let mut object = Editor::open(disk, object.address)?;
+    set(disk, &mut object, name, value)?;
+    object.commit(disk).map(drop)
+}

@@ -1,0 +1,187 @@
+//! Writes to a data set that exists, and grows it.
+
+use std::sync::Arc;
+
+use super::chunks::Chunks;
+use super::disk::Disk;
+use super::encoder::all_ones;
+use super::header::{Editor, check_understood};
+use super::space::{Extent, Placement};
+use crate::Result;
+use crate::codec::Pipeline;
+use crate::format::hdf5::element::{Convention, Element};
+use crate::format::hdf5::file::File;
+use crate::format::hdf5::message::dataspace::Dataspace;
+use crate::format::hdf5::message::datatype::Datatype;
+use crate::format::hdf5::message::kind;
+use crate::format::hdf5::message::layout::{DataLayout, IndexKind, Storage};
+use crate::format::hdf5::message::pipeline::FilterPipeline;
+use crate::format::hdf5::object::ObjectRef;
+use crate::layout::{ChunkSink, InPlaceSink, Sink, Stored};
+use crate::runtime::check_interrupt;
+
+const FILL_PIECE: usize = 1 << 20;
+
+/// A data set that we know how to change.
+pub struct Target {
+    pub file: Arc<File>,
+    pub address: u64,
+    pub space: Dataspace,
+    pub layout: DataLayout,
+    pub filters: Pipeline,
+    pub element_size: usize,
+}
+
+impl Target {
+    /// Refuses a data set that cannot be written.
+    pub fn open(object: &ObjectRef) -> Result<Self> {
+        let (file, address) = (&object.file, object.address);
+        Disk::of(file)?;
+        let header = object.header()?;
+        check_understood(&header)?;
+        let (layout, datatype) = (header.require::<DataLayout>(file)?, header.require::<Datatype>(file)?);
+        let is_elsewhere =
+            header.find(kind::EXTERNAL_FILES).is_some() || matches!(layout.storage, Storage::Virtual { .. });
+        ensure!(
+            !is_elsewhere,
+            Unsupported,
+            "an array whose values lie in other files or arrays is not written"
+        );
+        super::elements::check_storable(&Element::new(&datatype, file.widths(), Convention::H5py)?)?;
+        let filters = header.get::<FilterPipeline>(file)?.unwrap_or_default().codecs()?;
+        filters.check_encodable()?;
+        Ok(Self {
+            file: file.clone(),
+            address,
+            space: header.require(file)?,
+            layout,
+            filters,
+            element_size: datatype.size,
+        })
+    }
+
+    pub fn disk(&self) -> Result<Disk<'_>> {
+        Disk::of(&self.file)
+    }
+
+    /// Begins a write to the array that `stored` describes.
+    pub fn sink(self, stored: &Stored) -> Result<Sink> {
+        let address = match &self.layout.storage {
+            Storage::Contiguous { address: Some(address), size } => {
+                let fits = size.is_none_or(|size| size >= self.bytes(&self.space.shape));
+                ensure!(fits, Corrupt, "the array has less space than its shape needs");
+                self.check_inside(*address, self.bytes(&self.space.shape))?;
+                *address
+            }
+            Storage::Contiguous { address: None, .. } => self.allocate(stored)?,
+            Storage::Chunked(chunking) => {
+                return Ok(Sink::Chunks(Arc::new(Chunks::new(chunking.clone(), self)?)));
+            }
+            Storage::Compact(_) | Storage::Virtual { .. } => {
+                return Ok(Sink::Chunks(Arc::new(Compact(self))));
+            }
+        };
+        Ok(Sink::InPlace(Arc::new(Contiguous { target: self, address })))
+    }
+
+    /// `shape` is within the maximum shape. Chunk indexes count on that, so they stay as they are.
+    pub fn grow(&self, shape: &[u64]) -> Result<()> {
+        let Storage::Chunked(chunking) = &self.layout.storage else {
+            bail!(Unsupported, "an array without chunks cannot grow");
+        };
+        ensure!(
+            chunking.index != IndexKind::Implicit,
+            Unsupported,
+            "an array whose chunks have no index is not grown"
+        );
+        let axes = || self.space.shape.iter().zip(shape).zip(&chunking.shape);
+        let fills_edge = axes().any(|((now, new), chunk)| now % chunk != 0 && new / chunk > now / chunk);
+        ensure!(
+            !(fills_edge
+                && chunking.has_unfiltered_edges
+                && !self.filters.is_empty()
+                && chunking.address.is_some()),
+            Unsupported,
+            "an array that leaves the chunks at its edge unfiltered is not grown past them"
+        );
+        let (disk, most) = (self.disk()?, all_ones(self.file.widths().length));
+        let count = shape
+            .iter()
+            .try_fold(self.element_size as u64, |count, &length| count.checked_mul(length.max(1)));
+        let fits = count.is_some() && shape.iter().all(|&length| length < most);
+        ensure!(fits, Limit, "the shape {shape:?} passes what the file can describe");
+        let mut editor = Editor::open(disk, self.address)?;
+        let is_old = editor.find(kind::DATASPACE).is_some_and(|message| message.body.first() == Some(&1));
+        let lengths = shape.iter().fold(&mut disk.encoder(), |out, &length| out.length(length)).finish();
+        editor.overwrite(kind::DATASPACE, if is_old { 8 } else { 4 }, &lengths)?;
+        editor.commit(disk).map(drop)
+    }
+
+    /// The bytes of so many elements, which saturate.
+    pub fn bytes(&self, shape: &[u64]) -> u64 {
+        shape.iter().fold(self.element_size as u64, |bytes, &length| bytes.saturating_mul(length))
+    }
+
+    /// Fails unless live data that is to be overwritten lies in the file.
+    pub fn check_inside(&self, address: u64, len: u64) -> Result<()> {
+        crate::store::check_range(address, len, self.file.end()?)
+    }
+
+    /// Overwrites a part of the layout message.
+    pub fn set_layout(&self, position: usize, bytes: &[u8]) -> Result<()> {
+        let mut editor = Editor::open(self.disk()?, self.address)?;
+        editor.overwrite(kind::LAYOUT, position, bytes)?;
+        editor.commit(self.disk()?).map(drop)
+    }
+
+    /// Gives a contiguous array its space, full of the fill value.
+    fn allocate(&self, stored: &Stored) -> Result<u64> {
+        let (disk, len) = (self.disk()?, self.bytes(&self.space.shape));
+        let address = disk.allocate(len, Placement::Aligned)?;
+        // What lies past the end of the file will read as zeros.
+        let stale = self.file.end()?.saturating_sub(address).min(len);
+        let needed = if stored.fill.iter().all(|&byte| byte == 0) { stale } else { len };
+        let count = (FILL_PIECE / self.element_size).max(1);
+        let fill = || {
+            let mut piece = vec![0; (count * self.element_size).min(len as usize)];
+            for offset in (0..needed).step_by(count * self.element_size) {
+                check_interrupt()?;
+                let piece_len = piece.len().min((len - offset) as usize);
+                if offset == 0 || stored.dtype.is_variable() {
+                    stored.fill_elements(&mut piece[..piece_len])?;
+                }
+                disk.write(address + offset, &piece[..piece_len])?;
+            }
+            disk.cover_new_space()
+        };
+        fill().inspect_err(|_| disk.release([Extent { address, len }]))?;
+        self.set_layout(self.layout.position, &disk.encoder().address(address).finish())?;
+        Ok(address)
+    }
+}
+
+struct Contiguous {
+    target: Target,
+    address: u64,
+}
+
+impl InPlaceSink for Contiguous {
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.target.disk()?.overwrite(self.address + offset, bytes, self.target.element_size)
+    }
+}
+
+/// Elements that lie in the layout message are one chunk.
+struct Compact(Target);
+
+impl ChunkSink for Compact {
+    fn put(&self, _: &[u64], stored: &[u8]) -> Result<()> {
+        let fits = matches!(&self.0.layout.storage, Storage::Compact(old) if old.len() >= stored.len());
+        ensure!(fits, Corrupt, "the array has less space than its shape needs");
+        self.0.set_layout(self.0.layout.position, stored)
+    }
+
+    fn commit(&self) -> Result<()> {
+        Ok(())
+    }
+}

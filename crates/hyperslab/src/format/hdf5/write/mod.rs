@@ -1,0 +1,73 @@
+//! Writing HDF5. A new file is an empty one that is then updated.
+//!
+//! HDF5 has no journal, so order is what keeps a file whole when its writer is killed: new chunks
+//! and nodes go to space that nothing points to, the end-of-file address is raised, and then one
+//! patch makes them live. Nothing is held back in memory, and the reading code sees each change by
+//! reading the file. What might break a structure that we do not keep up is refused beforehand.
+
+pub mod attribute;
+mod btree;
+mod catalog;
+mod chunks;
+pub mod create;
+pub mod dataset;
+pub mod datatype;
+pub mod disk;
+pub mod elements;
+pub mod encoder;
+pub mod group;
+pub mod header;
+pub mod heap;
+mod index;
+mod ledger;
+pub mod message;
+mod space;
+mod superblock;
+mod symbol_table;
+
+use std::sync::Arc;
+
+use self::attribute::Value;
+use self::create::Plan;
+use self::disk::Disk;
+use self::header::Editor;
+use super::file::File;
+use super::object::ObjectRef;
+use super::scales::DIMENSION_LABELS;
+use crate::Result;
+use crate::format::Input;
+use crate::model::{ArraySpec, Attribute, Values};
+use crate::store::{LocalFile, Location, Origin};
+
+/// Makes the empty file at `location` one with an empty root group.
+pub fn create_file(location: &Location) -> Result<Arc<File>> {
+    let Location::Local(path) = location else {
+        bail!(Unsupported, "HDF5 and netCDF-4 are written to local files only")
+    };
+    let local = LocalFile::open(path, true)?;
+    local.write_at(0, &superblock::empty_file()?)?;
+    let origin = Origin::new(location.clone(), Vec::new(), Default::default());
+    File::open_as(&Input { origin, source: local.clone(), file: Some(local), writable: true }, 0, true)
+}
+
+/// The names of the axes become their labels.
+pub fn create_dataset(group: &ObjectRef, name: &str, spec: &ArraySpec) -> Result<ObjectRef> {
+    let disk = Disk::of(&group.file)?;
+    let plan = Plan::new(disk, spec)?;
+    let names = spec.dims.as_ref().filter(|names| !names.is_empty());
+    let labels = names.map(|names| Value::of(disk, Values::from_strings(&[names.len() as u64], names)?));
+    let labels = labels.transpose()?;
+    group::add(group, name, || {
+        let mut dataset = Editor::new(disk.file.widths(), plan.into_messages(disk)?);
+        if let Some(labels) = &labels {
+            attribute::set(disk, &mut dataset, DIMENSION_LABELS, Some(labels))?;
+        }
+        Ok(dataset)
+    })
+}
+
+pub fn set_attribute(object: &ObjectRef, name: &str, value: Option<&Attribute>) -> Result<()> {
+    let disk = Disk::of(&object.file)?;
+    let value = value.map(|value| Value::of(disk, attribute::values_of(value)?)).transpose()?;
+    attribute::set_at(object, name, value.as_ref())
+}

@@ -1,0 +1,103 @@
+//! The superblock: that of a new file, its end-of-file address, and what in it forbids an update.
+
+use super::encoder::{Encoder, reseal};
+use super::group;
+use crate::Result;
+use crate::format::hdf5::fields::{CHECKSUM_SIZE, Widths};
+use crate::format::hdf5::file::File;
+use crate::format::hdf5::header::Header;
+use crate::format::hdf5::superblock::SIGNATURE;
+use crate::store::LocalFile;
+
+const FILE_SPACE_INFO: u16 = 0x17;
+
+/// A file with an empty root group, in the form that HDF5 1.8 introduced.
+pub fn empty_file() -> Result<Vec<u8>> {
+    const SIZE: u64 = 48;
+    let widths = Widths { address: 8, length: 8 };
+    let root = group::empty(widths).encode_new()?;
+    let mut out = Encoder::new(widths);
+    out.bytes(&SIGNATURE).bytes(&[2, 8, 8, 0]).address(0).address(None);
+    Ok(out.address(SIZE + root.len() as u64).address(SIZE).checksum().bytes(&root).finish())
+}
+
+pub fn check_writable(file: &File) -> Result<()> {
+    let superblock = &file.superblock;
+    let Widths { address, length } = superblock.widths;
+    ensure!(
+        address.max(length) <= 8,
+        Unsupported,
+        "a file with addresses of more than 8 bytes is not updated"
+    );
+    ensure!(
+        superblock.cache_image.is_none(),
+        Unsupported,
+        "a file with a metadata cache image is not updated; remove the image with h5clear -m"
+    );
+    let (stated, real) = (EndOfFile::read(file)?.address(), file.end()?);
+    ensure!(stated <= real, Corrupt, "the file is cut off: it has {real} bytes of {stated}");
+    let Some(extension) = superblock.extension else { return Ok(()) };
+    let extension = Header::load(file, extension)?;
+    super::header::check_understood(&extension)?;
+    let Some(message) = extension.find(FILE_SPACE_INFO) else { return Ok(()) };
+    // These strategies keep records of the file's space, which an update would have to keep true.
+    let is_plain = match message.body {
+        [0, strategy, ..] => *strategy != 1,
+        [1, strategy, persists, ..] => *strategy != 1 && *persists == 0,
+        _ => false,
+    };
+    ensure!(
+        is_plain,
+        Unsupported,
+        "a file with paged or persistent free space is not updated; a copy by h5repack -S FSM_AGGR -P 0 can be"
+    );
+    Ok(())
+}
+
+/// The superblock's record of where the file ends. libhdf5 reads nothing past that address, and
+/// refuses a file that is shorter.
+pub struct EndOfFile {
+    /// The superblock, as far as it changes with the address.
+    bytes: Vec<u8>,
+    position: u64,
+    field: std::ops::Range<usize>,
+    has_checksum: bool,
+    /// The stored address counts from this many bytes before the superblock.
+    base: u64,
+    address: u64,
+}
+
+impl EndOfFile {
+    pub fn read(file: &File) -> Result<Self> {
+        let (version, width) = (file.superblock.version, file.widths().address);
+        let start = match version {
+            0 => 24,
+            1 => 28,
+            _ => 12,
+        };
+        let (field, has_checksum) = (start + 2 * width..start + 3 * width, version >= 2);
+        let len = field.end + if has_checksum { width + CHECKSUM_SIZE } else { 0 };
+        let bytes = file.read(0, len as u64)?.to_vec();
+        let mut fields = file.fields(&bytes[start..], start as u64);
+        let (base, _, stored) = (fields.defined_address()?, fields.address()?, fields.defined_address()?);
+        let address =
+            stored.checked_sub(base).ok_or_else(|| error!(Corrupt, "the file ends before it begins"))?;
+        Ok(Self { bytes, position: file.offset(0), field, has_checksum, base, address })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The superblock lies at a multiple of 512 bytes and is shorter, so no kill tears the write.
+    pub fn set(&mut self, local: &LocalFile, address: u64) -> Result<()> {
+        let stored = address.saturating_add(self.base).to_le_bytes();
+        self.bytes[self.field.clone()].copy_from_slice(&stored[..self.field.len()]);
+        if self.has_checksum {
+            reseal(&mut self.bytes);
+        }
+        local.write_at(self.position, &self.bytes)?;
+        self.address = address;
+        Ok(())
+    }
+}

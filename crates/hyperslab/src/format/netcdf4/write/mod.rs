@@ -1,0 +1,61 @@
+//! Writing netCDF-4: HDF5 objects with the bookkeeping that netCDF-C expects.
+//!
+//! An object is linked only once it is complete, and after the dimensions and types that it needs.
+//! A kill can thus leave an unused dimension or type, but no half-made variable.
+
+mod attribute;
+mod define;
+mod scale;
+mod types;
+mod variable;
+
+use std::sync::Arc;
+
+pub use attribute::set_attribute;
+pub use define::{create_dimension, create_variable};
+pub use variable::{grow, sink};
+
+use super::dimensions::Dimensions;
+use super::group::Group;
+use super::{CLASSIC_MODEL, NON_COORDINATE, PROPERTIES};
+use crate::Result;
+use crate::format::hdf5::object::ObjectRef;
+use crate::format::hdf5::write::attribute::{Value, set_at};
+use crate::format::hdf5::write::disk::Disk;
+use crate::format::hdf5::{attributes, paths, write};
+use crate::format::{Node, Opened, netcdf_rules};
+use crate::model::Format;
+use crate::store::Location;
+
+pub fn create(location: &Location) -> Result<Opened> {
+    let file = write::create_file(location)?;
+    let root = ObjectRef::root(&file);
+    let properties = concat!("version=2,hyperslab=", env!("CARGO_PKG_VERSION"));
+    set_at(&root, PROPERTIES, Some(&Value::text(Disk::of(&file)?, properties.as_bytes())?))?;
+    let root = Group::new(root, Arc::new(Dimensions::new(&file)));
+    Ok(Opened { format: Format::Netcdf4, root: Node::Group(Arc::new(root)), container: file })
+}
+
+pub fn create_group(parent: &ObjectRef, name: &str) -> Result<ObjectRef> {
+    check_name(name)?;
+    ensure!(!is_classic(parent)?, Unsupported, "a file of the classic model has no groups");
+    write::group::create(parent, name)
+}
+
+fn check_name(name: &str) -> Result<()> {
+    ensure!(!name.starts_with(NON_COORDINATE), Invalid, "netCDF-4 keeps names such as {name:?} for itself");
+    netcdf_rules::check_name(name)
+}
+
+/// Whether the file keeps to what netCDF-3 can hold.
+fn is_classic(object: &ObjectRef) -> Result<bool> {
+    Ok(attributes::find(&ObjectRef::root(&object.file), CLASSIC_MODEL)?.is_some())
+}
+
+/// A group and then each one above it, whose dimensions and types it can use.
+fn scope(group: &ObjectRef) -> Result<Vec<ObjectRef>> {
+    let path = paths::path_of(&group.file, group.address)?.unwrap_or_default();
+    let above =
+        path.trim_end_matches('/').rmatch_indices('/').map(|(slash, _)| group.descend(&path[..=slash]));
+    [Ok(group.clone())].into_iter().chain(above).collect()
+}

@@ -1,0 +1,102 @@
+//! The attributes that make a data set a dimension, and that tie variables to it.
+
+use super::attribute::list;
+use crate::Result;
+use crate::format::hdf5::attributes;
+use crate::format::hdf5::message::datatype::{Class, Datatype, Reference};
+use crate::format::hdf5::object::ObjectRef;
+use crate::format::hdf5::scales::{CLASS, DIMENSION_LIST, DIMENSION_SCALE, NAME, REFERENCE_LIST};
+use crate::format::hdf5::write::attribute::{self, Value};
+use crate::format::hdf5::write::datatype;
+use crate::format::hdf5::write::disk::Disk;
+use crate::format::hdf5::write::header::Editor;
+use crate::format::hdf5::write::heap::global::Collector;
+use crate::format::netcdf4::dimensions::Dimensions;
+use crate::format::netcdf4::{COORDINATES, DIMENSION_ID};
+use crate::model::{DataType, Values};
+
+/// Makes a data set the scale of the dimension `id`. `label` is its name, unless it is a placeholder.
+pub fn mark(disk: Disk, scale: &mut Editor, label: &str, id: i32) -> Result<()> {
+    for (name, text) in [(CLASS, DIMENSION_SCALE), (NAME, label)] {
+        attribute::set(disk, scale, name, Some(&Value::text(disk, &[text.as_bytes(), &[0]].concat())?))?;
+    }
+    attribute::set(disk, scale, DIMENSION_ID, Some(&Value::of(disk, id.into())?))
+}
+
+/// Stores the number of each dimension that has one only by its place in the file, so that new
+/// objects change no number. Returns the next that is free.
+pub fn pin_numbers(root: &ObjectRef, dimensions: &Dimensions) -> Result<i32> {
+    let (disk, mut next) = (Disk::of(&root.file)?, 0);
+    for (id, scale) in dimensions.numbered()? {
+        let id = i32::try_from(id).ok().filter(|&id| id < i32::MAX / 2);
+        let id = id.ok_or_else(|| error!(Corrupt, "a dimension has an impossible number"))?;
+        if attributes::find(&root.at(scale), DIMENSION_ID)?.is_none() {
+            attribute::set_at(&root.at(scale), DIMENSION_ID, Some(&Value::of(disk, id.into())?))?;
+        }
+        next = next.max(id + 1);
+    }
+    Ok(next)
+}
+
+pub fn set_numbers(disk: Disk, variable: &mut Editor, ids: &[i32]) -> Result<()> {
+    attribute::set(disk, variable, COORDINATES, Some(&list(disk, Values::new(&[ids.len() as u64], ids)?)?))
+}
+
+/// Names the scale of each axis.
+pub fn attach(disk: Disk, variable: &mut Editor, scales: &[u64]) -> Result<()> {
+    let mut out = disk.encoder();
+    datatype::begin_sequence(&mut out)?;
+    datatype::encode_reference(&mut out)?;
+    let size = out.descriptor_size();
+    let data = || {
+        let (mut data, mut collector) = (vec![0; scales.len() * size], Collector::new(disk));
+        for (&scale, descriptor) in scales.iter().zip(data.chunks_exact_mut(size)) {
+            collector.add(1, &disk.encoder().address(scale).finish(), descriptor)?;
+        }
+        collector.finish().map(|()| data)
+    };
+    let value =
+        Value::new(disk, out.finish(), Some(&[scales.len() as u64]), scales.len() * size, Box::new(data));
+    attribute::set(disk, variable, DIMENSION_LIST, Some(&value))
+}
+
+/// Adds an axis of a variable to the list that its scale keeps. netCDF-C needs that list only to
+/// rename or redefine the dimension.
+pub fn add_user(scale: &ObjectRef, variable: u64, axis: usize) -> Result<()> {
+    let disk = Disk::of(&scale.file)?;
+    let width = disk.file.widths().address;
+    let mut data = disk.encoder();
+    if let Some(raw) = attributes::find(scale, REFERENCE_LIST)? {
+        let old = raw.parse(disk.file)?;
+        let (Datatype { size, class }, count) =
+            (old.datatype(disk.file)?, old.dataspace(disk.file)?.shape.iter().product::<u64>());
+        let Class::Compound(members) = class else { return Ok(()) };
+        let [user, number] = &members[..] else { return Ok(()) };
+        let Class::Integer(integer) = number.datatype.class else { return Ok(()) };
+        if user.datatype.class != Class::Reference(Reference::Object) || user.datatype.size < width {
+            return Ok(());
+        }
+        for entry in old.data.chunks_exact(size).take(count as usize) {
+            let axis = crate::format::hdf5::element::number::read_integer(
+                integer,
+                &entry[number.offset..][..number.datatype.size],
+            );
+            data.bytes(&entry[user.offset..][..width]).bytes(&(axis as u32).to_ne_bytes());
+        }
+    }
+    let data = data.address(variable).bytes(&(axis as u32).to_ne_bytes()).finish();
+    let (mut out, size) = (disk.encoder(), width + 4);
+    datatype::begin_compound(&mut out, 2, size)?;
+    datatype::begin_field(&mut out, "dataset", 0, size)?;
+    datatype::encode_reference(&mut out)?;
+    datatype::begin_field(&mut out, "dimension", width, size)?;
+    datatype::encode(&mut out, &DataType::UInt32)?;
+    let value = Value::new(
+        disk,
+        out.finish(),
+        Some(&[(data.len() / size) as u64]),
+        data.len(),
+        Box::new(|| Ok(data.clone())),
+    );
+    attribute::set_at(scale, REFERENCE_LIST, Some(&value))
+}

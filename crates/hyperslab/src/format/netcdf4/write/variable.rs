@@ -1,0 +1,64 @@
+//! Writes to a variable, and grows it together with those that share its unlimited dimensions.
+
+use crate::format::ArrayNode;
+use crate::format::hdf5::message::fill::FillValue;
+use crate::format::hdf5::object::ObjectRef;
+use crate::format::hdf5::scales;
+use crate::format::hdf5::write::dataset::Target;
+use crate::format::netcdf4::dimensions::Dimensions;
+use crate::format::netcdf4::is_placeholder;
+use crate::format::netcdf4::variable::Variable;
+use crate::layout::Sink;
+use crate::{ErrorKind, Result};
+
+/// A variable that is shorter than its dimensions first catches up with them.
+pub fn sink(variable: &Variable) -> Result<Sink> {
+    let shape = &variable.description().shape;
+    if *shape != variable.dataset.description().shape {
+        variable.dataset.grow(shape)?;
+    }
+    variable.dataset.sink()
+}
+
+pub fn grow(variable: &Variable, shape: &[u64]) -> Result<()> {
+    let (object, now) = (&variable.dataset.object, variable.description());
+    let scales = variable.dimensions.of(object, shape.len())?;
+    for (axis, scale) in scales.iter().enumerate().filter(|&(axis, _)| shape[axis] > now.shape[axis]) {
+        let Some(scale) = scale else { continue };
+        let is_unlimited = scales::dataspace(&object.at(*scale))?.max_shape.first() == Some(&None);
+        ensure!(is_unlimited, Invalid, "axis {axis} cannot grow, since its dimension has a fixed length");
+    }
+    variable.dataset.grow(shape)?;
+    grow_siblings(object, &variable.dimensions)
+}
+
+/// A dimension is as long as its longest variable, so it has grown already. But readers other than
+/// netCDF-C expect all its variables to be as long.
+pub fn grow_siblings(variable: &ObjectRef, dimensions: &Dimensions) -> Result<()> {
+    let space = scales::dataspace(variable)?;
+    if !space.max_shape.contains(&None) {
+        return Ok(());
+    }
+    let (own, mut short) = (dimensions.of(variable, space.shape.len())?, Vec::new());
+    for (sibling, space) in &dimensions.growable()?.datasets {
+        let shape = dimensions.padded_shape(sibling, &space.shape, &space.max_shape)?;
+        if shape != space.shape
+            && dimensions.of(sibling, shape.len())?.iter().any(|scale| scale.is_some() && own.contains(scale))
+            && keeps_its_padding(sibling)?
+        {
+            short.push((sibling.clone(), shape));
+        }
+    }
+    short.iter().try_for_each(|(sibling, shape)| {
+        match Target::open(sibling).and_then(|target| target.grow(shape)) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(()),
+            grown => grown,
+        }
+    })
+}
+
+/// Without a fill value of HDF5's, what netCDF shows as fill would turn to zeros.
+fn keeps_its_padding(dataset: &ObjectRef) -> Result<bool> {
+    let fill = FillValue::of(&dataset.file, &*dataset.header()?)?;
+    Ok(!fill.value.is_empty() && !fill.is_never_written || is_placeholder(dataset)?)
+}

@@ -1,0 +1,155 @@
+"""After a kill at any moment of an update, or a full disk, each element is old or new."""
+
+import h5py
+import hyperslab as hs
+import netCDF4
+import numpy as np
+import pytest
+from numpy.testing import assert_equal
+
+from crash_replay import assert_old_or_new, crash_states, fill_the_disk, needs_linux
+from hdf5_files import FILL, INDEXES, contents, indexed, low_level, ramp
+
+pytestmark = needs_linux
+
+
+def netcdf_contents(path):
+    with netCDF4.Dataset(path) as file:
+        file.set_auto_mask(False)
+        found = {f"@{key}": value for key, value in file.__dict__.items()}
+        for name, variable in file.variables.items():
+            found |= {name: variable[...], f"{name}@dimensions": variable.dimensions}
+            found |= {f"{name}@{key}": value for key, value in variable.__dict__.items()}
+        return found
+
+
+def assert_between(found, old, new):
+    """Nothing that stays is missing, and all that is there is old or new."""
+    assert old.keys() & new.keys() <= found.keys() <= old.keys() | new.keys()
+    for name, value in found.items():
+        if "@" in name:
+            assert any(np.array_equal(value, known.get(name)) for known in (old, new)), name
+        elif value is not None:
+            unwritten = np.full(np.shape(value), FILL).astype(new[name].dtype)
+            assert_old_or_new(value, old.get(name, unwritten), new[name], FILL)
+
+
+def replay(path, update, read=contents):
+    """Checks every state of the update, and that the next writer can go on from some of them."""
+    old, states = read(path), []
+    for number, state in enumerate(crash_states(path, update)):
+        states.append(read(state))
+        if number % 16 == 0:
+            resumed = path.with_name("resumed" + path.suffix)
+            resumed.write_bytes(state.read_bytes())
+            with hs.open(resumed, "r+") as ds:
+                ds.create_array("resumed", (900,), "f8", dims=("resumed",))[...] = 1
+            assert_equal({name: value for name, value in read(resumed).items() if "resumed" not in name}, states[-1])
+    new = read(path)
+    for found in states:
+        assert_between(found, old, new)
+    return new
+
+
+@pytest.mark.parametrize("written", [None, np.s_[::7, ::5]], ids=["empty", "sparse"])
+@pytest.mark.parametrize("index", [index for index in INDEXES if "latest" not in index])
+def test_chunk_indexes(tmp_path, index, written):
+    indexed(tmp_path / "a.h5", index, written, compression="gzip")
+    update = """
+        a = ds["a"]
+        a[:8:7, ::4] = -np.pi
+        a[14:18, :10] = -np.e
+    """
+    if None in INDEXES[index][3]:
+        update += f"    a.write_block(np.full((2, 9), np.e), offset={[0 if n else 200 for n in INDEXES[index][3]]})"
+    assert replay(tmp_path / "a.h5", update)["a"][7, 4] == -np.pi
+
+
+def test_splits_of_a_chunk_tree(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("a", (300,), "f8", chunks=(1,), fillvalue=FILL)[4:260:4] = 1
+    replay(tmp_path / "a.h5", "ds['a'][2:260:4] = 2\nds['a'][1:40:2] = 3")
+
+
+def test_unaligned_float64_in_place(tmp_path):
+    def early(properties):
+        properties.set_chunk((700,))
+        properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+
+    with h5py.File(tmp_path / "a.h5", "w", libver="v110") as file:
+        file["odd"] = np.zeros(3, "u1")
+        assert file.create_dataset("contiguous", data=ramp((1400,))).id.get_offset() % 8
+        assert low_level(file, "implicit", ramp((1400,)), early).id.get_chunk_info(0).byte_offset % 8
+        low_level(file, "compact", ramp((1400,)), lambda properties: properties.set_layout(h5py.h5d.COMPACT))
+        file.create_dataset("unwritten", (1400,), "f8", fillvalue=FILL)
+    replay(tmp_path / "a.h5", "for name in list(ds)[:3] + ['unwritten']: ds[name][...] = -np.e / 7")
+
+
+@pytest.mark.parametrize("options", [{}, {"libver": "v108", "track_order": True}], ids=["old", "new"])
+def test_members_attributes_and_strings(tmp_path, options):
+    with h5py.File(tmp_path / "a.h5", "w", **options) as file:
+        for n in range(7):
+            file[f"m{n}"] = file.attrs[f"m{n}"] = np.arange(n * 100.0)
+        file["text"] = ["old"] * 3
+    update = """
+        for n in range(4):
+            ds.create_array(f"{'amz'[n % 3]}{n}" * 20, (2,), "f8", fill_value=99)[...] = n
+            ds.attrs[f"m{n * 3}"] = "new" * 500
+        del ds.attrs["m1"]
+        ds.attrs["m0"] = ds.attrs["m0"]
+        ds["text"][1:] = "new"
+    """
+    replay(tmp_path / "a.h5", update)
+
+
+@pytest.mark.parametrize("model", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_netcdf(tmp_path, model):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w", format=model) as file:
+        file.createDimension("time", None)
+        file.createDimension("x", 700)
+        file.createVariable("odd", "i4")[...] = 1
+        file.createVariable("fixed", "f8", ("x",))[...] = ramp((700,))
+        file.createVariable("count", "i4", ("time",), fill_value=FILL)[:2] = 1
+        file.createVariable("a", "f8", ("time", "x"), fill_value=FILL)[:2] = ramp((2, 700))
+    update = """
+        ds["fixed"][...] = ds["a"][...] = -np.e / 7
+        ds["a"].write_block(np.full((2, 700), np.pi), offset=(2, 0))
+    """
+    if model == "NETCDF4":
+        update += """
+        ds.create_array("x", (700,), "f8", dims=("x",), fill_value=99)[...] = 1
+        ds.create_array("b", (5, 2), "f8", dims=("time", "odd"), fill_value=99)[4] = 2
+        ds["a"].attrs["history"] = "edited"
+        """
+    assert replay(tmp_path / "a.nc", update, netcdf_contents)["a"][3, 0] == np.pi
+
+
+def test_the_header_of_netcdf3(tmp_path):
+    with hs.create(tmp_path / "a.nc", format="netcdf3") as ds:
+        ds.attrs.update(first="a", long="b" * 9000)
+        ds.create_array("a", (700,), "f8", dims=("x",))[...] = ramp((700,))
+    update = """
+        ds.attrs["first"] = "longer, so that all the rest moves"
+        ds.create_array("b", (700,), "f8", dims=("x",), fill_value=99)[...] = 1
+    """
+    replay(tmp_path / "a.nc", update, netcdf_contents)
+
+
+@pytest.mark.parametrize("room", [0, 700, 5000, 14000, 22000])
+@pytest.mark.parametrize("model", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_a_full_disk(tmp_path, model, room):
+    path, finished = tmp_path / "a.nc", tmp_path / "finished.nc"
+    with netCDF4.Dataset(path, "w", format=model) as file:
+        file.createDimension("time", None)
+        file.createDimension("x", 700)
+        file.createVariable("a", "f8", ("time", "x"), fill_value=FILL, zlib=True)[:2] = ramp((2, 700))
+    update = """
+        ds["a"].write_block(np.sqrt(np.arange(2800)).reshape(4, 700), offset=(1, 0))
+        ds.create_array("b", (900,), "f8", dims=("y",), fill_value=99)[...] = 1
+    """
+    finished.write_bytes(path.read_bytes())
+    old = netcdf_contents(path)
+    assert fill_the_disk(finished, update, 1 << 20).returncode == 0
+    failure = fill_the_disk(path, update, room).stderr
+    assert "a.nc" in failure and "File too large" in failure
+    assert_between(netcdf_contents(path), old, netcdf_contents(finished))
