@@ -23,7 +23,6 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use clap::error::ContextKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::failure::{Failure, Result};
@@ -73,13 +72,14 @@ impl Command {
 
 /// Runs the command with these arguments, its own name first, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Arguments::try_parse_from(arguments) {
+    let arguments = Vec::from_iter(arguments);
+    let command = match Arguments::try_parse_from(&arguments) {
         Ok(arguments) => arguments.command,
         Err(error) => {
             // With its output closed there is nobody to tell.
             _ = error.print();
-            let stray = error.get(ContextKind::InvalidArg).map(ToString::to_string);
-            if stray.is_some_and(|stray| Path::new(&stray).exists()) {
+            let files = arguments.iter().skip(1).filter(|argument| Path::new(argument).exists()).count();
+            if error.kind() == clap::error::ErrorKind::UnknownArgument && files > 2 {
                 terminal::note(source::QUOTE_GLOBS);
             }
             return if error.use_stderr() { 2 } else { 0 };

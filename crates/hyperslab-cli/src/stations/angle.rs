@@ -41,6 +41,7 @@ pub fn parse(text: &str, direction: Direction, plain_sign: f64) -> Result<f64, S
     if text.is_empty() {
         return Err("is empty".to_owned());
     }
+    let text: String = text.chars().map(narrow).collect();
     let text = text.to_lowercase().replace(['−', '–', '‐'], "-").replace(',', ".");
     let is_letter = |character: char| character.is_ascii_alphabetic();
     let number = text.trim_matches(is_letter);
@@ -56,6 +57,9 @@ pub fn parse(text: &str, direction: Direction, plain_sign: f64) -> Result<f64, S
         _ if is_negative => return Err("has both a minus and a hemisphere: keep one".to_owned()),
         word if direction.positive.contains(&word) => 1.0,
         word if direction.negative.contains(&word) => -1.0,
+        word if word.len() > 1 && !["north", "south", "east", "west"].contains(&word) => {
+            return Err(MALFORMED.to_owned());
+        }
         _ => return Err(format!("is neither {} nor {}", direction.positive[1], direction.negative[1])),
     };
     if size > direction.limit {
@@ -65,6 +69,14 @@ pub fn parse(text: &str, direction: Direction, plain_sign: f64) -> Result<f64, S
         ));
     }
     Ok(sign * size)
+}
+
+/// East Asian keyboards type ASCII in its full-width forms.
+fn narrow(character: char) -> char {
+    match character {
+        '！'..='～' => char::from((u32::from(character) - 0xfee0) as u8),
+        _ => character,
+    }
 }
 
 /// Degrees, and perhaps minutes and seconds. Only the last may have a fraction.

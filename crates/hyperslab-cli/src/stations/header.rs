@@ -53,6 +53,20 @@ impl Header {
         let name = named.or_else(|| (0..latitude.0.min(longitude.0)).find(is_spare));
         Ok(Some(Self { width: cells.len(), name, latitude, longitude }))
     }
+
+    /// Whether a row says only that positions are in degrees north and east, as ERDDAP's second does.
+    pub fn is_row_of_units(&self, cells: &[String]) -> bool {
+        let is_unit = |(column, _): (usize, f64), direction: Direction| {
+            cells.get(column).is_some_and(|cell| {
+                let is_known = |word: &String| {
+                    NEUTRAL.contains(&word.as_str()) || direction.positive.contains(&word.as_str())
+                };
+                let names_degrees = cell.contains('°') || cell.to_lowercase().contains("deg");
+                names_degrees && !cell.contains(char::is_numeric) && words(cell).iter().all(is_known)
+            })
+        };
+        is_unit(self.latitude, LATITUDE) && is_unit(self.longitude, LONGITUDE)
+    }
 }
 
 /// The words of `Lat_deg (°N)` or `decimalLatitude`, in lower case.

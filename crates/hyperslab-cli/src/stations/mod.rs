@@ -23,6 +23,9 @@ pub struct Station {
 
 const SEPARATORS: [u8; 5] = *b",;\t| ";
 
+/// What spreadsheets call a last row that sums up the others.
+const TOTALS: [&str; 7] = ["total", "totals", "grand total", "subtotal", "sum", "mean", "average"];
+
 /// How many lines of title may stand above the header.
 const MOST_TITLE_LINES: usize = 1000;
 
@@ -44,16 +47,33 @@ fn parse(bytes: &[u8]) -> Result<Vec<Station>, String> {
     for (line, cells) in rows(&lines[above..].join("\n"), separator) {
         let line = above + line;
         // Files that were joined have the header more than once.
-        if cells.is_empty() || matches!(Header::parse(&cells), Ok(Some(_))) {
+        let is_header = matches!(Header::parse(&cells), Ok(Some(_)));
+        if is_header || is_remark(&cells) || stations.is_empty() && header.is_row_of_units(&cells) {
             continue;
         }
         let found = station(&header, &cells, line, stations.len() + 1, separator);
         stations.push(found.map_err(|cause| format!("line {line}: {cause}"))?);
     }
-    if stations.is_empty() {
-        return Err(format!("no station follows the header on line {}", above + 1));
+    match &stations[..] {
+        [] => Err(format!("no station follows the header on line {}", above + 1)),
+        [_, .., Station { name, line, .. }]
+            if TOTALS.contains(&name.trim_end_matches(':').to_lowercase().as_str()) =>
+        {
+            Err(format!(
+                "line {line}: {name:?} looks like a summary of the rows above: remove it, or rename it"
+            ))
+        }
+        _ => Ok(stations),
     }
-    Ok(stations)
+}
+
+/// An empty row, a comment, or the fence around a table that was pasted from Markdown.
+fn is_remark(cells: &[String]) -> bool {
+    match cells {
+        [] => true,
+        [only] => only.starts_with('#') || only.starts_with("```"),
+        _ => false,
+    }
 }
 
 /// The first line that some separator splits into a header: how many lie above it, and that separator.
@@ -137,7 +157,11 @@ fn station(
             .map_err(|cause| format!("the {} {:?} {cause}", direction.name, cell(column)))
     };
     Ok(Station {
-        name: header.name.map_or_else(|| number.to_string(), |column| cell(column).to_owned()),
+        name: header
+            .name
+            .map(cell)
+            .filter(|name| !name.is_empty())
+            .map_or_else(|| number.to_string(), str::to_owned),
         latitude: degrees(header.latitude, angle::LATITUDE)?,
         longitude: degrees(header.longitude, angle::LONGITUDE)?,
         line,
@@ -162,6 +186,7 @@ mod tests {
             "Stations by lat and lon\nLON\tLAT\tSTATION\t\r105.27°W\t40.01N\tBoulder, CO\r8°30'E\tN 47.5\tZürich\r",
             "lat, lon, name\n\"40,01\", \"−105,27\", \"Boulder, CO\"\n47.5, +8.5, Zürich\n",
             "# name  lat   lon\n\"Boulder, CO\"  40.01 -105.27\nZürich  47.5  8.5\n",
+            "```csv\nname,lat,lon\n,degrees_north,(°E)\n\"Boulder, CO\",４０．０１,-105.27\n# moved\nZürich,47.5,8.5\n```",
             "id|Station name|Lat (°N)|Lon (°W)\n1|Boulder, CO|40.01|105.27\n2|Zürich|47.5|-8.5\n",
         ] {
             assert_eq!(places(text), clean, "{text:?}");
@@ -176,6 +201,8 @@ mod tests {
             ("name,lat,lon\nBoulder,40,-105W\n", "line 2: the longitude \"-105W\" has both"),
             ("name,lat,lon\nBoulder,40\n", "line 2: the longitude \"\" is empty"),
             ("name,lat,latitude,lon\nBoulder,40,41,5\n", "line 1: both \"lat\" and \"latitude\""),
+            ("name,lat,lon\nA,1,2\nB,3,4\nTotal,4,6\n", "line 4: \"Total\" looks like a summary"),
+            ("name,lat,lon\n,deg N,deg W\nA,40,105\n", "line 2: the latitude"),
             ("Boulder,40,-105\n", "no line is a header"),
         ] {
             let refusal = parse(text.as_bytes()).unwrap_err();
