@@ -5,6 +5,7 @@ with hyperslab.open("era5.nc") as dataset:
 """
 
 from ._array import Array
+from ._convert import convert
 from ._errors import Error
 from ._group import Dataset, Group
 from ._native import __version__, set_cache_size, set_threads
@@ -17,6 +18,7 @@ __all__ = [
     "Error",
     "Group",
     "__version__",
+    "convert",
     "create",
     "open",
     "open_many",

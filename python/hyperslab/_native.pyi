@@ -1,5 +1,5 @@
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -99,6 +99,24 @@ class Coordinates:
     def __new__(cls, array: Array) -> Coordinates: ...
     def locate(self, terms: Sequence[tuple[str, object]]) -> list[int | slice | list[int] | None]: ...
 
+@final
+class Tasks:
+    notes: list[str]
+    ticket: str
+    counts: list[int]
+    def __new__(
+        cls, source: Dataset, target: _Place, access: Options, request: dict[str, Any], ticket: str | None
+    ) -> Tasks: ...
+    def run(self, stage: int, task: int) -> None: ...
+    def end(self, keep: bool) -> None: ...
+
+def convert(
+    source: Dataset,
+    target: _Place,
+    access: Options,
+    request: dict[str, Any],
+    warn: Callable[[list[str]], None],
+) -> None: ...
 def cf_packing(array: Array) -> dict[str, Any]: ...
 def cast(array: _Array, to: np.dtype[Any]) -> _Array: ...
 def project(shape: Any, chunks: Any, key: Any) -> Iterator[tuple[tuple[int, ...], _Key, _Key, bool]]: ...

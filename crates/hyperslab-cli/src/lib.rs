@@ -5,6 +5,8 @@
 
 mod access;
 mod cell;
+mod convert;
+mod diff;
 mod failure;
 mod get;
 mod info;
@@ -32,7 +34,8 @@ const EXAMPLES: &str = "\
 Examples:
   hyperslab info era5.nc
   hyperslab get era5.nc t2m '0,10:20,::2'
-  hyperslab get 'daily/*.nc' t2m --sel lat=40.01 --sel lon=-105.27 > boulder.csv";
+  hyperslab get 'daily/*.nc' t2m --sel lat=40.01 --sel lon=-105.27 > boulder.csv
+  hyperslab convert 'daily/*.nc' series.zarr --chunks time=-1,lat=16,lon=16";
 
 /// Read and write any slice of netCDF, HDF5, HDF4 and Zarr arrays, on disk and over HTTP and S3.
 #[derive(Parser)]
@@ -47,6 +50,8 @@ enum Command {
     Info(info::Info),
     Get(get::Get),
     Put(put::Put),
+    Convert(convert::Convert),
+    Diff(diff::Diff),
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = "Example:\n  source <(hyperslab completions bash)")]
     Completions {
@@ -61,6 +66,8 @@ impl Command {
             Self::Info(info) => info.run(),
             Self::Get(get) => get.run(),
             Self::Put(put) => put.run(),
+            Self::Convert(convert) => convert.run(),
+            Self::Diff(diff) => diff.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "hyperslab", &mut script);

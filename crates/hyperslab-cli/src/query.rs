@@ -47,7 +47,7 @@ impl QueryFlags {
 }
 
 /// The names and values of a flag. One argument may hold several, as in `lat=40,lon=-105`.
-fn terms<'a>(flag: &str, arguments: &'a [String]) -> Result<Vec<(&'a str, &'a str)>> {
+pub fn terms<'a>(flag: &str, arguments: &'a [String]) -> Result<Vec<(&'a str, &'a str)>> {
     let mut terms = Vec::new();
     for argument in arguments {
         let malformed = || Failure::usage(format!("{flag} takes NAME=VALUE, not {argument:?}"));

@@ -82,10 +82,18 @@ fn cftime_dates<'py>(py: Python<'py>, times: &Values, calendar: Calendar) -> PyR
 
 /// What is wanted of one coordinate.
 #[derive(FromPyObject)]
-enum Wanted {
+pub enum Wanted {
     One(String),
     Range(Option<String>, Option<String>),
     Each(Vec<String>),
+}
+
+pub fn query(terms: &[(String, Wanted)]) -> Query {
+    terms.iter().fold(Query::new(), |query, (name, wanted)| match wanted {
+        Wanted::One(value) => query.at(name, value),
+        Wanted::Range(from, to) => query.range(name, from.as_deref(), to.as_deref()),
+        Wanted::Each(values) => query.each(name, values),
+    })
 }
 
 #[pyclass(frozen, module = "hyperslab._native")]
@@ -104,11 +112,7 @@ impl Coordinates {
         py: Python<'py>,
         terms: Vec<(String, Wanted)>,
     ) -> PyResult<Vec<Option<Object<'py>>>> {
-        let query = terms.iter().fold(Query::new(), |query, (name, wanted)| match wanted {
-            Wanted::One(value) => query.at(name, value),
-            Wanted::Range(from, to) => query.range(name, from.as_deref(), to.as_deref()),
-            Wanted::Each(values) => query.each(name, values),
-        });
+        let query = query(&terms);
         let index = |index| match index {
             Index::At(position) => Some(position.into_bound_py_any(py)),
             Index::List(positions) => Some(positions.into_bound_py_any(py)),

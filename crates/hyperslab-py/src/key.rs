@@ -34,7 +34,7 @@ fn refusal(item: &Bound<'_, PyAny>, cause: &str) -> PyErr {
     exception(item.py(), ErrorKind::Selection, format!("{item:?} {cause}"))
 }
 
-fn index(item: &Bound<'_, PyAny>) -> PyResult<Index> {
+pub fn index(item: &Bound<'_, PyAny>) -> PyResult<Index> {
     let py = item.py();
     if item.is_instance_of::<PyInt>() && !item.is_instance_of::<PyBool>() {
         return item.extract().map(Index::At).map_err(|_| refusal(item, "is out of range for an index"));

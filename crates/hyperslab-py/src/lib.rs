@@ -4,6 +4,7 @@
 mod array;
 mod attributes;
 mod call;
+mod convert;
 mod dataset;
 mod decoded;
 mod dtype;
@@ -42,11 +43,13 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<array::Array>()?;
     module.add_class::<attributes::Attributes>()?;
+    module.add_class::<convert::Tasks>()?;
     module.add_class::<dataset::Dataset>()?;
     module.add_class::<dataset::Options>()?;
     module.add_class::<decoded::Coordinates>()?;
     module.add_class::<decoded::Decoded>()?;
     module.add_class::<group::Group>()?;
+    module.add_function(wrap_pyfunction!(convert::convert, module)?)?;
     module.add_function(wrap_pyfunction!(decoded::cf_packing, module)?)?;
     module.add_function(wrap_pyfunction!(inputs::cast, module)?)?;
     module.add_function(wrap_pyfunction!(planner::project, module)?)?;

@@ -78,6 +78,14 @@ impl Error {
         self
     }
 
+    /// Whether the disk, the network or the user stopped the work, and not what was asked for.
+    pub(crate) fn is_of_the_machine(&self) -> bool {
+        matches!(
+            self.0.kind,
+            ErrorKind::Io | ErrorKind::Interrupted | ErrorKind::Changed | ErrorKind::Permission
+        )
+    }
+
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self

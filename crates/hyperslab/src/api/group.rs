@@ -154,7 +154,7 @@ impl Group {
         }
     }
 
-    pub(super) fn item(&self, name: &str, node: Node) -> Item {
+    pub(crate) fn item(&self, name: &str, node: Node) -> Item {
         let (handle, path) = (self.handle.clone(), self.path_of(name));
         match node {
             Node::Array(node) => Item::Array(Array::new(handle, path, node)),

@@ -112,7 +112,7 @@ impl OpenOptions {
         self.open_origin(name, origin)
     }
 
-    fn open_origin(&self, name: String, origin: Origin) -> Result<Dataset> {
+    pub(crate) fn open_origin(&self, name: String, origin: Origin) -> Result<Dataset> {
         let place = (!matches!(origin.location, Location::Held(_))).then(|| origin.location.name());
         let opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
         let handle = Handle::for_reading(name, place, opened);

@@ -199,7 +199,7 @@ impl Array {
         if shape == now { Ok(()) } else { self.node.grow(shape) }
     }
 
-    fn write_region(&self, region: &Region, values: &Values) -> Result<()> {
+    pub(crate) fn write_region(&self, region: &Region, values: &Values) -> Result<()> {
         Part::broadcast(region, values.shape())?;
         if region.is_empty() {
             return Ok(());

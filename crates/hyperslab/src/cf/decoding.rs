@@ -108,6 +108,19 @@ impl Decoding {
         self.is_like(other, |marker| marker.is_nan() || marker == missing::DEFAULT_FLOAT_FILL)
     }
 
+    /// As [`Self::agrees_with`], but packing in `float32` equals the `float64` that JSON makes of it.
+    pub fn nearly_agrees_with(&self, other: &Self) -> bool {
+        let is_single = [self, other].iter().any(|rules| rules.scale.is_some_and(|scale| scale.is_single));
+        let rounded = |rules: &Self| {
+            let round = |(factor, offset): (f64, f64)| {
+                let [factor, offset] = [factor, offset].map(|term| (term as f32).into());
+                Scale { rule: Packing::Cf, factor, offset, is_single }
+            };
+            Self { scale: rules.scale.map(|scale| round(scale.in_cf_terms())), ..rules.clone() }
+        };
+        if is_single { rounded(self).agrees_with(&rounded(other)) } else { self.agrees_with(other) }
+    }
+
     fn is_like(&self, other: &Self, is_ignored: fn(f64) -> bool) -> bool {
         let terms = |decoding: &Self| decoding.scale.map(|scale| scale.in_cf_terms());
         let within = |ours: &Self, theirs: &Self| {

@@ -112,7 +112,7 @@ impl Decoding {
     }
 
     /// The markers that an attribute spells, in the stored type.
-    fn markers_in(&self, attribute: &Attribute) -> Result<Option<Attribute>> {
+    pub fn markers_in(&self, attribute: &Attribute) -> Result<Option<Attribute>> {
         let mut bytes = Vec::new();
         for number in super::missing::candidates(attribute, &self.read_as) {
             let element = &mut [0; 8][..self.stored.size()];

@@ -25,6 +25,7 @@ pub use decoding::Decoding;
 pub use encoding::{describe_times, recount, tick_of};
 pub use globe::{Area, Mesh, Place};
 pub use labels::Labels;
+pub use missing::zarr2_fill;
 pub use packing::{Packing, PackingRules};
 pub use projection::Projection;
 pub use role::Role;

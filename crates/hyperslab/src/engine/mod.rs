@@ -4,6 +4,7 @@
 //! in part, scatter, encode, put. Formats appear only as a `Stored` and a `Sink`.
 
 mod chunks;
+mod copy;
 mod explain;
 mod fetch;
 mod in_place;
@@ -16,7 +17,9 @@ mod shard;
 mod tests;
 mod write;
 
+pub use copy::copy_stored;
 pub use explain::{Plan, explain};
+pub use mosaic::{open_piece, touched_pieces};
 pub use read::{read_into, read_values};
 pub use write::write;
 

@@ -19,7 +19,9 @@ pub struct Input {
 
 /// Opens a file or a store.
 pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
-    if matches!(&origin.location, Location::Local(path) if path.is_dir()) {
+    if matches!(&origin.location, Location::Local(path) if path.is_dir())
+        || matches!(origin.location, Location::Keys(_))
+    {
         return open_store(&origin, writable);
     }
     let (source, file) = match &origin.location {

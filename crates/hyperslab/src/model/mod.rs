@@ -24,5 +24,5 @@ pub use element::Element;
 pub use format::Format;
 pub use region::{Pick, Picks, Region};
 pub use selection::{Index, Selection};
-pub use spec::{ArrayOptions, ArraySpec, BloscInner, Compression, Description};
+pub use spec::{ArrayOptions, ArraySpec, BloscInner, Compression, Description, default_chunks};
 pub use values::{Slot, Values, byte_count, element_count};

@@ -238,7 +238,7 @@ fn checked_chunks(what: &str, chunks: &[u64], rank: usize, dtype: &DataType) -> 
 
 /// Halves the longest axis until a chunk is small enough. An unlimited axis gets one step a chunk,
 /// since appending rewrites the chunks that it touches, unless chunks would then be tiny.
-fn default_chunks(shape: &[u64], unlimited: &[bool], element_size: usize) -> Vec<u64> {
+pub fn default_chunks(shape: &[u64], unlimited: &[bool], element_size: usize) -> Vec<u64> {
     const SMALLEST_CHUNK_BYTES: u64 = 8 << 10;
     let bytes = |chunks: &[u64]| chunks.iter().fold(element_size as u64, |bytes, &n| bytes.saturating_mul(n));
     let mut chunks: Vec<u64> =

@@ -1,5 +1,11 @@
 //! Jobs on whole datasets.
 
+mod convert;
+mod diff;
+mod flatten;
 mod many;
+mod stream;
 
+pub use convert::{Conversion, ConvertOptions, Tasks};
+pub use diff::{Difference, diff};
 pub use many::open_many;

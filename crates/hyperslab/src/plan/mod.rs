@@ -12,6 +12,7 @@ pub mod oracle;
 mod part;
 mod placement;
 mod projection;
+pub mod rechunk;
 #[cfg(test)]
 mod tests;
 mod tiles;

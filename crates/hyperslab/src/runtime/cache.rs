@@ -33,19 +33,29 @@ struct Entries {
 /// One handle's share of the cache.
 pub struct Cache {
     owner: u64,
+    keeps: bool,
     has_entries: AtomicBool,
 }
 
 impl Default for Cache {
     fn default() -> Self {
         static NEXT_OWNER: AtomicU64 = AtomicU64::new(0);
-        Self { owner: NEXT_OWNER.fetch_add(1, Ordering::Relaxed), has_entries: AtomicBool::new(false) }
+        Self {
+            owner: NEXT_OWNER.fetch_add(1, Ordering::Relaxed),
+            keeps: true,
+            has_entries: AtomicBool::new(false),
+        }
     }
 }
 
 impl Cache {
+    /// Keeps nothing, for work that has a memory budget of its own.
+    pub fn none() -> Self {
+        Self { owner: u64::MAX, keeps: false, has_entries: AtomicBool::new(false) }
+    }
+
     pub fn budget(&self) -> usize {
-        cache_size()
+        if self.keeps { cache_size() } else { 0 }
     }
 
     pub fn is_empty(&self) -> bool {

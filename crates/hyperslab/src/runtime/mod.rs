@@ -15,7 +15,7 @@ pub use interrupt::{POLL_INTERVAL, check_interrupt, interruptible};
 pub use pending::Pending;
 pub use per_process::PerProcess;
 pub use pool::{for_each, map, map_waiting};
-pub use settings::{cache_size, set_cache_size, set_threads, threads};
+pub use settings::{cache_size, set_cache_size, set_threads, threads, with_threads};
 
 /// Locks a mutex. A panic in another thread is reported there, and need not spread.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -11,7 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::interrupt::{POLL_INTERVAL, StopFlag, check_interrupt, sharing_flag, stop_flag};
-use super::{PerProcess, lock, threads};
+use super::{PerProcess, lock, threads, with_threads};
 use crate::{Error, Result};
 
 /// Waking a thread costs as much as decoding a small chunk, so one that ran out of work stays
@@ -88,13 +88,14 @@ struct Loop {
     /// Not really static: see `for_each`.
     task: &'static Task<'static>,
     nesting: (usize, usize),
+    threads: usize,
     helpers: AtomicUsize,
 }
 
 impl Loop {
     fn work(&self) {
         let outer = NESTING.replace(self.nesting);
-        self.progress.work(self.task);
+        with_threads(self.threads, || self.progress.work(self.task));
         NESTING.set(outer);
     }
 }
@@ -142,7 +143,7 @@ impl Pool {
     fn serve(&self, number: usize) {
         loop {
             let seen = self.changes.load(Ordering::Acquire);
-            if let Some(work) = self.join(|_| number + 1 < threads()) {
+            if let Some(work) = self.join(|work| number + 1 < work.threads) {
                 sharing_flag(work.progress.stop.clone(), || work.work());
                 self.leave(work);
             } else {
@@ -218,7 +219,7 @@ pub fn for_each(count: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Resu
         (_, 0) => (std::ptr::from_ref(&borrowed).addr(), 1),
         (root, depth) => (root, depth + 1),
     };
-    let work = Arc::new(Loop { progress, task, nesting, helpers: AtomicUsize::new(0) });
+    let work = Arc::new(Loop { progress, task, nesting, threads: threads(), helpers: AtomicUsize::new(0) });
     let pool = POOL.get();
     pool.publish(&work);
     work.work();

@@ -1,5 +1,6 @@
 //! The two numbers that users tune.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -10,6 +11,10 @@ static THREADS: LazyLock<AtomicUsize> = LazyLock::new(|| {
 
 static CACHE_BYTES: LazyLock<AtomicUsize> =
     LazyLock::new(|| from_environment("HYPERSLAB_CACHE_MB").unwrap_or(256).saturating_mul(1 << 20).into());
+
+thread_local! {
+    static MOST_THREADS: Cell<usize> = const { Cell::new(usize::MAX) };
+}
 
 fn from_environment(name: &str) -> Option<usize> {
     std::env::var(name).ok()?.trim().parse().ok()
@@ -22,7 +27,19 @@ pub fn set_threads(count: usize) {
 }
 
 pub fn threads() -> usize {
-    THREADS.load(Ordering::Relaxed).max(1)
+    THREADS.load(Ordering::Relaxed).min(MOST_THREADS.get()).max(1)
+}
+
+/// Runs `work` on at most `count` threads, because each needs memory for its chunk.
+pub fn with_threads<T>(count: usize, work: impl FnOnce() -> T) -> T {
+    struct Restore(usize);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            MOST_THREADS.set(self.0);
+        }
+    }
+    let _restore = Restore(MOST_THREADS.replace(count));
+    work()
 }
 
 /// Sets how many bytes of partly used chunks all open datasets may keep between reads. The default

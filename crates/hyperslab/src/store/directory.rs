@@ -77,6 +77,21 @@ impl KeyStore for Directory {
         }
     }
 
+    fn remove_below(&self, prefix: &str) -> Result<()> {
+        match fs::remove_dir_all(self.path_of(prefix)?) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        let path = self.path_of(to)?;
+        fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+        fs::rename(self.path_of(from)?, &path)?;
+        lock(&self.unsynced).insert(path);
+        Ok(())
+    }
+
     fn sync(&self) -> Result<()> {
         let files = std::mem::take(&mut *lock(&self.unsynced));
         let mut folders = BTreeSet::new();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Blob;
 use crate::Result;
+use crate::runtime::map_waiting;
 
 pub type Store = Arc<dyn KeyStore>;
 
@@ -45,6 +46,32 @@ pub trait KeyStore: Send + Sync {
     /// Removes a key, if it exists.
     fn delete(&self, _key: &str) -> Result<()> {
         bail!(Unsupported, "this kind of store is read only")
+    }
+
+    /// Every key below `prefix`, at any depth.
+    fn keys_below(&self, prefix: &str) -> Result<Vec<String>> {
+        let (mut keys, mut folders) = (Vec::new(), vec![prefix.to_owned()]);
+        while !folders.is_empty() {
+            let level = std::mem::take(&mut folders);
+            for (folder, entries) in level.iter().zip(map_waiting(level.len(), |n| self.list(&level[n]))?) {
+                for Entry { name, is_prefix } in entries.into_iter().flatten() {
+                    if is_prefix { &mut folders } else { &mut keys }.push(format!("{folder}/{name}"));
+                }
+            }
+        }
+        Ok(keys)
+    }
+
+    /// Removes every key below `prefix`, which is not empty.
+    fn remove_below(&self, prefix: &str) -> Result<()> {
+        let keys = self.keys_below(prefix)?;
+        map_waiting(keys.len(), |n| self.delete(&keys[n])).map(drop)
+    }
+
+    /// Gives a value another key. The old one may stay until it is removed.
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        let bytes = self.blob(from)?.map(|blob| blob.fetch().wait()).transpose()?.flatten();
+        self.put(to, &bytes.ok_or_else(|| error!(Changed, "{from} was removed meanwhile"))?)
     }
 
     /// Returns once everything that was put would survive a power cut.

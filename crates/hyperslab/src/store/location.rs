@@ -15,6 +15,8 @@ pub enum Location {
     Remote(Remote),
     /// Bytes or a reader. Nothing lies beside it.
     Held(Source),
+    /// A store that the program has set up itself.
+    Keys(Store),
 }
 
 impl Location {
@@ -37,6 +39,7 @@ impl Location {
             Self::Local(path) => path.display().to_string(),
             Self::Remote(remote) => remote.name(),
             Self::Held(source) => source.name().to_owned(),
+            Self::Keys(_) => "a store".to_owned(),
         }
     }
 
@@ -45,6 +48,7 @@ impl Location {
         match self {
             Self::Local(path) => Ok(Arc::new(Directory::new(path.clone()))),
             Self::Remote(remote) => Ok(remote.store()),
+            Self::Keys(store) => Ok(store.clone()),
             Self::Held(_) => bail!(Unsupported, "bytes are not a directory"),
         }
     }

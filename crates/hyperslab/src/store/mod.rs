@@ -5,6 +5,7 @@
 
 mod cursor;
 mod directory;
+mod draft;
 mod extents;
 mod file;
 mod keys;
@@ -19,6 +20,7 @@ mod staging;
 mod untorn;
 
 pub use cursor::Cursor;
+pub use draft::{Draft, hidden_name, is_metadata};
 pub use extents::Extents;
 pub use file::LocalFile;
 pub use keys::{Entry, KeyStore, Store};
@@ -27,5 +29,5 @@ pub use memory::Memory;
 pub use origin::Origin;
 pub use seekable::Seekable;
 pub use source::{Access, Blob, ByteSource, Source, Span, check_range};
-pub use staging::Staging;
+pub use staging::{Staging, remove_temporaries};
 pub use untorn::PAGE;

@@ -46,6 +46,7 @@ impl Origin {
             }
             Location::Remote(remote) => (remote.source(), None),
             Location::Held(source) => (source.clone(), None),
+            Location::Keys(_) => bail!(Unsupported, "a store is not a file"),
         })
     }
 
@@ -56,7 +57,7 @@ impl Origin {
             _ if scheme_of(name).is_some() => self.trust.parse(name)?,
             Location::Local(path) => Location::Local(path.parent().unwrap_or(path).join(name)),
             Location::Remote(remote) => Location::Remote(remote.sibling(name)?),
-            Location::Held(_) => Location::parse(name.as_ref(), &self.trust.storage)?,
+            Location::Held(_) | Location::Keys(_) => Location::parse(name.as_ref(), &self.trust.storage)?,
         };
         let turns_local = matches!((&self.location, &location), (Location::Remote(_), Location::Local(_)));
         ensure!(!turns_local, Permission, "a remote file may not name the local file {name}");

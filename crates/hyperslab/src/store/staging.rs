@@ -26,6 +26,19 @@ pub(super) fn sync_directory(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Removes the hidden files below a directory, which writers that were killed have left.
+pub fn remove_temporaries(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_temporaries(&entry.path())?;
+        } else if entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
 /// Dropping it removes what was built.
 pub struct Staging {
     folder: TempDir,

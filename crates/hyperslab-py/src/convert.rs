@@ -1,0 +1,123 @@
+//! Converting, here or as tasks for a cluster.
+
+use std::path::PathBuf;
+use std::sync::{PoisonError, RwLock};
+
+use hyperslab::{ConvertOptions, ErrorKind};
+use pyo3::prelude::*;
+
+use crate::call::engine;
+use crate::dataset::{Dataset, Options};
+use crate::decoded::{Wanted, query};
+use crate::error::{OrRaise, exception};
+use crate::key::index;
+
+/// The arguments of `convert`, as a dictionary.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Request<'py> {
+    format: Option<String>,
+    arrays: Option<Vec<String>>,
+    isel: Vec<(String, Bound<'py, PyAny>)>,
+    sel: Vec<(String, Wanted)>,
+    bbox: Option<[f64; 4]>,
+    chunks: Vec<(String, i64)>,
+    shards: Vec<(String, i64)>,
+    compression: Option<String>,
+    shuffle: Option<bool>,
+    max_memory: Option<String>,
+    append: Option<String>,
+    verify: bool,
+    overwrite: bool,
+}
+
+impl Request<'_> {
+    fn options(self, py: Python<'_>, access: &Options) -> PyResult<ConvertOptions> {
+        let mut query = query(&self.sel);
+        for (name, positions) in &self.isel {
+            query = query.index(name, index(positions)?);
+        }
+        if let Some([west, south, east, north]) = self.bbox {
+            query = query.bbox(west, south, east, north);
+        }
+        let mut options = ConvertOptions::new()
+            .select(query)
+            .chunks(self.chunks)
+            .shards(self.shards)
+            .verify(self.verify)
+            .overwrite(self.overwrite)
+            .storage(access.storage.clone());
+        let format = self.format.map(|name| name.parse()).transpose().or_raise(py)?;
+        options = format.into_iter().fold(options, ConvertOptions::format);
+        options = self.arrays.into_iter().fold(options, ConvertOptions::arrays);
+        options = self.compression.into_iter().fold(options, ConvertOptions::compression);
+        options = self.shuffle.into_iter().fold(options, ConvertOptions::shuffle);
+        options = self.max_memory.into_iter().fold(options, ConvertOptions::max_memory);
+        Ok(self.append.into_iter().fold(options, ConvertOptions::append))
+    }
+}
+
+/// Calls `warn` with the notes before any values move.
+#[pyfunction]
+pub fn convert(
+    source: &Dataset,
+    target: PathBuf,
+    access: &Options,
+    request: Request<'_>,
+    warn: &Bound<'_, PyAny>,
+) -> PyResult<()> {
+    let py = warn.py();
+    let options = request.options(py, access)?;
+    let conversion = engine(py, || options.start(&source.0, target))?;
+    let warned = warn.call1((conversion.notes(),)).map(drop);
+    let go_on = warned.is_ok();
+    engine(py, move || if go_on { conversion.run(|_, _| ()) } else { Ok(()) }).and(warned)
+}
+
+/// Empty once it has ended.
+#[pyclass(frozen, module = "hyperslab._native")]
+pub struct Tasks {
+    tasks: RwLock<Option<hyperslab::Tasks>>,
+    #[pyo3(get)]
+    notes: Vec<String>,
+    #[pyo3(get)]
+    ticket: String,
+    #[pyo3(get)]
+    counts: Vec<u64>,
+}
+
+#[pymethods]
+impl Tasks {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        source: &Dataset,
+        target: PathBuf,
+        access: &Options,
+        request: Request<'_>,
+        ticket: Option<&str>,
+    ) -> PyResult<Self> {
+        let options = request.options(py, access)?;
+        engine(py, || {
+            let tasks = hyperslab::Tasks::new(&options, &source.0, &target, ticket)?;
+            let (notes, ticket, counts) = (tasks.notes().to_vec(), tasks.ticket()?, tasks.counts());
+            Ok(Self { tasks: RwLock::new(Some(tasks)), notes, ticket, counts })
+        })
+    }
+
+    fn run(&self, py: Python<'_>, stage: usize, task: u64) -> PyResult<()> {
+        let run = || {
+            let tasks = self.tasks.read().unwrap_or_else(PoisonError::into_inner);
+            tasks.as_ref().map(|tasks| tasks.run(stage, task)).transpose()
+        };
+        engine(py, run)?.ok_or_else(|| exception(py, ErrorKind::Invalid, "the conversion has ended"))
+    }
+
+    /// Makes the target appear, or without `keep` removes what was written. Later calls do nothing.
+    fn end(&self, py: Python<'_>, keep: bool) -> PyResult<()> {
+        engine(py, || {
+            let tasks = self.tasks.write().unwrap_or_else(PoisonError::into_inner).take();
+            tasks.filter(|_| keep).map_or(Ok(()), hyperslab::Tasks::finish)
+        })
+    }
+}

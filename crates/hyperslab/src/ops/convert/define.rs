@@ -1,0 +1,179 @@
+//! Lays out a new dataset: groups, dimensions, arrays and attributes, with no values yet.
+//!
+//! The target's format decides what it can hold, by refusing the rest. Refused arrays are reported
+//! together, as one error. What is changed or left out without harm to any value gets a note.
+
+use super::dimensions::{Axes, Dimensions, is_netcdf};
+use super::subset::Subset;
+use super::{ConvertOptions, Transfer, stand_in, storage};
+use crate::cf::zarr2_fill;
+use crate::model::{Attribute, Attributes, Format, Values};
+use crate::ops::flatten::Flattening;
+use crate::ops::stream::View;
+use crate::{Array, Dataset, Error, Group, Result};
+
+const FILL_VALUE: &str = "_FillValue";
+const MOST_REFUSALS_SHOWN: usize = 20;
+
+struct Definer<'a> {
+    target: &'a Dataset,
+    options: &'a ConvertOptions,
+    format: Format,
+    notes: &'a mut Vec<String>,
+}
+
+pub fn define(
+    subset: &Subset,
+    target: &Dataset,
+    options: &ConvertOptions,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Transfer>> {
+    let format = target.format();
+    storage::check(options, &subset.views, format)?;
+    let dimensions = Dimensions::plan(subset, format, options.append.as_deref(), notes)?;
+    let places = subset.flattening();
+    let mut definer = Definer { target, options, format, notes };
+    let mut refusals = Vec::new();
+    for group in &subset.groups {
+        refusals.extend(definer.group(group, &places).err());
+    }
+    if !refusals.is_empty() {
+        return Err(together(refusals));
+    }
+    for ((group, name), planned) in dimensions.defined.iter().filter(|_| is_netcdf(format)) {
+        let group = target.group(&places.of_group(group))?;
+        match group.create_dimension(name, Some(planned.length).filter(|_| !planned.grows)) {
+            Err(error) if places.dissolves_any() && error.kind() == crate::ErrorKind::Exists => {}
+            created => refusals.extend(created.err()),
+        }
+    }
+    let mut transfers = Vec::new();
+    for (view, axes) in subset.views.iter().zip(&dimensions.axes) {
+        match definer.array(view, axes, &places.of_array(&view.array)) {
+            Ok(transfer) => transfers.push(transfer),
+            Err(error) => refusals.push(error),
+        }
+    }
+    if refusals.is_empty() { Ok(transfers) } else { Err(together(refusals)) }
+}
+
+/// One error of the first one's kind that names them all.
+fn together(refusals: Vec<Error>) -> Error {
+    let (count, first) = (refusals.len(), refusals[0].clone());
+    if count == 1 {
+        return first;
+    }
+    let mut shown: Vec<String> = refusals.iter().take(MOST_REFUSALS_SHOWN).map(Error::to_string).collect();
+    shown.extend((count > MOST_REFUSALS_SHOWN).then(|| "...".to_owned()));
+    Error::new(first.kind(), format!("{count} things cannot be converted: {}", shown.join("; ")))
+}
+
+impl Definer<'_> {
+    fn group(&mut self, source: &Group, places: &Flattening) -> Result<()> {
+        let path = places.of_group(source.path());
+        let group = if self.target.contains(&path)? {
+            self.target.group(&path)
+        } else {
+            self.target.create_group(&path)
+        }?;
+        let (taken, mut attributes) = (group.attributes()?, Attributes::default());
+        for (name, value) in source.attributes()?.iter() {
+            let is_taken = !matches!(taken.get(name), Ok(None));
+            let prefix =
+                if is_taken { format!("{}_", source.path()[1..].replace('/', "_")) } else { String::new() };
+            attributes.push(prefix + name, value.cloned());
+        }
+        self.attributes(source.path(), &attributes, |name, value| group.set_attribute(name, value))
+    }
+
+    fn array(&mut self, view: &View, axes: &Axes, path: &str) -> Result<Transfer> {
+        // An unknown type or layout is found out now, and not when its turn comes.
+        if !view.is_empty() {
+            view.stored()?;
+        }
+        let mut attributes = stated_for_cf(&view.array)?;
+        let (view, array) = match self.create(view, axes, path, &mut attributes) {
+            Ok(array) => (view.clone(), array),
+            Err(refusal) => {
+                let plainer = stand_in::plainer(view, &mut attributes).ok_or_else(|| refusal.clone())?;
+                let array = self.create(&plainer, axes, path, &mut attributes).map_err(|_| refusal)?;
+                let (from, to) = (view.dtype(), plainer.dtype());
+                self.notes.push(format!(
+                    "{}: {} has no {from}, so it is written as {to}",
+                    view.array.path(),
+                    self.format
+                ));
+                (plainer, array)
+            }
+        };
+        self.attributes(view.array.path(), &attributes, |name, value| array.set_attribute(name, value))?;
+        Ok(Transfer { offset: vec![0; view.picks.len()], view, array })
+    }
+
+    /// Takes `_FillValue` out of the attributes where the array's fill value says it.
+    fn create(&self, view: &View, axes: &Axes, path: &str, attributes: &mut Attributes) -> Result<Array> {
+        let mut layout = storage::choose(self.options, view, &axes.grows, self.format)?;
+        let names = axes.names.clone().map_or_else(|| view.array.dims(), Ok)?;
+        if !self.format.is_zarr() {
+            layout = layout
+                .unlimited(names.iter().zip(&axes.grows).filter(|(_, grows)| **grows).map(|(name, _)| name));
+        }
+        layout = axes.names.iter().fold(layout, |layout, names| layout.dims(names));
+        let marker = marker(view, attributes);
+        // In netCDF and Zarr 2 a fill value marks data as missing, so only a marker may become one.
+        let is_harmless = matches!(self.format, Format::Hdf5 | Format::Zarr3)
+            || self.format == view.array.handle.opened.format && self.format.is_zarr();
+        let unwritten =
+            view.array.fill_value().filter(|_| is_harmless).and_then(|fill| view.change(fill).ok());
+        layout =
+            marker.clone().or(unwritten).into_iter().fold(layout, |layout, fill| layout.fill_value(fill));
+        let array = self.target.create_array(path, &view.shape(), view.dtype(), &layout)?;
+        if let Some(marker) = marker {
+            let is_said =
+                is_netcdf(self.format) || zarr2_fill(&array.node.description(), self.format).is_some();
+            attributes.set(FILL_VALUE, marker.into());
+            attributes.retain(|name| !(is_said && name == FILL_VALUE));
+        }
+        Ok(array)
+    }
+
+    fn attributes(
+        &mut self,
+        path: &str,
+        attributes: &Attributes,
+        set: impl Fn(&str, Attribute) -> Result<()>,
+    ) -> Result<()> {
+        for (name, value) in attributes.iter() {
+            let Err(refusal) = value.clone().and_then(|value| set(name, value.clone())) else { continue };
+            if refusal.is_of_the_machine() {
+                return Err(refusal);
+            }
+            self.notes.push(match value.ok().and_then(stand_in::as_json).map(|json| set(name, json)) {
+                Some(Ok(())) => format!("{path}: the attribute {name:?} is written as JSON"),
+                _ => format!("{path}: the attribute {name:?} is left out ({refusal})"),
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Packing that CF's readers would misread is restated. What nobody can decode is copied as it is.
+fn stated_for_cf(array: &Array) -> Result<Attributes> {
+    let needs_restating = array.handle.opened.format == Format::Hdf4 || array.stated_packing().is_some();
+    array.cf_attributes().or_else(|error| if needs_restating { Err(error) } else { array.attributes() })
+}
+
+/// The element that `_FillValue` marks as missing, in the type of the view.
+fn marker(view: &View, attributes: &Attributes) -> Option<Values> {
+    let (array, dtype) = (&view.array, view.array.dtype());
+    let stored = match attributes.get(FILL_VALUE).ok()? {
+        Some(attribute) if dtype.is_integer() || dtype.is_float() => {
+            let rules = array.number_rules(&Attributes::default()).ok()?;
+            let markers = array.number_rules(attributes).unwrap_or(rules).markers_in(attribute).ok()??;
+            Values::from_bytes(dtype, &[], markers.values()?.element(0).to_vec()).ok()?
+        }
+        Some(attribute) => attribute.values()?.cast(&dtype).ok()?.reshape(&[]).ok()?,
+        None => zarr2_fill(&array.node.description(), array.handle.opened.format).and(array.fill_value())?,
+    };
+    view.change(stored).ok()
+}

@@ -1,0 +1,137 @@
+//! Copies a dataset, or a part of it, into another format or layout, within a memory budget.
+//!
+//! Starting chooses the [`subset`], lays out the target or makes room in it, and plans each array.
+//! Whatever can be refused is refused by then. Running moves the values, here or as the tasks of a
+//! [`cluster`], and the [`target`] changes only at the end.
+
+mod append;
+mod cluster;
+mod define;
+mod dimensions;
+mod options;
+mod stand_in;
+mod storage;
+mod subset;
+mod target;
+mod transfer;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub use cluster::Tasks;
+pub use options::ConvertOptions;
+use subset::Subset;
+use target::Target;
+use transfer::Transfer;
+
+use super::diff::{Difference, compare_all};
+use super::stream::{Budget, Flow, Planned, Stream};
+use crate::{Dataset, Result, runtime};
+
+/// A conversion that is planned and has not run. Dropping it leaves the target as it was.
+pub struct Conversion {
+    /// The arrays that have elements.
+    jobs: Vec<(Transfer, Flow)>,
+    target: Target,
+    notes: Vec<String>,
+    budget: Budget,
+    verify: bool,
+}
+
+impl ConvertOptions {
+    /// Plans a conversion. It fails, before any values move, if the target cannot hold an array or
+    /// the memory cannot hold a chunk.
+    pub fn start(&self, source: &Dataset, target: impl AsRef<Path>) -> Result<Conversion> {
+        self.plan(source, runtime::threads(), || Target::begin(source, target.as_ref(), self))
+    }
+
+    fn plan(
+        &self,
+        source: &Dataset,
+        threads: usize,
+        target: impl FnOnce() -> Result<Target>,
+    ) -> Result<Conversion> {
+        let (budget, mut notes) = (self.budget()?, Vec::new());
+        let subset = Subset::choose(source, self, &mut notes)?;
+        let target = target()?;
+        let transfers = match self.append.as_deref().filter(|_| target.site.appends) {
+            Some(dimension) => {
+                let stream = Stream { budget, folder: &target.spill_folder(), advance: &|_| () };
+                append::append(&subset, &target.dataset, dimension, stream)?
+            }
+            None => define::define(&subset, &target.dataset, self, &mut notes)?,
+        };
+        let (mut jobs, mut wants) = (Vec::new(), Vec::new());
+        for transfer in transfers.into_iter().filter(|transfer| !transfer.view.is_empty()) {
+            match transfer.plan(budget, threads)? {
+                Planned::Flow(flow) => jobs.push((transfer, *flow)),
+                Planned::Needs(bytes) => wants.push((bytes, transfer.view.array)),
+            }
+        }
+        if let Some((bytes, array)) = wants.into_iter().max_by_key(|(bytes, _)| *bytes) {
+            let needed = if bytes < 1_000_000 {
+                format!("{}kB", bytes.div_ceil(1000))
+            } else {
+                format!("{}MB", bytes.div_ceil(1_000_000))
+            };
+            let cause = error!(
+                Limit,
+                "moving one chunk takes {needed} of memory; allow that much, or choose smaller chunks"
+            );
+            return Err(array.named(cause));
+        }
+        Ok(Conversion { jobs, target, notes, budget, verify: self.verify })
+    }
+}
+
+impl Conversion {
+    /// What the target holds in another form, or not at all, one line each. It is never an array's values.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Moves the values, and makes the target appear. `progress` is told, from any thread, how many
+    /// bytes are done and how many there are.
+    pub fn run(mut self, progress: impl Fn(u64, u64) + Sync) -> Result<()> {
+        let (copied, streamed): (Vec<_>, Vec<_>) = self
+            .jobs
+            .iter()
+            .partition(|(transfer, flow)| flow.plan.spill.is_none() && transfer.may_copy_stored());
+        let work = self.jobs.iter().map(|(_, flow)| flow.work()).fold(0, u64::saturating_add);
+        let (done, total) = (AtomicU64::new(0), work.saturating_mul(1 + u64::from(self.verify)));
+        let advance = |bytes| progress(total.min(done.fetch_add(bytes, Ordering::Relaxed) + bytes), total);
+        let stream = Stream { budget: self.budget, folder: &self.target.spill_folder(), advance: &advance };
+
+        for (transfer, Flow { plan, .. }) in copied {
+            for extent in (0..plan.last.blocks.len()).map(|n| plan.last.blocks.get(n)) {
+                runtime::with_threads(plan.threads, || {
+                    runtime::check_interrupt().and_then(|()| transfer.copy(&extent))
+                })?;
+                advance(extent.counts.iter().product::<u64>() * transfer.view.dtype().size() as u64);
+            }
+        }
+        let flows: Vec<&Flow> = streamed.iter().map(|(_, flow)| flow).collect();
+        let is_zarr = self.target.draft.is_some();
+        stream.run(&flows, is_zarr, |n, extent, values| streamed[n].0.write(extent, values))?;
+        if self.verify {
+            let written = self.target.reopen()?;
+            let checks = self.jobs.iter().map(|(transfer, _)| transfer.check_in(&written));
+            require_none(compare_all(checks.collect::<Result<_>>()?, stream)?, &written)?;
+            written.close()?;
+        }
+        progress(total, total);
+        self.target.publish()
+    }
+}
+
+fn require_none(differences: Vec<Difference>, written: &Dataset) -> Result<()> {
+    let failure = |found| error!(Corrupt, "what was written does not read back as the source: {found}");
+    differences.first().map_or(Ok(()), |found| Err(written.handle.naming("/", failure(found))))
+}
+
+impl fmt::Debug for Conversion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Conversion({} arrays to {:?})", self.jobs.len(), self.target.dataset.source_name())
+    }
+}

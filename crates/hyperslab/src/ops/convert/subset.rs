@@ -1,0 +1,116 @@
+//! Which groups and arrays of the source are copied, and which cells of them.
+
+use std::collections::HashSet;
+
+use super::ConvertOptions;
+use crate::format::Node;
+use crate::limits::MAX_GROUP_DEPTH;
+use crate::model::{Picks, Selection};
+use crate::ops::flatten::Flattening;
+use crate::ops::stream::View;
+use crate::{Array, Dataset, Group, Item, Result};
+
+pub struct Subset {
+    /// Parents come before their members.
+    pub groups: Vec<Group>,
+    pub views: Vec<View>,
+    /// Arrays were not chosen by name.
+    pub is_everything: bool,
+}
+
+#[derive(Default)]
+struct Found {
+    groups: Vec<Group>,
+    arrays: Vec<Array>,
+    paths: HashSet<String>,
+    identities: HashSet<u64>,
+}
+
+impl Subset {
+    pub fn choose(source: &Dataset, options: &ConvertOptions, notes: &mut Vec<String>) -> Result<Self> {
+        let mut found = Found::default();
+        match &options.arrays {
+            None => found.add_all(source.get("/")?, notes)?,
+            Some(paths) => {
+                ensure!(!paths.is_empty(), Invalid, "the list of arrays to convert is empty");
+                for path in paths {
+                    found.add_all(source.get(path)?, notes)?;
+                }
+                for array in found.arrays.clone() {
+                    array.companions()?.into_iter().try_for_each(|array| found.add_array(array))?;
+                }
+            }
+        }
+        let cut = |(array, indices): (&Array, _)| {
+            let region =
+                Selection::outer(indices).region(&array.shape()).map_err(|error| array.named(error))?;
+            let Picks::Outer(picks) = region.picks else { unreachable!("the selection is an outer product") };
+            Ok(View::new(array.unified()?.unwrap_or_else(|| array.clone()), picks))
+        };
+        let views = found.arrays.iter().zip(options.query.locate_all(&found.arrays)?).map(cut);
+        Ok(Self {
+            views: views.collect::<Result<_>>()?,
+            groups: found.groups,
+            is_everything: options.arrays.is_none(),
+        })
+    }
+
+    pub fn flattening(&self) -> Flattening {
+        Flattening::of(&self.views.iter().map(|view| view.array.clone()).collect::<Vec<_>>())
+    }
+}
+
+impl Found {
+    fn add_all(&mut self, item: Item, notes: &mut Vec<String>) -> Result<()> {
+        let group = match item {
+            Item::Array(array) => return self.add_array(array),
+            Item::Group(group) => group,
+        };
+        let depth = group.path().matches('/').count();
+        ensure!(depth <= MAX_GROUP_DEPTH, Limit, "groups are nested more than {MAX_GROUP_DEPTH} deep");
+        self.add_parents(&group, &format!("{}/", group.path().trim_end_matches('/')))?;
+        self.is_new(&group.node);
+        let (links, members): (Vec<_>, Vec<_>) =
+            group.with_node(|node| node.members())?.into_iter().partition(|member| member.is_link);
+        notes.extend(links.iter().map(|link| format!("{}: a link is left out", group.path_of(&link.name))));
+        let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
+        for (name, node) in names.iter().zip(group.with_node(|node| Ok(node.open_members(&names)))?) {
+            let path = group.path_of(name);
+            match node.map_err(|error| group.handle.naming(&path, error))? {
+                Some(node) if self.is_new(&node) => self.add_all(group.item(name, node), notes)?,
+                Some(_) if !self.paths.contains(&path) => {
+                    notes.push(format!("{path}: a second name is left out"))
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_array(&mut self, array: Array) -> Result<()> {
+        if array.path() != "/" {
+            self.add_parents(&Group::root(array.handle.clone()), array.path())?;
+        }
+        if self.paths.insert(array.path().to_owned()) {
+            self.arrays.push(array);
+        }
+        Ok(())
+    }
+
+    /// Adds the group before each slash of `path`. Zarr need not have one there.
+    fn add_parents(&mut self, anywhere: &Group, path: &str) -> Result<()> {
+        for (slash, _) in path.match_indices('/') {
+            let parent = &path[..slash.max(1)];
+            if self.paths.insert(parent.to_owned())
+                && let Some(Item::Group(group)) = anywhere.find(parent)?
+            {
+                self.groups.push(group);
+            }
+        }
+        Ok(())
+    }
+
+    fn is_new(&mut self, node: &Node) -> bool {
+        node.object().identity().is_none_or(|identity| self.identities.insert(identity))
+    }
+}

@@ -1,0 +1,273 @@
+//! Where a conversion writes, so that the target changes only when all has gone well.
+//!
+//! | Target | Is built | Appears by |
+//! |---|---|---|
+//! | New, on disk | beside it | one rename |
+//! | A file to append to | in a copy beside it | one rename |
+//! | New, on S3 | in place, without metadata | its metadata |
+//! | A store to append to, or to replace on S3 | below a hidden prefix | moving chunks, then metadata |
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+
+use super::ConvertOptions;
+use crate::api::{Dataset, Handle, OpenOptions, name_of};
+use crate::format;
+use crate::model::Format;
+use crate::store::{Draft, LocalFile, Location, Staging, Store, hidden_name, is_metadata};
+use crate::{Error, Result, interruptible, runtime};
+
+/// Marks a prefix on S3 as ours until it has metadata, so that what a kill leaves can be overwritten.
+const UNFINISHED: &str = "unfinished";
+
+pub struct Target {
+    pub dataset: Dataset,
+    pub site: Site,
+    /// Where the dataset is opened again to be checked.
+    place: Location,
+    /// Zarr only.
+    pub draft: Option<(Arc<Draft>, Store)>,
+    /// What only the process that began the conversion has.
+    owner: Option<Owner>,
+}
+
+/// What another process needs to write to the same target.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Site {
+    /// The directory that is renamed to the target.
+    staged: Option<PathBuf>,
+    /// A hidden prefix of the store, for all that is temporary.
+    pub hidden: String,
+    writes_in_place: bool,
+    pub appends: bool,
+}
+
+struct Owner {
+    location: Location,
+    staging: Option<Staging>,
+    /// The file that is appended to: its lock, and how it looked.
+    original: Option<(Arc<LocalFile>, Stamp)>,
+}
+
+type Stamp = (u64, SystemTime);
+
+impl Target {
+    pub fn begin(source: &Dataset, typed: &Path, options: &ConvertOptions) -> Result<Self> {
+        let location = Location::parse(typed, &options.storage)?;
+        let name = name_of(typed, &location);
+        let begin = || {
+            check_apart(source, &location)?;
+            let (site, owner) = prepare(&location, &name, options)?;
+            let mut target = Self::open(&location, &name, site, options)?;
+            target.owner = Some(owner);
+            if let (Some((_, store)), true) = (&target.draft, target.is_new_on_s3()) {
+                store.put(&hidden_name(UNFINISHED), &[])?;
+            }
+            Ok(target)
+        };
+        begin().map_err(|error: Error| error.in_file(&name))
+    }
+
+    /// The target of a conversion that another process began.
+    pub fn join(typed: &Path, site: Site, options: &ConvertOptions) -> Result<Self> {
+        let location = Location::parse(typed, &options.storage)?;
+        let name = name_of(typed, &location);
+        if let Location::Local(path) = &location {
+            let is_shared = site.staged.as_ref().unwrap_or(path).is_dir();
+            ensure!(
+                is_shared,
+                NotFound,
+                "{name}: this worker does not see the target; use S3 or a shared disk"
+            );
+        }
+        Self::open(&location, &name, site, options).map_err(|error| error.in_file(&name))
+    }
+
+    fn open(location: &Location, name: &str, site: Site, options: &ConvertOptions) -> Result<Self> {
+        let mut place = site.staged.clone().map_or_else(|| location.clone(), Location::Local);
+        let mut draft = None;
+        if !matches!(&place, Location::Local(path) if path.is_file()) {
+            let prefix = if site.writes_in_place { String::new() } else { format!("{}/new/", site.hidden) };
+            let store = place.store()?;
+            let keys = Draft::new(store.clone(), prefix, site.appends);
+            (place, draft) = (Location::Keys(keys.clone()), Some((keys, store)));
+        }
+        let opened = match site.appends {
+            true => format::open(OpenOptions::new().origin(place.clone())?, true)?,
+            false => format::create(&place, options.format_for(name)?, false)?,
+        };
+        let handle = Handle::for_reading(name.to_owned(), None, opened).writable(!site.appends, None);
+        Ok(Self { dataset: Dataset::new(handle), site, place, draft, owner: None })
+    }
+
+    /// Where spills go. The system's own directory is often small, or in memory.
+    pub fn spill_folder(&self) -> PathBuf {
+        match self.owner.as_ref().map(|owner| (&owner.location, &self.site.staged)) {
+            Some((_, Some(staged))) => staged.parent().unwrap_or(staged).to_owned(),
+            Some((Location::Local(store), None)) => store.clone(),
+            _ => env::temp_dir(),
+        }
+    }
+
+    /// Closes the dataset, and gives what was written, as a reader will find it.
+    pub fn reopen(&self) -> Result<Dataset> {
+        self.dataset.close()?;
+        self.draft.iter().for_each(|(draft, _)| draft.seal());
+        let options = OpenOptions::new();
+        options.open_origin(self.dataset.source_name().to_owned(), options.origin(self.place.clone())?)
+    }
+
+    pub fn publish(&mut self) -> Result<()> {
+        self.dataset.close()?;
+        runtime::check_interrupt()?;
+        // Half a commit is worse than either end of it.
+        let name = self.dataset.source_name().to_owned();
+        interruptible(|| false, || self.commit()).map_err(|error| error.in_file(&name))
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let owner =
+            self.owner.as_ref().ok_or_else(|| error!(Invalid, "only its starter ends a conversion"))?;
+        if let (Some((_, stamp)), Location::Local(path)) = (&owner.original, &owner.location) {
+            ensure!(stamp_of(path)? == *stamp, Changed, "another program has changed it meanwhile");
+        }
+        if let Some((draft, store)) = &self.draft {
+            draft.check_unchanged()?;
+            if !self.site.appends && !self.site.writes_in_place {
+                store.put(&hidden_name(UNFINISHED), &[])?;
+                clear(store, |name| name == self.site.hidden || name == hidden_name(UNFINISHED))?;
+            }
+            draft.commit()?;
+            store.remove_below(&self.site.hidden)?;
+            if store.is_remote() {
+                store.delete(&hidden_name(UNFINISHED))?;
+            }
+        }
+        self.owner.take().and_then(|owner| owner.staging).map_or(Ok(()), Staging::publish)
+    }
+
+    /// Removes the files that a killed worker was writing.
+    pub fn sweep(&self) -> Result<()> {
+        self.site.staged.as_deref().map_or(Ok(()), crate::store::remove_temporaries)
+    }
+
+    fn is_new_on_s3(&self) -> bool {
+        self.site.writes_in_place && self.site.staged.is_none()
+    }
+}
+
+impl Drop for Target {
+    fn drop(&mut self) {
+        interruptible(
+            || false,
+            || {
+                _ = self.dataset.discard();
+                let (Some((_, used)), Some(Owner { location, staging: None, .. })) =
+                    (&self.draft, &self.owner)
+                else {
+                    return;
+                };
+                // A store whose upload has failed does nothing more.
+                _ = used.settle();
+                _ = location.store().and_then(|store| match self.is_new_on_s3() {
+                    true => clear(&store, |_| false),
+                    false => store.remove_below(&self.site.hidden),
+                });
+            },
+        );
+    }
+}
+
+fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<(Site, Owner)> {
+    let hidden = hidden_name(&format!("{:016x}", fastrand::u64(..)));
+    let mut site = Site { staged: None, hidden, writes_in_place: false, appends: false };
+    let mut owner = Owner { location: location.clone(), staging: None, original: None };
+    let may_append = options.append.is_some();
+    ensure!(!(may_append && options.overwrite), Invalid, "it cannot be both appended to and overwritten");
+    match location {
+        Location::Local(path) if may_append && path.is_dir() => site.appends = true,
+        Location::Local(path) if may_append && path.exists() => {
+            let (original, stamp) = (LocalFile::open(path, true)?, stamp_of(path)?);
+            original.lock_as_hdf5(false)?;
+            let staging = Staging::begin(path, false, true)?;
+            fs::copy(path, staging.path())?;
+            (site.appends, owner.original, owner.staging) = (true, Some((original, stamp)), Some(staging));
+        }
+        Location::Local(path) => {
+            owner.staging =
+                Some(Staging::begin(path, options.format_for(name)?.is_zarr(), options.overwrite)?);
+            site.writes_in_place = true;
+        }
+        _ => {
+            let entries = location.store()?.list("")?;
+            let entries = entries.ok_or_else(|| error!(Unsupported, "a web server cannot be written to"))?;
+            let is_store = entries.iter().any(|entry| is_metadata(&entry.name));
+            let is_unfinished = entries.iter().any(|entry| entry.name == hidden_name(UNFINISHED));
+            (site.appends, site.writes_in_place) = (may_append && is_store, entries.is_empty());
+            if !site.appends {
+                let format: Format = options.format_for(name)?;
+                ensure!(
+                    format.is_zarr(),
+                    Unsupported,
+                    "only Zarr is written to a URL; write {format} to a local file"
+                );
+            }
+            if !site.appends && !site.writes_in_place {
+                ensure!(
+                    is_store || is_unfinished,
+                    Exists,
+                    "it holds objects and is not a Zarr store, so it is not overwritten"
+                );
+                let what = if is_store {
+                    "it exists already"
+                } else {
+                    "a conversion to it is running, or was killed"
+                };
+                ensure!(options.overwrite, Exists, "{what}; ask to overwrite it, or choose another name");
+            }
+        }
+    }
+    site.staged = owner.staging.as_ref().map(Staging::path);
+    Ok((site, owner))
+}
+
+/// Refuses a target that is a source, lies inside one, or holds one.
+fn check_apart(source: &Dataset, target: &Location) -> Result<()> {
+    let real = |path: &Path| {
+        let in_parent = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        let is_local = path.is_absolute();
+        is_local
+            .then(|| path.canonicalize().ok().or_else(in_parent))
+            .flatten()
+            .unwrap_or_else(|| path.to_owned())
+    };
+    let target = real(target.name().as_ref());
+    for file in source.location().into_iter().chain(source.files().iter().map(String::as_str)) {
+        let real = real(file.as_ref());
+        ensure!(real != target, Invalid, "the target is also a source");
+        let is_nested = target.starts_with(&real) || real.starts_with(&target);
+        ensure!(!is_nested, Invalid, "the target and the source {file} lie one inside the other");
+    }
+    Ok(())
+}
+
+fn stamp_of(path: &Path) -> Result<Stamp> {
+    let metadata = fs::metadata(path)?;
+    Ok((metadata.len(), metadata.modified()?))
+}
+
+/// Empties a store. The root's metadata goes first, so that no reader takes the rest for a dataset.
+fn clear(store: &Store, is_spared: impl Fn(&str) -> bool) -> Result<()> {
+    let mut entries = store.list("")?.unwrap_or_default();
+    entries.retain(|entry| !is_spared(&entry.name));
+    entries.sort_by_key(|entry| (!is_metadata(&entry.name), entry.name == hidden_name(UNFINISHED)));
+    let remove = |entry: &crate::store::Entry| match entry.is_prefix {
+        true => store.remove_below(&entry.name),
+        false => store.delete(&entry.name),
+    };
+    entries.iter().try_for_each(remove)
+}

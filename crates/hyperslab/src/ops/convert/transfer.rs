@@ -1,0 +1,84 @@
+//! One array's way from the source into the target.
+//!
+//! Nothing else has the target open, and blocks are whole chunks. So blocks are written without the
+//! handle's lock: one at a time, or in Zarr, whose chunks are independent, several at once.
+
+use crate::model::{Pick, Values};
+use crate::ops::diff::Comparison;
+use crate::ops::stream::{Budget, Flow, Grain, Planned, View};
+use crate::plan::rechunk::{Extent, Ruler, Side};
+use crate::{Array, Dataset, Result, engine};
+
+pub struct Transfer {
+    pub view: View,
+    pub array: Array,
+    /// Where the view starts in the array.
+    pub offset: Vec<u64>,
+}
+
+impl Transfer {
+    pub fn plan(&self, budget: Budget, threads: usize) -> Result<Planned> {
+        let grain = Grain::of_writes(&self.array.node.description());
+        let rulers =
+            grain.lengths.iter().zip(&self.offset).map(|(&length, &offset)| Ruler::new(length, offset));
+        let side = Side { rulers: rulers.collect(), scratch: grain.scratch };
+        // Elements that are not plain numbers may be converted once more on their way into the file.
+        let held =
+            if self.array.dtype().word_size().is_some() { 0 } else { self.array.dtype().size() as u64 };
+        Flow::plan(self.view.clone(), side, held, budget, threads)
+    }
+
+    pub fn write(&self, extent: &Extent, values: &Values) -> Result<()> {
+        let write =
+            || self.array.write_region(&self.placed(extent).region(), &values.cast(&self.array.dtype())?);
+        write().map_err(|error| self.array.named(error))
+    }
+
+    /// Whether [`Self::copy`] is worth trying, by what the two arrays say of themselves.
+    pub fn may_copy_stored(&self) -> bool {
+        let (from, to) = (&self.view.array, &self.array);
+        let origin = Extent { origin: vec![0; self.offset.len()], counts: self.view.shape() };
+        let (Some(start), Some(lengths)) = (self.view.start_of(&origin), to.shards().or(to.chunks())) else {
+            return false;
+        };
+        let is_aligned = |corner: &[u64]| corner.iter().zip(&lengths).all(|(at, length)| at % length == 0);
+        let is_encoded = !to.filters().is_empty() || to.shards().is_some();
+        let is_alike =
+            (from.chunks(), from.shards(), from.filters()) == (to.chunks(), to.shards(), to.filters());
+        is_encoded && is_alike && is_aligned(&start) && is_aligned(&self.offset)
+    }
+
+    /// Copies a block as it is stored if that can be done, and else by its values.
+    pub fn copy(&self, extent: &Extent) -> Result<()> {
+        if let Some(start) = self.view.start_of(extent).filter(|_| self.may_copy_stored()) {
+            let (from, node) = (self.view.stored()?, &self.array.node);
+            let (sink, to) = (node.sink(), node.stored());
+            let (sink, to) =
+                sink.and_then(|sink| Ok((sink, to?))).map_err(|error| self.array.named(error))?;
+            let is_blank = self.offset.iter().all(|&offset| offset == 0);
+            // A failure comes again on the other way, which knows whose fault it is.
+            if engine::copy_stored((&from, &start), (&to, &self.placed(extent)), &sink, is_blank)
+                .unwrap_or(false)
+            {
+                return Ok(());
+            }
+        }
+        self.write(extent, &self.view.read(extent)?)
+    }
+
+    /// What was to be written, against what `written` holds there.
+    pub fn check_in(&self, written: &Dataset) -> Result<Comparison> {
+        let picks = self.offset.iter().zip(self.view.shape()).map(|(&at, count)| Pick::span(at, count));
+        let array = written.array(self.array.path())?;
+        let (found, expected) = (array.shape(), self.array.shape());
+        if found != expected {
+            return Err(array.named(error!(Corrupt, "its shape reads back as {found:?}, not {expected:?}")));
+        }
+        Ok(Comparison { views: [self.view.clone(), View::new(array, picks.collect())], rules: None })
+    }
+
+    fn placed(&self, extent: &Extent) -> Extent {
+        let origin = extent.origin.iter().zip(&self.offset).map(|(origin, offset)| origin + offset);
+        Extent { origin: origin.collect(), counts: extent.counts.clone() }
+    }
+}

@@ -1,0 +1,62 @@
+//! Compares the values of two datasets, whatever their formats and chunks, in bounded memory.
+
+mod elements;
+mod report;
+mod tally;
+
+use indexmap::IndexMap;
+pub use report::Difference;
+use report::Finding;
+pub use tally::{Comparison, compare_all};
+
+use super::flatten::Flattening;
+use super::stream::{Budget, Stream, View};
+use crate::{Array, Dataset, Result};
+
+const BUDGET: Budget = Budget::Usual(256 << 20);
+
+/// The arrays whose values differ between two datasets, or that only one of them has.
+///
+/// Values are compared decoded, so packing, time units and types may differ. Missing values equal
+/// each other. Attributes are not compared.
+pub fn diff(a: &Dataset, b: &Dataset) -> Result<Vec<Difference>> {
+    let (mut differences, mut comparisons) = (Vec::new(), Vec::new());
+    for pair in pairs(a, b)? {
+        let (path, finding) = match pair {
+            [Some(ours), Some(theirs)] if ours.shape() != theirs.shape() => {
+                (ours.path().to_owned(), Finding::Shapes(ours.shape(), theirs.shape()))
+            }
+            [Some(ours), Some(theirs)] => {
+                comparisons.push(Comparison::by_meaning([whole(ours)?, whole(theirs)?])?);
+                continue;
+            }
+            [Some(only), None] | [None, Some(only)] => {
+                (only.path().to_owned(), Finding::OnlyIn(only.source_name().to_owned()))
+            }
+            [None, None] => continue,
+        };
+        differences.push(Difference::new(path, finding));
+    }
+    let stream = Stream { budget: BUDGET, folder: &std::env::temp_dir(), advance: &|_| () };
+    differences.extend(compare_all(comparisons, stream)?);
+    differences.sort_by(|a, b| a.path().cmp(b.path()));
+    Ok(differences)
+}
+
+/// Arrays pair up by path, or by the path that a conversion would give them.
+fn pairs(a: &Dataset, b: &Dataset) -> Result<Vec<[Option<Array>; 2]>> {
+    let mut pairs: IndexMap<String, [Option<Array>; 2]> = IndexMap::new();
+    for (side, dataset) in [a, b].into_iter().enumerate() {
+        let arrays = dataset.walk().collect::<Result<Vec<_>>>()?;
+        let flattening = Flattening::of(&arrays);
+        for array in arrays {
+            let pair = pairs.entry(flattening.of_array(&array)).or_default();
+            pair[side] = Some(array);
+        }
+    }
+    Ok(pairs.into_values().collect())
+}
+
+fn whole(array: Array) -> Result<View> {
+    Ok(View::whole(array.unified()?.unwrap_or(array)))
+}

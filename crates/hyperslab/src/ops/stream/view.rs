@@ -1,0 +1,116 @@
+//! A cut of an array, with its values changed on the way if need be, that reads box by box.
+
+use std::sync::Arc;
+
+use super::grain::{Grain, bytes_of};
+use super::room::Rooms;
+use crate::layout::{Stored, Transform};
+use crate::model::{DataType, Pick, Region, Values};
+use crate::plan::rechunk::{Extent, Ruler, Side};
+use crate::{Array, Result};
+
+#[derive(Clone)]
+pub struct View {
+    pub array: Array,
+    /// One for each axis. None is dropped.
+    pub picks: Vec<Pick>,
+    change: Option<(DataType, Transform)>,
+}
+
+impl View {
+    pub fn new(array: Array, picks: Vec<Pick>) -> Self {
+        Self { array, picks, change: None }
+    }
+
+    pub fn whole(array: Array) -> Self {
+        let picks = array.shape().into_iter().map(|length| Pick::span(0, length)).collect();
+        Self::new(array, picks)
+    }
+
+    /// Passes the stored values through `change`, which gives `dtype`.
+    pub fn changed(
+        self,
+        dtype: DataType,
+        change: impl Fn(Values) -> Result<Values> + Send + Sync + 'static,
+    ) -> Self {
+        Self { change: Some((dtype, Arc::new(change))), ..self }
+    }
+
+    pub fn shape(&self) -> Vec<u64> {
+        self.picks.iter().map(Pick::len).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.shape().contains(&0)
+    }
+
+    pub fn dtype(&self) -> DataType {
+        self.change.as_ref().map_or_else(|| self.array.dtype(), |(dtype, _)| dtype.clone())
+    }
+
+    /// Changes values that did not come through [`Self::read`], such as the fill value.
+    pub fn change(&self, stored: Values) -> Result<Values> {
+        match &self.change {
+            Some((_, change)) => change(stored).map_err(|error| self.array.named(error)),
+            None => Ok(stored),
+        }
+    }
+
+    pub fn read(&self, extent: &Extent) -> Result<Values> {
+        self.read_in(extent, &Rooms::default())
+    }
+
+    /// Where a box starts in the array, if the view is a plain window on it.
+    pub fn start_of(&self, extent: &Extent) -> Option<Vec<u64>> {
+        let start = |(pick, origin): (&Pick, &u64)| match pick {
+            Pick::Steps { start, step: 1, .. } if self.change.is_none() => Some(start + origin),
+            _ => None,
+        };
+        self.picks.iter().zip(&extent.origin).map(start).collect()
+    }
+
+    pub fn stored(&self) -> Result<Arc<Stored>> {
+        self.array.handle.reading(self.array.path(), || self.array.node.stored())
+    }
+
+    pub fn grain(&self) -> Result<Grain> {
+        Grain::of_reads(&*self.stored()?).map_err(|error| self.array.named(error))
+    }
+
+    /// Where the array's chunks fall in the view. That is a guess for steps and lists.
+    pub fn side(&self, grain: &Grain) -> Side {
+        let ruler = |(pick, &length): (&Pick, &u64)| match *pick {
+            Pick::Steps { start, step, .. } => {
+                let (length, stride) = (length.max(1), step.unsigned_abs());
+                let before = if step > 0 { start % length } else { length - 1 - start % length };
+                Ruler::new(length.div_ceil(stride), before / stride)
+            }
+            Pick::List(ref positions) => Ruler::new(length, positions.first().copied().unwrap_or(0)),
+        };
+        Side { rulers: self.picks.iter().zip(&grain.lengths).map(ruler).collect(), scratch: grain.scratch }
+    }
+
+    /// The bytes that one element takes while it is read. A change may pass through `float64`.
+    pub fn element_bytes(&self, grain: &Grain) -> u64 {
+        let changed = self.change.as_ref().map_or(0, |(dtype, _)| bytes_of(dtype) + 8);
+        grain.copies * bytes_of(&self.array.dtype()) + changed
+    }
+
+    /// The size of the elements that are read, from the array or from a spill.
+    pub(super) fn stored_size(&self) -> usize {
+        self.array.dtype().size().max(self.dtype().size())
+    }
+
+    pub(super) fn read_in(&self, extent: &Extent, rooms: &Rooms) -> Result<Values> {
+        let part = |axis: usize| {
+            let (pick, first, count) = (&self.picks[axis], extent.origin[axis], extent.counts[axis]);
+            match pick {
+                Pick::Steps { step, .. } => Pick::Steps { start: pick.nth(first), step: *step, count },
+                Pick::List(positions) => Pick::List(positions[first as usize..][..count as usize].to_vec()),
+            }
+        };
+        let region = Region::outer((0..self.picks.len()).map(part).collect());
+        let Array { handle, node, .. } = &self.array;
+        self.change(handle.reading(self.array.path(), || rooms.read(&*node.stored()?, &region))?)
+    }
+}

@@ -1,0 +1,157 @@
+//! A Zarr store that is being written and does not show yet. Metadata is held in memory until it is
+//! committed. Chunks go below a prefix, from where they are moved into place if it is not empty.
+//!
+//! Several processes may have drafts of one store. Only one of them commits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+
+use super::staging::TEMPORARY_PREFIX;
+use super::{Blob, Entry, KeyStore, Memory, Store};
+use crate::Result;
+use crate::runtime::{self, lock};
+
+/// The keys that make something a group or an array come last.
+const METADATA: [&str; 5] = [".zattrs", ".zarray", ".zgroup", ".zmetadata", "zarr.json"];
+
+pub struct Draft {
+    store: Store,
+    /// Empty, or with a closing `/`.
+    prefix: String,
+    /// What is in the store stays, and shows through.
+    extends: bool,
+    held: Mutex<BTreeMap<String, Document>>,
+    /// Chunks are read as they were written, and no longer as they were before.
+    is_sealed: AtomicBool,
+}
+
+#[derive(Clone)]
+struct Document {
+    /// `None` removes it.
+    new: Option<Bytes>,
+    old: Option<Bytes>,
+}
+
+/// A name for a prefix that listings and readers pass over.
+pub fn hidden_name(label: &str) -> String {
+    format!("{TEMPORARY_PREFIX}{label}")
+}
+
+pub fn is_metadata(key: &str) -> bool {
+    METADATA.contains(&leaf(key))
+}
+
+fn leaf(key: &str) -> &str {
+    key.rsplit('/').next().unwrap_or(key)
+}
+
+impl Draft {
+    pub fn new(store: Store, prefix: String, extends: bool) -> Arc<Self> {
+        Arc::new(Self { store, prefix, extends, held: Mutex::default(), is_sealed: AtomicBool::new(false) })
+    }
+
+    pub fn seal(&self) {
+        self.is_sealed.store(true, Ordering::Relaxed);
+    }
+
+    /// Fails if another writer has changed the metadata that this draft changes.
+    pub fn check_unchanged(&self) -> Result<()> {
+        for (key, document) in lock(&self.held).iter() {
+            ensure!(self.old(key)? == document.old, Changed, "another program has changed {key} meanwhile");
+        }
+        Ok(())
+    }
+
+    /// Moves the chunks into place, and then stores the metadata, with that of the root last.
+    pub fn commit(&self) -> Result<()> {
+        if let Some(folder) = self.prefix.strip_suffix('/') {
+            let keys = self.store.keys_below(folder)?;
+            runtime::map_waiting(keys.len(), |n| self.store.rename(&keys[n], &keys[n][self.prefix.len()..]))?;
+        }
+        self.store.sync()?;
+        let turn = |key: &str| {
+            (std::cmp::Reverse(key.matches('/').count()), METADATA.iter().position(|name| *name == leaf(key)))
+        };
+        let mut documents: Vec<_> = lock(&self.held).clone().into_iter().collect();
+        documents.sort_by_key(|(key, _)| turn(key));
+        for together in documents.chunk_by(|a, b| turn(&a.0) == turn(&b.0)) {
+            for (key, document) in together {
+                document
+                    .new
+                    .as_ref()
+                    .map_or_else(|| self.store.delete(key), |new| self.store.put_behind(key, new))?;
+            }
+            self.store.settle()?;
+        }
+        self.store.sync()
+    }
+
+    fn old(&self, key: &str) -> Result<Option<Bytes>> {
+        let blob = if self.extends { self.store.blob(key)? } else { None };
+        blob.map_or(Ok(None), |blob| blob.fetch().wait())
+    }
+
+    fn hold(&self, key: &str, new: Option<Bytes>) -> Result<()> {
+        let mut held = lock(&self.held);
+        let old = held.get(key).map_or_else(|| self.old(key), |document| Ok(document.old.clone()))?;
+        held.insert(key.to_owned(), Document { new, old });
+        Ok(())
+    }
+}
+
+impl KeyStore for Draft {
+    fn blob(&self, key: &str) -> Result<Option<Blob>> {
+        if let Some(document) = lock(&self.held).get(key) {
+            return Ok(document.new.clone().map(|bytes| Blob::whole(Memory::source(bytes))));
+        }
+        if !is_metadata(key) && self.is_sealed.load(Ordering::Relaxed) {
+            return self.store.blob(&format!("{}{key}", self.prefix));
+        }
+        if self.extends { self.store.blob(key) } else { Ok(None) }
+    }
+
+    /// New chunks are not listed.
+    fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
+        let old = if self.extends { self.store.list(prefix)? } else { None };
+        let mut entries: BTreeSet<Entry> = old.into_iter().flatten().collect();
+        let folder = if prefix.is_empty() { String::new() } else { format!("{prefix}/") };
+        let held = lock(&self.held);
+        for (key, _) in held.range(folder.clone()..).filter(|(_, document)| document.new.is_some()) {
+            let Some(rest) = key.strip_prefix(&folder) else { break };
+            let name = rest.split('/').next().unwrap_or(rest);
+            entries.insert(Entry { name: name.to_owned(), is_prefix: name != rest });
+        }
+        Ok(Some(entries.into_iter().filter(|entry| !entry.name.starts_with(TEMPORARY_PREFIX)).collect()))
+    }
+
+    fn is_remote(&self) -> bool {
+        self.store.is_remote()
+    }
+
+    fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        self.put_behind(key, bytes).and_then(|()| self.settle())
+    }
+
+    fn put_behind(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        if is_metadata(key) {
+            return self.hold(key, Some(Bytes::copy_from_slice(bytes)));
+        }
+        self.store.put_behind(&format!("{}{key}", self.prefix), bytes)
+    }
+
+    fn settle(&self) -> Result<()> {
+        self.store.settle()
+    }
+
+    fn delete(&self, key: &str) -> Result<()> {
+        ensure!(is_metadata(key), Unsupported, "the chunk {key} cannot be removed from a draft");
+        self.hold(key, None)
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.store.sync()
+    }
+}
