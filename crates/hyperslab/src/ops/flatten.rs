@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use crate::{Array, Format};
 
-const FIELDS: [&str; 3] = ["Data Fields", "Geolocation Fields", "Profile Fields"];
+const FIELDS: [&str; 2] = ["Data Fields", "Geolocation Fields"];
 /// A Zarr store that is one array has no name for it.
 const ROOT_ARRAY: &str = "/array";
 

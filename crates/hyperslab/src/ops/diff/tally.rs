@@ -67,7 +67,7 @@ impl Comparison {
 
     /// A chunk that needs more than the budget gets it, since the work has been done or asked for.
     fn flow(&self, budget: Budget) -> Result<Flow> {
-        let ([ours, theirs], (Budget::Strict(bytes) | Budget::Usual(bytes))) = (&self.views, budget);
+        let ([ours, theirs], Budget::Strict(bytes) | Budget::Usual(bytes)) = (&self.views, budget);
         let grain = theirs.grain()?;
         let (side, held) = (theirs.side(&grain), theirs.element_bytes(&grain));
         match Flow::plan(ours.clone(), side, held, Budget::Usual(bytes), runtime::threads())? {

@@ -1,0 +1,171 @@
+"""A target changes wholly or not at all, whether it is made, replaced or appended to."""
+
+import signal
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import h5py
+import numpy as np
+import pytest
+import xarray as xr
+from convert_files import LAT, TARGETS, contents, field, load, weather
+from s3_server import s3  # noqa: F401
+
+import hyperslab as hs
+
+
+def damaged(path, days=range(6)):
+    """Its last chunk of temperatures does not decode."""
+    weather(path, days, zlib=True, chunksizes=(1, 21, 36))
+    with h5py.File(path) as file:
+        offset = file["t"].id.get_chunk_info(len(days) - 1).byte_offset
+    with open(path, "r+b") as file:
+        file.seek(offset + 30)
+        file.write(b"damage")
+    return path
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_failure_leaves_what_was_there(tmp_path, target):
+    good, bad = weather(tmp_path / "good.nc", [0]), damaged(tmp_path / "bad.nc", range(1, 5))
+    hs.convert(good, tmp_path / "old", target)
+    before = contents(tmp_path)
+    with pytest.raises(FileExistsError):
+        hs.convert(good, tmp_path / "old", target)
+    for name, options in [("new", {}), ("old", {"overwrite": True}), ("old", {"append": "time"})]:
+        with pytest.raises(hs.Error, match=r"bad.nc: /t: chunk"):
+            hs.convert(bad, tmp_path / name, target, compression=None, **options)
+        assert contents(tmp_path) == before
+
+
+def test_verifying_finds_damage_in_chunks_that_were_copied_as_stored(tmp_path):
+    with pytest.raises(hs.Error, match="/t: chunk"):
+        hs.convert(damaged(tmp_path / "bad.nc"), tmp_path / "out.nc", verify=True)
+    assert not (tmp_path / "out.nc").exists()
+
+
+def test_a_target_that_is_a_source_is_refused(tmp_path):
+    days = [weather(tmp_path / f"{day}.nc", [day]) for day in range(2)]
+    hs.convert(days[0], tmp_path / "a.zarr")
+    (tmp_path / "link.nc").symlink_to(days[0])
+    before = contents(tmp_path)
+    store = tmp_path / "a.zarr"
+    pairs = [(days[0], tmp_path / "link.nc"), (str(tmp_path / "?.nc"), days[1]), (store, store / "b.zarr")]
+    for source, target in [*pairs, (store / "t", store)]:
+        with pytest.raises(hs.Error, match="source"):
+            hs.convert(source, target, overwrite=True)
+    assert contents(tmp_path) == before
+
+
+def test_an_interrupt_cleans_up(tmp_path, command):
+    """The source's server holds back one chunk, so the signal comes in mid-run."""
+    hs.convert(weather(tmp_path / "in.nc", chunksizes=(1, 21, 36)), tmp_path / "in.zarr")
+    hs.convert(tmp_path / "in.nc", tmp_path / "out.zarr")
+    before, asked, done = contents(tmp_path), threading.Event(), threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            path = tmp_path / self.path[1:]
+            if self.path.endswith("t/c/3/0/0"):
+                asked.set()
+                done.wait()
+                return
+            body = path.read_bytes() if path.is_file() else b""
+            self.send_response(200 if path.is_file() else 404)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET  # noqa: N815
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/in.zarr"
+        process = subprocess.Popen([command.program, "convert", url, "out.zarr", "--overwrite"], cwd=tmp_path)
+        try:
+            assert asked.wait(60) and contents(tmp_path) != before
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == -signal.SIGINT
+        finally:
+            process.kill()
+            done.set()
+            server.shutdown()
+    assert contents(tmp_path) == before
+
+
+def require_days(path, count):
+    expected, found = field(range(count)), load(path)
+    expected[:, 1, 2] = np.nan
+    np.testing.assert_allclose(found["t"], expected, atol=2e-3)
+    assert (found["time"] == np.datetime64("2021-06-01") + np.arange(count)).all()
+    assert found["t"].encoding["add_offset"] == 285
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_new_steps_go_into_the_targets_packing_and_time_units(tmp_path, target):
+    chunks = None if target == "netcdf3" else {"time": 4}
+    for days, offset in [(range(3), 285.0), (range(3, 9), 290.0), ([9], 285.0)]:
+        source = weather(tmp_path / "in.nc", days, offset=offset, zlib=True)
+        hs.convert(source, tmp_path / "out", target, append="time", chunks=chunks, verify=True)
+    require_days(tmp_path / "out", 10)
+    assert not list(tmp_path.rglob(".hyperslab*"))
+
+
+@pytest.mark.parametrize("target", ["netcdf4", "zarr3"])
+@pytest.mark.parametrize(
+    ("days", "changes", "options", "cause"),
+    [
+        ([3, 4], {}, {}, "2021-06-04.* is there already"),
+        ([0], {}, {}, "out of order"),
+        ([4], {"lat": LAT + 1}, {}, "grids differ: /lat"),
+        ([4], {}, {"isel": {"lon": slice(3)}}, "grids differ"),
+        ([4], {"units": "degC"}, {}, "degC"),
+        ([4], {}, {"arrays": ["time"]}, "/t: the source has no new steps"),
+        ([29], {"offset": 310.0}, {}, "/t: .* does not fit"),
+    ],
+)
+def test_steps_that_do_not_belong_are_refused(tmp_path, target, days, changes, options, cause):
+    hs.convert(weather(tmp_path / "in.nc", [2, 3], offset=280.0), tmp_path / "out", target)
+    source = weather(tmp_path / "new.nc", days, **changes)
+    before = contents(tmp_path)
+    with pytest.raises(hs.Error, match=cause):
+        hs.convert(source, tmp_path / "out", append="time", **options)
+    assert contents(tmp_path) == before
+
+
+def objects(folder):
+    """The test server may leave empty directories, which are not objects."""
+    return {path: data for path, data in contents(folder).items() if data is not False}
+
+
+@pytest.mark.parametrize("target", ["zarr2", "zarr3"])
+def test_a_store_on_s3_is_made_appended_to_and_replaced(tmp_path, s3, target):  # noqa: F811
+    def convert(source, **options):
+        hs.convert(source, f"{s3.url}/a", target, storage=s3.storage, compression="zstd:1", **options)
+
+    bad = damaged(tmp_path / "bad.nc", range(3, 7))
+    with pytest.raises(hs.Error, match="bad.nc"):
+        convert(bad)
+    assert not objects(s3.folder)
+
+    convert(weather(tmp_path / "in.nc", range(3)), chunks={"time": 2}, verify=True)
+    before = objects(s3.folder)
+    for options in [{}, {"overwrite": True}, {"append": "time"}]:
+        with pytest.raises(hs.Error, match="bad.nc" if options else "exists"):
+            convert(bad, **options)
+        assert objects(s3.folder) == before
+
+    convert(weather(tmp_path / "in.nc", range(3, 5), offset=280.0), append="time", verify=True)
+    require_days(s3.folder / "a", 5)
+    convert(tmp_path / "in.nc", arrays=["height"], overwrite=True, verify=True)
+    xr.testing.assert_equal(load(s3.folder / "a")["height"], load(tmp_path / "in.nc")["height"])
+    assert not [path for path in objects(s3.folder) if path.parts[1] == "t" or ".hyperslab" in str(path)]
+
+
+def test_objects_that_are_no_store_are_not_overwritten(tmp_path, s3):  # noqa: F811
+    (s3.folder / "a.zarr").mkdir()
+    (s3.folder / "a.zarr/thesis.txt").write_text("mine")
+    with pytest.raises(FileExistsError):
+        hs.convert(weather(tmp_path / "in.nc"), f"{s3.url}/a.zarr", storage=s3.storage, overwrite=True)
+    assert list(objects(s3.folder).values()) == [b"mine"]
