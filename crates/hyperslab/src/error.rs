@@ -60,6 +60,11 @@ impl Error {
         self.0.kind
     }
 
+    /// Whether another try might succeed, so that the failure must not be kept or passed over.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self.0.kind, ErrorKind::Io | ErrorKind::Interrupted)
+    }
+
     /// Says where inside the object the fault lies, as in "chunk [3, 4]: ...".
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
         self.0.cause = format!("{place}: {}", self.0.cause);

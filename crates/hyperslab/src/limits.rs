@@ -12,6 +12,9 @@ pub const MAX_ELEMENT_BYTES: usize = 1 << 30;
 pub const MAX_HDF4_EXTENTS: u64 = 1 << 22;
 /// The most code trees of HDF4's skipping Huffman coding, which has one for each byte of an element.
 pub const MAX_HUFFMAN_TREES: u32 = 1024;
+/// The most bytes of HDF-EOS structure metadata, and the most points of a swath that are interpolated from.
+pub const MAX_EOS_METADATA_BYTES: usize = 64 << 20;
+pub const MAX_TIE_POINTS: u64 = 1 << 26;
 /// The deepest nesting of groups.
 pub const MAX_GROUP_DEPTH: usize = 256;
 /// The deepest nesting of virtual arrays that read from each other.

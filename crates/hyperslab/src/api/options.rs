@@ -114,7 +114,11 @@ impl OpenOptions {
 
     pub(crate) fn open_origin(&self, name: String, origin: Origin) -> Result<Dataset> {
         let place = (!matches!(origin.location, Location::Held(_))).then(|| origin.location.name());
-        let opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
+        let mut opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
+        if !self.writable {
+            opened = format::eos::layer(opened, crate::engine::read_whole)
+                .map_err(|error| error.in_file(&name))?;
+        }
         let handle = Handle::for_reading(name, place, opened);
         self.with_packing(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }))
     }

@@ -20,7 +20,7 @@ mod write;
 pub use copy::copy_stored;
 pub use explain::{Plan, explain};
 pub use mosaic::{open_piece, touched_pieces};
-pub use read::{read_into, read_values};
+pub use read::{read_into, read_values, read_whole};
 pub use write::write;
 
 use crate::Result;

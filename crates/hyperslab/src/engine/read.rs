@@ -24,6 +24,12 @@ pub fn read_values(stored: &Stored, region: &Region, cache: &Cache) -> Result<Va
     with_fresh_tables(cache, || read_nested(stored, region, cache, 0))
 }
 
+/// Reads all of a small array that describes others, past the cache.
+pub fn read_whole(stored: &Stored) -> Result<Values> {
+    let picks = stored.shape.iter().map(|&length| crate::model::Pick::span(0, length)).collect();
+    read_values(stored, &crate::model::Region::outer(picks), &Cache::default())
+}
+
 /// Reads a region of elements without variable-length parts into `out`.
 pub fn read_into(stored: &Stored, region: &Region, cache: &Cache, out: &mut [u8]) -> Result<()> {
     if needs_conversion(stored) {

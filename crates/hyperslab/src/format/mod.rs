@@ -4,6 +4,7 @@
 //! `x::create(&Location, ..) -> Result<Opened>`, where a local target exists and is empty.
 
 mod detect;
+pub mod eos;
 mod foreign;
 mod hdf4;
 mod hdf5;

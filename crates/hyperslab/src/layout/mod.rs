@@ -37,6 +37,7 @@ pub struct Stored {
 }
 
 /// Where the elements of an array are.
+#[derive(Clone)]
 pub enum Layout {
     /// Chunks on a grid. A chunk is stored whole, even where it passes the array's edge.
     Chunks { grid: Grid, index: Arc<dyn ChunkIndex>, encoding: Encoding },

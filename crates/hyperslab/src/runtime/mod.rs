@@ -9,7 +9,7 @@ mod per_process;
 mod pool;
 mod settings;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use interrupt::{POLL_INTERVAL, check_interrupt, interruptible};
 pub use pending::Pending;
@@ -20,4 +20,12 @@ pub use settings::{cache_size, set_cache_size, set_threads, threads, with_thread
 /// Locks a mutex. A panic in another thread is reported there, and need not spread.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The value of a cell, made on first use. A failure is not kept, and threads do not wait for each other.
+pub fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> crate::Result<T>) -> crate::Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
 }

@@ -13,8 +13,9 @@ use super::file::{File, Key};
 use super::old_dataset::OldDataset;
 use super::vset::{Vsets, class};
 use super::{image, tag};
+use crate::Result;
 use crate::model::Attributes;
-use crate::{ErrorKind, Result};
+use crate::runtime::get_or_try_init;
 
 /// The number of the entry that stands for the file itself.
 pub const ROOT: usize = 0;
@@ -83,7 +84,7 @@ impl Catalog {
 
     pub fn contents(&self, entry: usize) -> Result<&Contents> {
         let (Entry { kind, contents, .. }, file) = (&self.entries[entry], &self.file);
-        cached(contents, || {
+        get_or_try_init(contents, || {
             let contents = match kind {
                 Kind::Root | Kind::Group(_) => bail!(Name, "this is a group, not an array"),
                 Kind::Table(table) => self.sets.tables[table].contents(file),
@@ -94,14 +95,14 @@ impl Catalog {
                 Kind::Palette { colours, size } => image::palette(file, *colours, *size)?,
             };
             match &contents.stored {
-                Err(error) if is_passing(error) => Err(error.clone()),
+                Err(error) if error.is_passing() => Err(error.clone()),
                 _ => Ok(contents),
             }
         })
     }
 
     pub fn dimensions(&self) -> Result<&Dimensions> {
-        cached(&self.dimensions, || {
+        get_or_try_init(&self.dimensions, || {
             let mut dimensions = Dimensions::default();
             for (entry, Entry { kind, .. }) in self.entries.iter().enumerate() {
                 let axes: Vec<&str> = match kind {
@@ -112,7 +113,7 @@ impl Catalog {
                 };
                 match self.contents(entry) {
                     Ok(contents) => dimensions.add(entry, &axes, &contents.description),
-                    Err(error) if is_passing(&error) => return Err(error),
+                    Err(error) if error.is_passing() => return Err(error),
                     // A damaged data set fails alone, when it is opened.
                     Err(_) => {}
                 }
@@ -147,7 +148,7 @@ impl Catalog {
             }
             Kind::Palette { .. } => {}
         }
-        let by_object = cached(&self.annotations, || annotations(file))?;
+        let by_object = get_or_try_init(&self.annotations, || annotations(file))?;
         gathered.add_annotations(
             file,
             keys.iter().filter_map(|key| by_object.get(key)).flatten().copied().collect(),
@@ -180,17 +181,5 @@ impl Catalog {
 
     fn dataset(&self, group: u16) -> Dataset<'_> {
         Dataset { file: &self.file, sets: &self.sets, group: &self.sets.groups[&group] }
-    }
-}
-
-/// Whether another try might succeed, so that the failure must not be kept.
-fn is_passing(error: &crate::Error) -> bool {
-    matches!(error.kind(), ErrorKind::Io | ErrorKind::Interrupted)
-}
-
-fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
     }
 }

@@ -12,6 +12,7 @@ use crate::format::hdf4::vset::Vdata;
 use crate::layout::{Chunk, ChunkCoords, ChunkIndex, Encoding, Grid, Layout};
 use crate::limits::{MAX_HDF4_EXTENTS, MAX_RANK};
 use crate::model::byte_count;
+use crate::runtime::get_or_try_init;
 use crate::store::{Blob, Cursor, Extents};
 
 pub struct Chunked {
@@ -114,11 +115,7 @@ impl Chunked {
     }
 
     fn elements(&self) -> Result<&HashMap<u64, Key>> {
-        if let Some(elements) = self.elements.get() {
-            return Ok(elements);
-        }
-        let elements = self.read_table().map_err(|error| error.at("the table of chunks"))?;
-        Ok(self.elements.get_or_init(|| elements))
+        get_or_try_init(&self.elements, || self.read_table().map_err(|error| error.at("the table of chunks")))
     }
 
     /// A record holds the coordinates of a chunk on the grid, and its key.
