@@ -58,7 +58,7 @@ impl Computed {
     }
 }
 
-pub fn attributes(notes: Notes) -> Attributes {
+fn attributes(notes: Notes) -> Attributes {
     let mut attributes = Attributes::default();
     notes.into_iter().for_each(|(name, value)| attributes.push(name, Ok(value)));
     attributes

@@ -1,5 +1,8 @@
 //! Projections, from the codes and parameter lists of the GCTP library to CF grid mappings.
 
+use proj4rs::Proj;
+use proj4rs::adaptors::transform_xy;
+
 use super::computed::Notes;
 use super::odl::Block;
 use crate::model::Values;
@@ -53,9 +56,16 @@ pub fn projection(grid: &Block) -> &str {
     grid.constant("Projection").unwrap_or("unstated")
 }
 
-/// The longitude at which x is the false easting.
-pub fn central_meridian(grid: &Block) -> f64 {
-    degrees(parameters(grid).map_or(0.0, |parameters| parameters[4]))
+/// The x and y of a corner of an EASE grid. Its longitude is not wrapped, since a global grid has
+/// both -180 and 180.
+pub fn on_cylinder(grid: &Block, [lon, lat]: [f64; 2]) -> Option<[f64; 2]> {
+    let [major, minor, _, _, middle, parallel, easting, northing] = parameters(grid)?;
+    let [major, minor] = ellipsoid(grid.number("SphereCode").unwrap_or(0.0), major.abs(), minor.abs())?;
+    let on_earth = |text: String| Proj::from_proj_string(&format!("{text} +a={major} +b={minor}")).ok();
+    let globe = on_earth("+proj=longlat".into())?;
+    let map = on_earth(format!("+proj=cea +lat_ts={}", degrees(parallel)))?;
+    let (one_radian, y) = transform_xy(&globe, &map, 1.0, lat.to_radians()).ok()?;
+    Some([easting + one_radian * (lon - degrees(middle)).to_radians(), northing + y])
 }
 
 /// A projection that CF lacks keeps its GCTP name, which an error can then give.

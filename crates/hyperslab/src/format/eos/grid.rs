@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::computed::{Computed, Notes, angle_notes, attributes};
+use super::computed::{Computed, Notes, angle_notes};
 use super::odl::Block;
 use super::structure::{Folder, Structure};
 use super::{Additions, gctp};
 use crate::Result;
-use crate::cf::{Place, Projection};
 
 const AXES: [&str; 2] = ["XDim", "YDim"];
 /// MISR's corners are those of the first of many blocks.
@@ -70,18 +69,11 @@ fn corners(grid: &Block) -> Option<[[f64; 2]; 2]> {
         _ if corners[0][0] == corners[1][0] || corners[0][1] == corners[1][1] => None,
         IN_BLOCKS => None,
         gctp::GEOGRAPHIC => Some(in_degrees),
-        gctp::EASE => Some([on_cylinder(grid, in_degrees[0])?, on_cylinder(grid, in_degrees[1])?]),
+        gctp::EASE => {
+            Some([gctp::on_cylinder(grid, in_degrees[0])?, gctp::on_cylinder(grid, in_degrees[1])?])
+        }
         _ => Some(corners),
     }
-}
-
-/// Projects a corner without wrapping its longitude, since a global grid has both -180 and 180.
-fn on_cylinder(grid: &Block, [lon, lat]: [f64; 2]) -> Option<[f64; 2]> {
-    let projection = Projection::new(&attributes(gctp::grid_mapping(grid)), None).ok()?;
-    let middle = gctp::central_meridian(grid);
-    let [x, y] = projection.forward(Place { lat, lon: middle })?;
-    let [one_degree_east, _] = projection.forward(Place { lat, lon: middle + 1.0 })?;
-    Some([x + (one_degree_east - x) * (lon - middle), y])
 }
 
 /// Where in its cell a value lies. As in the library, the origin chooses a corner and turns no axis round.
