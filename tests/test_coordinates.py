@@ -308,3 +308,21 @@ def test_an_unknown_projection_is_named(tmp_path):
     assert array.sel(x=1, y=0) == 1
     with pytest.raises(hs.Error, match="bonne"):
         array.sel(lat=0, lon=0)
+
+
+def test_a_dimension_is_not_selected_by_another_quantity(tmp_path):
+    variables = {"height": ("station", [2.0, 1.0, 0.0]), "v": ("station", ramp(3), {"coordinates": "height"})}
+    array = hs.open(write(tmp_path / "v.nc", **variables))["v"]
+    assert array.sel(height=2) == 0
+    with pytest.raises(IndexError, match="no coordinate"):
+        array.sel(station=2)
+
+
+def test_cell_bounds_say_how_far_a_lone_cell_reaches(tmp_path):
+    time = ("time", [15.0], {"units": "days since 2001-01-01", "bounds": "edges"})
+    array = hs.open(write(tmp_path / "v.nc", time=time, edges=("time nv", [[0.0, 31.0]]), v=("time", [7])))[
+        "v"
+    ]
+    assert array.sel(time="2001-01-30") == 7
+    with pytest.raises(IndexError, match="off the grid"):
+        array.sel(time="2001-02-02")

@@ -124,6 +124,12 @@ def test_64_bit_times_keep_every_digit_beside_missing_ones(decode, unit, code, f
     assert_array_equal(values, np.array([stored[0], "NaT"], f"M8[{code}]"), strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "f8"])
+def test_a_time_that_was_never_written_is_missing(decode, dtype):
+    values = decode(np.array([1, netCDF4.default_fillvals[dtype]], dtype), units="days since 2000-01-01")
+    assert np.isnat(values).tolist() == [False, True]
+
+
 def test_fractions_of_a_second_keep_their_digits(decode):
     values = decode([0.000000001, 1.5, np.nan], units="seconds since 2020-01-01")
     expected = ["2020-01-01T00:00:00.000000001", "2020-01-01T00:00:01.5", "NaT"]

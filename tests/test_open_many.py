@@ -68,6 +68,14 @@ def test_each_file_is_decoded_by_its_own_rules():
             dataset[name][0]
 
 
+def test_bounds_keep_their_units_where_only_their_time_differs():
+    for day, dtype in enumerate(["i4", "f8"]):
+        time = ("time", np.array([730_121 + day], dtype), {"units": "days since 1-1-1", "bounds": "edges"})
+        days(f"{day}.nc", [day], time=time, edges=("time nv", [[730_121.0 + day, 730_122.0 + day]]))
+    edges = hs.open_many("*.nc")["edges"].decoded[:, 0]
+    assert_array_equal(edges, np.array(["2000-01-01", "2000-01-02"], "M8[D]"))
+
+
 def test_formats_mix():
     days("a.nc", [0, 1])
     days("b.nc", [2, 3], "NETCDF4", **grid(LAT.astype("f4"), LON.astype("i4")))

@@ -110,8 +110,7 @@ def test_trees_and_groups(tmp_path, engine, group):
     tree.to_zarr(path) if engine == "zarr" else tree.to_netcdf(path, engine=engine)
     for opener in (xr.open_datatree, xr.open_dataset):
         with opener(path, engine=engine, group=group) as expected:
-            with opener(path, engine="hyperslab", group=group) as actual:
-                xr.testing.assert_identical(actual, expected)
+            xr.testing.assert_identical(opener(path, engine="hyperslab", group=group), expected)
 
 
 def test_plain_hdf5_gets_dimensions_that_do_not_clash(tmp_path):

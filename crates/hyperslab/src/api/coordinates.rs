@@ -8,9 +8,9 @@ use super::Array;
 use super::places::Places;
 use super::query::{Query, Term, Wanted};
 use super::related::Coordinate;
-use crate::Result;
 use crate::cf::{Axis, Labels, Role};
 use crate::model::{DataType, Index, Selection};
+use crate::{ErrorKind, Result};
 
 /// The arrays that label an array's cells. Their values are read once, when a query first needs
 /// them, so keep it for many queries.
@@ -221,18 +221,26 @@ impl Query {
 impl Line {
     fn load(coordinate: &Coordinate) -> Result<Self> {
         let decoded = coordinate.array.decoded()?;
-        let values = decoded.read_values(&Selection::all())?;
+        let values = decoded.read_labels(&Selection::all())?;
         if let Some(labels) = Labels::new(&values)? {
             return Ok(Self::Text(labels));
         }
         let axis = Axis::new(values, coordinate.role, decoded.calendar());
         let mut axis = axis.map_err(|error| coordinate.array.named(error))?;
-        if let Some(bounds) = coordinate.array.bounds()? {
+        let edges = |bounds: Array| {
             let bounds = bounds.decoded()?;
-            let edges = Axis::new(bounds.read_values(&Selection::all())?, None, bounds.calendar());
-            if let Some(edges) = edges.ok().filter(|_| bounds.calendar() == decoded.calendar()) {
-                axis.extend_to(&edges);
+            ensure!(bounds.calendar() == decoded.calendar(), Invalid, "the bounds are in another calendar");
+            Axis::new(bounds.read_values(&Selection::all())?, None, bounds.calendar())
+        };
+        // Without bounds that make sense, cells reach half way to their neighbours.
+        match coordinate.array.bounds()?.map(edges) {
+            Some(Ok(edges)) => axis.extend_to(&edges),
+            Some(Err(error))
+                if !matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Name | ErrorKind::Selection) =>
+            {
+                return Err(error);
             }
+            _ => {}
         }
         Ok(Self::Numbers(axis))
     }

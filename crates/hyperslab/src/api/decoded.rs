@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::{Array, Slab};
 use crate::Result;
-use crate::cf::{Calendar, Decoding, Packing, attributes};
+use crate::cf::{Calendar, Decoding, Packing, Role, attributes};
 use crate::model::{Attributes, DataType, Element, Region, Selection, Values, element_count};
 
 /// The most times that are read to choose their unit.
@@ -67,7 +67,10 @@ impl Array {
             && (lacks(&own, "units") || lacks(&own, "calendar"))
             && let Some(parent) = self.bounded_coordinate()?
         {
-            let parent = parent.attributes()?;
+            let mut parent = parent.attributes()?;
+            if lacks(&parent, "calendar") && Role::of("", &parent) == Some(Role::Time) {
+                parent.set("calendar", "standard".into());
+            }
             for name in ["units", "calendar"] {
                 if let Some(text) = attributes::text(&parent, name).filter(|_| lacks(&own, name)) {
                     own.set(name, text.as_str().into());
@@ -114,6 +117,15 @@ impl Decoded {
             || error!(Invalid, "it decodes to {}, which cannot be read as {to} exactly", self.dtype());
         let numbers = values.as_slice().ok_or_else(|| self.array.named(refusal()))?;
         Ok(Slab { shape: values.shape().to_vec(), values: numbers.to_vec() })
+    }
+
+    /// Reads a coordinate. HDF4 holds some as tables of one field.
+    pub(crate) fn read_labels(&self, selection: &Selection) -> Result<Values> {
+        let values = self.read_values(selection)?;
+        match values.dtype() {
+            DataType::Compound(fields) if fields.len() == 1 => values.field(fields[0].name()),
+            _ => Ok(values),
+        }
     }
 
     pub(crate) fn read_region(&self, region: &Region) -> Result<Values> {

@@ -121,7 +121,7 @@ fn map_axes(coordinates: &Coordinates, [x, y]: [usize; 2]) -> Result<[&Axis; 2]>
 fn degrees(coordinate: &Coordinate) -> Result<Values> {
     let (decoded, shape) = (coordinate.array.decoded()?, coordinate.array.shape());
     let leading = shape.len().saturating_sub(2);
-    let plane = |position| decoded.read_values(&Selection::new(vec![Index::At(position); leading]));
+    let plane = |position| decoded.read_labels(&Selection::new(vec![Index::At(position); leading]));
     let first = plane(0)?;
     let is_fixed = leading == 0 || first.bytes() == plane(-1)?.bytes();
     ensure!(

@@ -151,6 +151,9 @@ impl Decoding {
 
     fn count_times(&self, time: &TimeScale, numbers: &Values, markers: &[Number]) -> Result<Values> {
         let dtype = self.dtype();
+        let is_unmarked = markers.is_empty() && self.scale.is_none() && self.stored.size() >= 4;
+        let unwritten = missing::default_fill(&self.stored).filter(|_| is_unmarked);
+        let markers = if is_unmarked { unwritten.as_slice() } else { markers };
         let count = |index| match numbers.number(index).filter(|number| !is_missing_time(*number, markers)) {
             None => Ok(i64::MIN),
             Some(number) => (time.count(number, self.tick))

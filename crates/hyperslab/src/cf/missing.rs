@@ -76,6 +76,6 @@ fn base64_float(attribute: &Attribute) -> Option<Vec<Number>> {
 }
 
 /// What netCDF leaves in cells that were never written. A byte has no value to spare for it.
-fn default_fill(dtype: &DataType) -> Option<Number> {
+pub fn default_fill(dtype: &DataType) -> Option<Number> {
     crate::format::netcdf_rules::default_fill(dtype).filter(|_| dtype.size() > 1)?.number(0)
 }

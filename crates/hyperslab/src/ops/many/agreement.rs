@@ -8,7 +8,7 @@ use crate::Result;
 use crate::api::{Array, Decoded};
 use crate::cf::{Role, attributes, describe_times, number_at, recount, tick_of};
 use crate::layout::Transform;
-use crate::model::{Attribute, Attributes, DataType, Number, Selection, Values};
+use crate::model::{Attribute, Attributes, DataType, Format, Number, Selection, Values};
 
 /// The attributes that decoding reads.
 const OF_MEANING: [&str; 7] =
@@ -135,10 +135,11 @@ pub struct Unity {
     pub conflict: Option<String>,
 }
 
-/// `None` if the first file's rules decode them all.
-pub fn unify(parts: &[(&Array, Attributes)]) -> Result<Option<Unity>> {
+/// `None` if the first part's attributes decode them all, when they are read as those of `format`.
+pub fn unify(parts: &[(&Array, Attributes)], format: Format) -> Result<Option<Unity>> {
     let (first, attributes) = (parts[0].0, &parts[0].1);
-    if parts.iter().all(|(array, theirs)| is_alike((first, attributes), (array, theirs))) {
+    let is_in_format = first.handle.opened.format == format;
+    if is_in_format && parts.iter().all(|(array, theirs)| is_alike((first, attributes), (array, theirs))) {
         return Ok(None);
     }
     let all = parts.iter().map(|(array, _)| array.decoded()).collect::<Result<Vec<_>>>()?;
@@ -155,7 +156,7 @@ pub fn unify(parts: &[(&Array, Attributes)]) -> Result<Option<Unity>> {
     {
         bail!(Invalid, "its units are {ours:?} and {theirs:?} in {}", files(other));
     }
-    if all.iter().all(|other| lead.rules.agrees_with(&other.rules)) {
+    if is_in_format && all.iter().all(|other| lead.rules.agrees_with(&other.rules)) {
         return Ok(None);
     }
     let conflict = all.iter().find(|other| !lead.rules.stores_like(&other.rules)).map(|other| {

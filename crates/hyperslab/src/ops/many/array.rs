@@ -189,7 +189,7 @@ impl Joined {
     fn reading(&self) -> Result<&Reading> {
         get_or_load(&self.reading, || {
             let stored = self.parts.stored(&self.description, Vec::new());
-            let Some(unity) = unify(&self.parts.survey()?)? else {
+            let Some(unity) = unify(&self.parts.survey()?, self.parts.files.first().dataset.format())? else {
                 return Ok(Reading { stored: Ok(stored), unified: None });
             };
             let fill_value = unity.attributes.get("_FillValue")?.and_then(|fill| fill.values().cloned());
@@ -212,7 +212,7 @@ impl Object for Joined {
     fn attributes(&self) -> Result<Attributes> {
         match self.reading() {
             Ok(Reading { stored: Err(_), unified: Some(unified) }) => unified.attributes(),
-            _ => self.parts.lead.attributes().map(without_range),
+            _ => self.parts.lead.attributes_with_inherited().map(without_range),
         }
     }
 }
