@@ -303,6 +303,41 @@ def test_places_on_a_map(tmp_path, name):
     check_places(array, *np.degrees(inverse(*np.meshgrid(x, y))))
 
 
+CLARKE = {"semi_major_axis": 6_378_206.4, "inverse_flattening": 294.978_698_2}
+GOES = {
+    "semi_major_axis": 6_378_137.0,
+    "semi_minor_axis": 6_356_752.314_14,
+    "perspective_point_height": 35_786_023.0,
+    "longitude_of_projection_origin": -75.0,
+    "sweep_angle_axis": "x",
+}
+UTM = {
+    "longitude_of_central_meridian": -75.0,
+    "scale_factor_at_central_meridian": 0.9996,
+    "false_easting": 5e5,
+}
+ALBERS = {"standard_parallel": [29.5, 45.5], ORIGIN: 23.0, "longitude_of_central_meridian": -96.0}
+STEREOGRAPHIC = {"earth_radius": 1e6, ORIGIN: 40.0, "longitude_of_projection_origin": -100.0}
+
+
+@pytest.mark.parametrize(
+    ("name", "mapping", "place", "point", "cell"),
+    [
+        ("geostationary", GOES, (33.846162, -84.690932), (-0.024052, 0.095340), 2e-6),
+        ("transverse_mercator", CLARKE | UTM, (40.5, -73.5), (627_106.5, 4_484_124.4), 1),
+        ("albers_conical_equal_area", CLARKE | ALBERS, (35, -75), (1_885_472.7, 1_535_925.0), 1),
+        ("stereographic", STEREOGRAPHIC, (30, -75), (380_722.4, -126_380.2), 1),
+        ("orthographic", STEREOGRAPHIC, (30, -110), (-150_383.7, -165_191.1), 1),
+        ("latitude_longitude", {}, (30, -110), (250, 30), 0.1),
+    ],
+)
+def test_known_points_of_projections(tmp_path, name, mapping, place, point, cell):
+    x, y = (centre + cell * np.arange(-3.0, 4) for centre in point)
+    units = {"geostationary": "rad", "latitude_longitude": "degrees"}.get(name, "m")
+    array = projected(tmp_path / "v.nc", x, y, units, grid_mapping_name=name, **mapping)
+    assert array.locate(lat=place[0], lon=place[1]) == {"y": 3, "x": 3}
+
+
 def test_an_unknown_projection_is_named(tmp_path):
     array = projected(tmp_path / "v.nc", [0.0, 1.0], [0.0, 1.0], "m", grid_mapping_name="bonne")
     assert array.sel(x=1, y=0) == 1

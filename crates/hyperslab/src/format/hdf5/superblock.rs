@@ -41,7 +41,8 @@ pub fn find(source: &Source) -> Result<Option<u64>> {
     let places = std::iter::once(0).chain((9..63).map(|power| 1u64 << power));
     let ranges: Vec<_> = places.map(|place| place..place + 8).take_while(|range| range.end <= len).collect();
     // A remote file answers the near places from its first block, and the far ones in one round trip.
-    for batch in [&ranges[..ranges.len().min(8)], &ranges[ranges.len().min(8)..]] {
+    let (near, far) = ranges.split_at(ranges.len().min(8));
+    for batch in near.chunks(1).chain([far]) {
         let heads = source.metadata_many(batch)?;
         if let Some(found) = heads.iter().position(|head| head[..] == SIGNATURE) {
             return Ok(Some(batch[found].start));
