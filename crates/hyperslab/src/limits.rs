@@ -15,6 +15,14 @@ pub const MAX_HUFFMAN_TREES: u32 = 1024;
 /// The most bytes of HDF-EOS structure metadata, and the most points of a swath that are interpolated from.
 pub const MAX_EOS_METADATA_BYTES: usize = 64 << 20;
 pub const MAX_TIE_POINTS: u64 = 1 << 26;
+/// The deepest nesting of Zarr's shards, and of its structured types.
+pub const MAX_ZARR_NESTING: usize = 16;
+/// The most chunks that one axis of a rectilinear Zarr grid lists.
+pub const MAX_LISTED_CHUNKS: u64 = 1 << 22;
+/// The most bytes of one JSON document: Zarr metadata, or a file of references.
+pub const MAX_DOCUMENT_BYTES: u64 = 2 << 30;
+/// The most folders that are searched for a Zarr node below one that has no metadata.
+pub const MAX_FOLDERS_SEARCHED: usize = 1024;
 /// The deepest nesting of groups.
 pub const MAX_GROUP_DEPTH: usize = 256;
 /// The deepest nesting of virtual arrays that read from each other.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Opened, foreign, netcdf3};
+use super::{Opened, foreign, netcdf3, zarr};
 use crate::model::Format;
-use crate::store::{LocalFile, Location, Origin, Source};
-use crate::{ErrorKind, Result};
+use crate::store::{LocalFile, Location, Origin, Source, Zip};
+use crate::{Error, ErrorKind, Result};
 
 /// A file that is being opened.
 #[derive(Clone)]
@@ -19,11 +19,45 @@ pub struct Input {
 
 /// Opens a file or a store.
 pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
-    if matches!(&origin.location, Location::Local(path) if path.is_dir())
-        || matches!(origin.location, Location::Keys(_))
-    {
-        return open_store(&origin, writable);
+    let as_store = || zarr::open_location(&origin.location, writable);
+    match &origin.location {
+        Location::Local(path) if path.is_dir() => as_store()?.ok_or_else(|| {
+            error!(
+                Unsupported,
+                "this directory is not a Zarr store: it holds no zarr.json, .zgroup or .zarray"
+            )
+        }),
+        Location::Keys(_) => as_store()?.ok_or_else(|| error!(NotFound, "it holds no Zarr group or array")),
+        // A URL does not say whether it names a file or a store. Its end says which to try first.
+        Location::Remote(remote) if remote.name().trim_end_matches('/').ends_with(".zarr") => {
+            match as_store() {
+                Ok(store) => store.map_or_else(|| open_single(&origin, writable), Ok),
+                Err(error) if may_be_the_other(&error) => open_single(&origin, writable).or(Err(error)),
+                Err(error) => Err(error),
+            }
+        }
+        Location::Remote(_) => match open_single(&origin, writable) {
+            Err(error) if may_be_the_other(&error) => match as_store() {
+                Err(cause)
+                    if error.kind() == ErrorKind::NotFound && cause.kind() != ErrorKind::Permission =>
+                {
+                    Err(cause)
+                }
+                store => store.ok().flatten().ok_or(error),
+            },
+            file => file,
+        },
+        _ => open_single(&origin, writable),
     }
+}
+
+/// For the URL of a folder, a server may give nothing, a refusal, an empty object or a page of links.
+fn may_be_the_other(error: &Error) -> bool {
+    use ErrorKind::{Corrupt, NotFound, Permission, Unsupported};
+    matches!(error.kind(), NotFound | Permission | Corrupt | Unsupported)
+}
+
+fn open_single(origin: &Origin, writable: bool) -> Result<Opened> {
     let (source, file) = match &origin.location {
         Location::Local(path) if writable => {
             let file = LocalFile::open(path, true)?;
@@ -31,24 +65,9 @@ pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
         }
         _ => origin.open()?,
     };
-    match source.len() {
-        // In an object store, a Zarr store is a prefix that names no object.
-        Err(error) if source.is_remote() && error.kind() == ErrorKind::NotFound => {
-            open_store(&origin, writable)
-        }
-        len => {
-            ensure!(
-                !writable || file.is_some(),
-                Unsupported,
-                "only local files and Zarr stores can be updated"
-            );
-            open_file(&Input { origin, source, file, writable }, len?)
-        }
-    }
-}
-
-fn open_store(_origin: &Origin, _writable: bool) -> Result<Opened> {
-    bail!(Unsupported, "not a Zarr store")
+    let len = source.len()?;
+    ensure!(!writable || file.is_some(), Unsupported, "only local files and Zarr stores can be updated");
+    open_file(&Input { origin: origin.clone(), source, file, writable }, len)
 }
 
 fn open_file(input: &Input, len: u64) -> Result<Opened> {
@@ -59,6 +78,12 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
     if super::hdf4::has_signature(&head) {
         return super::hdf4::open(input);
     }
+    if head.starts_with(b"PK\x03\x04") {
+        ensure!(!input.writable, Unsupported, "a zip file cannot be updated: unpack it first");
+        let store = zarr::open(Zip::open(input.source.clone())?)?;
+        return store
+            .ok_or_else(|| error!(Unsupported, "this zip file holds no Zarr store: unpack it first"));
+    }
     if let Some(position) = super::hdf5::superblock::find(&input.source)? {
         return super::netcdf4::open(input, position);
     }
@@ -66,11 +91,12 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
 }
 
 /// Starts a new dataset. A local `location` is an empty file, or for Zarr an empty directory.
-pub fn create(location: &Location, format: Format, _overwrite: bool) -> Result<Opened> {
+pub fn create(location: &Location, format: Format, overwrite: bool) -> Result<Opened> {
     match format {
         Format::Netcdf3 => netcdf3::create(location),
         Format::Netcdf4 => super::netcdf4::write::create(location),
         Format::Hdf5 => super::hdf5::write::create_file(location).map(super::hdf5::open),
+        Format::Zarr2 | Format::Zarr3 => zarr::create(location, format, overwrite),
         _ => bail!(Unsupported, "{format} cannot be written"),
     }
 }

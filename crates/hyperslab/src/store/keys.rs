@@ -1,5 +1,6 @@
 //! A tree of sources by key, as Zarr needs. Keys are relative and use `/`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Blob;
@@ -55,7 +56,11 @@ pub trait KeyStore: Send + Sync {
             let level = std::mem::take(&mut folders);
             for (folder, entries) in level.iter().zip(map_waiting(level.len(), |n| self.list(&level[n]))?) {
                 for Entry { name, is_prefix } in entries.into_iter().flatten() {
-                    if is_prefix { &mut folders } else { &mut keys }.push(format!("{folder}/{name}"));
+                    if is_prefix { &mut folders } else { &mut keys }.push(if folder.is_empty() {
+                        name
+                    } else {
+                        format!("{folder}/{name}")
+                    });
                 }
             }
         }
@@ -78,4 +83,23 @@ pub trait KeyStore: Send + Sync {
     fn sync(&self) -> Result<()> {
         self.settle()
     }
+
+    /// Gives up descriptors. Later reads may fail.
+    fn close(&self) {}
+}
+
+/// What [`KeyStore::list`] gives for keys that are in memory. It steps over those further down.
+pub fn list_sorted<T>(keys: &BTreeMap<String, T>, prefix: &str) -> Vec<Entry> {
+    let folder = if prefix.is_empty() { String::new() } else { format!("{prefix}/") };
+    let (mut entries, mut from) = (Vec::new(), folder.clone());
+    while let Some(rest) = keys.range(from..).next().and_then(|(key, _)| key.strip_prefix(&folder)) {
+        let (name, is_prefix) = rest.split_once('/').map_or((rest, false), |(name, _)| (name, true));
+        // `0` is the character after `/`.
+        from = format!("{folder}{name}{}", if is_prefix { '0' } else { '\0' });
+        if !matches!(name, "" | "." | "..") {
+            entries.push(Entry { name: name.to_owned(), is_prefix });
+        }
+    }
+    entries.sort();
+    entries
 }

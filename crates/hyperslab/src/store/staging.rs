@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::Result;
 
-pub(super) const TEMPORARY_PREFIX: &str = ".hyperslab-";
+pub const TEMPORARY_PREFIX: &str = ".hyperslab-";
 
 /// Makes hidden files with the permissions of ordinary ones.
 pub(super) fn temporary_names() -> tempfile::Builder<'static, 'static> {

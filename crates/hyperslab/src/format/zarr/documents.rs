@@ -1,0 +1,121 @@
+//! The JSON documents of one group or array: fetching them, and turning them back into keys.
+
+use bytes::Bytes;
+
+use super::json::{self, Object};
+use super::{Version, prefix_of};
+use crate::Result;
+use crate::limits::MAX_DOCUMENT_BYTES;
+use crate::runtime::Pending;
+use crate::store::Store;
+
+pub const NODE: &str = "zarr.json";
+pub const ARRAY: &str = ".zarray";
+pub const GROUP: &str = ".zgroup";
+pub const ATTRIBUTES: &str = ".zattrs";
+pub const CONSOLIDATED: &str = ".zmetadata";
+pub const ALL: [&str; 5] = [NODE, ARRAY, GROUP, ATTRIBUTES, CONSOLIDATED];
+
+/// Whether a key with this last part makes a group or an array.
+pub fn marks_node(leaf: &str) -> bool {
+    [NODE, ARRAY, GROUP].contains(&leaf)
+}
+
+#[derive(Clone)]
+pub struct Documents {
+    pub version: Version,
+    pub is_array: bool,
+    pub main: Object,
+    /// If they are damaged, the values can still be read.
+    pub attributes: Result<Object>,
+}
+
+/// Starts to fetch and parse the document at `key`.
+pub fn fetch(store: &Store, key: String) -> Pending<Option<Object>> {
+    let started = store.blob(&key).and_then(|blob| {
+        let Some(blob) = blob else { return Ok(None) };
+        if !blob.source.is_remote() {
+            let Some(len) = blob.unless_absent(blob.len())? else { return Ok(None) };
+            ensure!(len <= MAX_DOCUMENT_BYTES, Limit, "it passes the limit of {MAX_DOCUMENT_BYTES} bytes");
+        }
+        Ok(Some(blob.fetch()))
+    });
+    Pending::new(move || {
+        let bytes: Result<Option<Bytes>> =
+            started.and_then(|started| started.map_or(Ok(None), Pending::wait));
+        bytes
+            .and_then(|bytes| bytes.map(|bytes| json::parse(&bytes)).transpose())
+            .map_err(|error| error.at(key))
+    })
+}
+
+impl Documents {
+    pub fn group(version: Version) -> Self {
+        let mut main = Object::default().with("zarr_format", version as u8);
+        if version == Version::Three {
+            main.set("node_type", "group");
+        }
+        Self { version, is_array: false, main, attributes: Ok(Object::default()) }
+    }
+
+    /// Starts to fetch the documents of one version, all at once.
+    pub fn fetch(store: &Store, path: &str, version: Version) -> Pending<Option<Self>> {
+        let prefix = prefix_of(path);
+        let start = |leaf: &str| fetch(store, format!("{prefix}{leaf}"));
+        if version == Version::Three {
+            let main = start(NODE);
+            let parse =
+                move |main| Self::version_3(main).map_err(|error| error.at(format_args!("{prefix}{NODE}")));
+            return Pending::new(move || main.wait()?.map(parse).transpose());
+        }
+        let (array, group, attributes) = (start(ARRAY), start(GROUP), start(ATTRIBUTES));
+        Pending::new(move || {
+            // A bucket that may not be listed refuses the document that is not there.
+            let (is_array, main) = match array.wait() {
+                Ok(Some(main)) => (true, main),
+                other => match (other, group.wait()) {
+                    (Err(error), _) if error.kind() != crate::ErrorKind::Permission => return Err(error),
+                    (_, Ok(Some(main))) => (false, main),
+                    (array, group) => return array.and(group).map(|_| None),
+                },
+            };
+            Ok(Some(Self {
+                version,
+                is_array,
+                main,
+                attributes: attributes.wait().map(Option::unwrap_or_default),
+            }))
+        })
+    }
+
+    fn version_3(main: Object) -> Result<Self> {
+        let format: u64 = main.require("zarr_format")?;
+        ensure!(format == 3, Unsupported, "Zarr version {format} is not supported");
+        let is_array = match main.require::<String>("node_type")?.as_str() {
+            "array" => true,
+            "group" => false,
+            other => bail!(Unsupported, "the node type {other:?} is not supported"),
+        };
+        let attributes = main.get("attributes").map(Option::unwrap_or_default);
+        Ok(Self { version: Version::Three, is_array, main, attributes })
+    }
+
+    /// The last part of each key and its document, with the one that makes the node last.
+    pub fn by_leaf(&self) -> Result<Vec<(&'static str, Object)>> {
+        let (main, attributes) = (self.main.clone(), self.attributes.clone()?);
+        Ok(match self.version {
+            Version::Three => vec![(NODE, main.with("attributes", attributes))],
+            Version::Two => vec![(ATTRIBUTES, attributes), (if self.is_array { ARRAY } else { GROUP }, main)],
+        })
+    }
+
+    /// Stores the documents that differ from `old`.
+    pub fn put(&self, store: &Store, path: &str, old: Option<&Self>) -> Result<()> {
+        let texts = |documents: &Self| -> Result<Vec<_>> {
+            Ok(documents.by_leaf()?.into_iter().map(|(leaf, document)| (leaf, document.to_text())).collect())
+        };
+        let unchanged = old.map(texts).transpose()?.unwrap_or_default();
+        let mut changed = texts(self)?.into_iter().filter(|document| !unchanged.contains(document));
+        changed.try_for_each(|(leaf, text)| store.put(&(prefix_of(path) + leaf), text.as_bytes()))
+    }
+}

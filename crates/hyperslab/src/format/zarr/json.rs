@@ -1,0 +1,168 @@
+//! JSON as Python writes it, where `NaN` and `Infinity` may stand bare.
+//!
+//! Members of an object are kept as text, so that rewriting a document changes no digit of what we
+//! did not touch. In that text a bare constant is a string with its first letter escaped: it
+//! parses like the string that Zarr allows in its place, and can still be told from one.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::de::{DeserializeOwned, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::Result;
+
+const CONSTANTS: [(&str, &str); 3] =
+    [("NaN", r#""\u004eaN""#), ("Infinity", r#""\u0049nfinity""#), ("-Infinity", r#""\u002dInfinity""#)];
+
+/// Parses a document, which may start with a byte order mark.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice(&quote_constants(bytes)).map_err(|cause| error!(Corrupt, "damaged JSON: {cause}"))
+}
+
+fn quote_constants(text: &[u8]) -> Cow<'_, [u8]> {
+    let (mut quoted, mut copied, mut at, mut in_string) = (Vec::new(), 0, 0, false);
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => at += 1,
+            b'N' | b'I' | b'-' if !in_string => {
+                if let Some((bare, string)) =
+                    CONSTANTS.iter().find(|(bare, _)| text[at..].starts_with(bare.as_bytes()))
+                {
+                    quoted.extend_from_slice(&text[copied..at]);
+                    quoted.extend_from_slice(string.as_bytes());
+                    copied = at + bare.len();
+                    at = copied - 1;
+                }
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    if copied == 0 { text.into() } else { [&quoted, &text[copied..]].concat().into() }
+}
+
+/// JSON text with its constants bare again.
+pub fn spell(text: &str) -> String {
+    CONSTANTS.iter().fold(text.to_owned(), |text, (bare, string)| text.replace(string, bare))
+}
+
+/// The float that stood bare in the place of `value`.
+pub fn constant(value: &RawValue) -> Option<f64> {
+    CONSTANTS.iter().find(|(_, string)| *string == value.get())?.0.parse().ok()
+}
+
+/// The name of a float that JSON has no number for.
+pub fn name_of_float(float: f64) -> Option<&'static str> {
+    let index = if float.is_nan() { 0 } else { 1 + usize::from(float < 0.0) };
+    (!float.is_finite()).then_some(CONSTANTS[index].0)
+}
+
+/// An object whose members are parsed when they are asked for. It keeps their order.
+#[derive(Clone, Default)]
+pub struct Object(pub IndexMap<String, Box<RawValue>>);
+
+impl Object {
+    /// A member, unless it is absent or null.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let Some(text) = self.0.get(name) else { return Ok(None) };
+        serde_json::from_str(text.get()).map_err(|cause| error!(Corrupt, "{name:?} is malformed: {cause}"))
+    }
+
+    pub fn require<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        self.get(name)?.ok_or_else(|| error!(Corrupt, "{name:?} is missing"))
+    }
+
+    /// Adds a member, or replaces it in its place.
+    pub fn set(&mut self, name: &str, value: impl Serialize) {
+        let text = serde_json::value::to_raw_value(&value).expect("our documents have only text as keys");
+        self.0.insert(name.to_owned(), text);
+    }
+
+    pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        self.set(name, value);
+        self
+    }
+
+    /// The document, with one member a line.
+    pub fn to_text(&self) -> String {
+        spell(&serde_json::to_string_pretty(self).expect("our documents have only text as keys"))
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Object {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((name, value)) = members.next_entry()? {
+            self.0.insert(name, value);
+        }
+        Ok(self)
+    }
+}
+
+/// A data type, codec, grid or key encoding, with its settings.
+#[derive(Clone)]
+pub struct Extension {
+    pub name: String,
+    pub settings: Object,
+    pub must_understand: bool,
+}
+
+impl Extension {
+    /// Version 2 keeps a codec's settings beside its `id`.
+    pub fn numcodecs(settings: Object) -> Result<Self> {
+        Ok(Self { name: settings.require("id")?, settings, must_understand: true })
+    }
+
+    fn parse(text: &RawValue) -> Result<Self> {
+        if let Ok(name) = serde_json::from_str(text.get()) {
+            return Ok(Self { name, settings: Object::default(), must_understand: true });
+        }
+        let object: Object = parse(text.get().as_bytes())?;
+        Ok(Self {
+            name: object.require("name")?,
+            settings: object.get("configuration")?.unwrap_or_default(),
+            must_understand: object.get("must_understand")?.unwrap_or(true),
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Extension {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&Box::<RawValue>::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewritten_document_keeps_constants_and_digits() {
+        let text =
+            r#"{"a": [NaN,-Infinity,-1], "b": "NaN \" Infinity", "c": 123456789012345678901234567890}"#;
+        let rewritten = parse::<Object>(text.as_bytes()).unwrap().to_text();
+        assert_eq!(rewritten.replace("\n  ", " ").replace('\n', "").replacen(' ', "", 1), text);
+    }
+}

@@ -1,0 +1,113 @@
+//! Zarr 2 and 3, over any store of keys. An array is its documents and a rule for the keys of its
+//! chunks; a chunk whose key is absent is fill.
+
+mod attributes;
+mod chain;
+mod changes;
+mod chunks;
+mod codecs;
+mod consolidated;
+mod documents;
+mod dtype;
+mod fill;
+mod hierarchy;
+pub mod json;
+mod metadata;
+mod new_array;
+mod nodes;
+mod target;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use changes::Session;
+use documents::Documents;
+use hierarchy::{Hierarchy, Mode, State};
+
+use super::Opened;
+use crate::Result;
+use crate::model::Format;
+use crate::store::{Location, Store};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Version {
+    Two = 2,
+    Three = 3,
+}
+
+/// Opens the keys below a directory or a URL, unless they hold no group or array.
+pub fn open_location(location: &Location, writable: bool) -> Result<Option<Opened>> {
+    match location {
+        Location::Local(path) if writable => {
+            let (outermost, inner) = enclosing_store(&path.canonicalize()?);
+            open_at(outermost.store()?, &inner, Mode::Update)
+        }
+        _ => open_at(location.store()?, "", if writable { Mode::Update } else { Mode::Read }),
+    }
+}
+
+/// Opens a store for reading, unless it holds no group or array.
+pub fn open(store: Store) -> Result<Option<Opened>> {
+    open_at(store, "", Mode::Read)
+}
+
+/// The outermost group around `folder`, and the path from there. Its consolidated copy has to
+/// follow changes too.
+fn enclosing_store(folder: &Path) -> (Location, String) {
+    let is_group =
+        |above: &&Path| [documents::NODE, documents::GROUP].iter().any(|leaf| above.join(leaf).is_file());
+    let inner_path = |above: &Path| {
+        let names: Option<Vec<_>> =
+            folder.strip_prefix(above).ok()?.iter().map(|name| name.to_str()).collect();
+        Some((Location::Local(above.to_owned()), names?.join("/")))
+    };
+    let outermost = folder.ancestors().skip(1).take_while(is_group).last();
+    outermost.and_then(inner_path).unwrap_or_else(|| (Location::Local(folder.to_owned()), String::new()))
+}
+
+fn open_at(store: Store, path: &str, mode: Mode) -> Result<Option<Opened>> {
+    let documents = hierarchy::fetch_either(&store, path)?;
+    let version = match &documents {
+        Some(documents) => Some(documents.version),
+        None => hierarchy::search_below(&store, path)?,
+    };
+    let Some(version) = version else { return Ok(None) };
+    let hierarchy = Hierarchy::new(store, version, mode);
+    let root =
+        documents.map_or_else(|| Ok(hierarchy.implicit_group()), |found| hierarchy.state_of(path, found))?;
+    Ok(Some(opened(hierarchy, path, root, false)))
+}
+
+/// Starts a store. A local `location` is an empty directory.
+pub fn create(location: &Location, format: Format, overwrite: bool) -> Result<Opened> {
+    let store = location.store()?;
+    let owns_prefix = matches!(location, Location::Remote(_));
+    if owns_prefix {
+        target::clear(&store, overwrite)?;
+    }
+    let version = if format == Format::Zarr2 { Version::Two } else { Version::Three };
+    let hierarchy = Hierarchy::new(store, version, Mode::Create);
+    let root = hierarchy.state_of("", Documents::group(version))?;
+    Ok(opened(hierarchy, "", root, owns_prefix))
+}
+
+fn opened(hierarchy: Hierarchy, path: &str, root: State, owns_prefix: bool) -> Opened {
+    let format = if hierarchy.version == Version::Two { Format::Zarr2 } else { Format::Zarr3 };
+    let hierarchy = Arc::new(hierarchy);
+    let root = nodes::node(&hierarchy, hierarchy.remember(path, root));
+    Opened { format, root, container: Arc::new(Session::new(hierarchy, owns_prefix)) }
+}
+
+/// What the keys of the node at `path` start with.
+fn prefix_of(path: &str) -> String {
+    join(path, "")
+}
+
+fn join(path: &str, name: &str) -> String {
+    if path.is_empty() { name.to_owned() } else { [path, "/", name].concat() }
+}
+
+/// Whether `name` can be one step down in a store.
+fn is_plain_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains('\0')
+}
