@@ -1,7 +1,8 @@
 //! From the address of an object to its path, for references and dimension scales.
 //!
 //! A file stores only the other direction, so its groups are listed, a level at a time and no
-//! deeper than needed. An object with several paths gets a shortest one.
+//! deeper than needed. An object with several paths gets a shortest one, and of several names in
+//! one group the last, which is the one that netCDF-C gives a dimension.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -88,7 +89,10 @@ impl Paths {
 
     fn add(&mut self, parent: usize, link: Link) {
         if let Some(address) = link.target.address() {
-            self.found.entry(address).or_insert((parent, link.name));
+            let known = self.found.entry(address).or_insert((parent, String::new()));
+            if known.0 == parent {
+                known.1 = link.name;
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::format::hdf5::cache::Fresh;
 use crate::format::hdf5::element::Convention;
 use crate::format::hdf5::file::File;
-use crate::format::hdf5::header::ObjectKind;
+use crate::format::hdf5::header::{Header, ObjectKind};
 use crate::format::hdf5::message::dataspace::Dataspace;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{attributes, paths, scales};
@@ -20,6 +20,20 @@ pub struct Dimensions {
     /// The length of each unlimited dimension that a variable uses.
     lengths: Fresh<HashMap<u64, u64>>,
     by_id: Fresh<HashMap<i128, u64>>,
+}
+
+/// The length of a dimension.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Fixed(u64),
+    Unlimited(u64),
+}
+
+impl Extent {
+    pub fn length(self) -> u64 {
+        let (Self::Fixed(length) | Self::Unlimited(length)) = self;
+        length
+    }
 }
 
 /// The data sets that have an unlimited axis.
@@ -59,26 +73,22 @@ impl Dimensions {
         Ok(scales)
     }
 
-    /// The shape of a variable, with each unlimited axis as long as its dimension.
-    pub fn padded_shape(
-        &self,
-        variable: &ObjectRef,
-        shape: &[u64],
-        max_shape: &[Option<u64>],
-    ) -> Result<Vec<u64>> {
-        let mut shape = shape.to_vec();
-        let Some(shortest) = unlimited_axes(&shape, max_shape).map(|(_, length)| length).min() else {
-            return Ok(shape);
+    /// The shape that a variable's dimensions give a data set of this shape.
+    pub fn shape_of(&self, variable: &ObjectRef, shape: &[u64]) -> Result<Vec<Extent>> {
+        let extent = |(scale, &own): (Option<u64>, &u64)| {
+            let Some(scale) = scale else { return Ok(Extent::Fixed(own)) };
+            let space = scales::dataspace(&variable.at(scale))?;
+            Ok(match space.max_shape.first() {
+                Some(Some(_)) => Extent::Fixed(space.shape[0]),
+                // Usually all variables are as long, and then nobody else's dimensions are looked up.
+                Some(None) if own >= self.growable()?.longest => Extent::Unlimited(own),
+                Some(None) => Extent::Unlimited(own.max(self.unlimited_length(scale)?)),
+                None => Extent::Fixed(own),
+            })
         };
-        // Usually all variables are as long, and then nobody's dimensions need to be looked up.
-        if shortest < self.growable()?.longest {
-            for (axis, scale) in self.of(variable, shape.len())?.into_iter().enumerate() {
-                if let (Some(scale), None) = (scale, max_shape[axis]) {
-                    shape[axis] = shape[axis].max(self.unlimited_length(scale)?);
-                }
-            }
-        }
-        Ok(shape)
+        let scales = self.of(variable, shape.len())?;
+        Header::prefetch(&variable.file, &scales.iter().flatten().copied().collect::<Vec<_>>())?;
+        scales.into_iter().zip(shape).map(extent).collect()
     }
 
     pub fn unlimited_length(&self, scale: u64) -> Result<u64> {

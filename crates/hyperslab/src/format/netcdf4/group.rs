@@ -85,6 +85,9 @@ impl GroupNode for Group {
 
     fn dimensions(&self) -> Result<Vec<Dimension>> {
         let mut dimensions = self.inner.map_scales(|name, scale| {
+            if scales::name_of(scale)?.is_some_and(|known| known != name) {
+                return Ok(None);
+            }
             let id = id_of(scale)?;
             Ok(self.dimensions.describe(name, scale)?.map(|dimension| (id, dimension)))
         })?;

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use super::hdf5::element::Convention;
 use super::hdf5::file::File;
-use super::hdf5::header::{ORDER_TRACKED, ObjectKind};
+use super::hdf5::header::{Header, ORDER_TRACKED, ObjectKind};
 use super::hdf5::object::ObjectRef;
 use super::hdf5::{self, attributes, links, scales};
 use super::{Input, Node, Opened};
@@ -74,7 +74,12 @@ fn has_marked_member(group: &ObjectRef, budget: &mut usize) -> Result<bool> {
     if links::heap_rows(file, &header)? > MOST_HEAP_ROWS {
         return Ok(false);
     }
-    for link in links::list(file, &header)? {
+    let links = links::list(file, &header)?;
+    Header::prefetch(
+        file,
+        &links.iter().filter_map(|link| link.target.address()).take(*budget).collect::<Vec<_>>(),
+    )?;
+    for link in links {
         let Some(object) = link.target.address().filter(|_| *budget > 0).map(|address| group.at(address))
         else {
             continue;

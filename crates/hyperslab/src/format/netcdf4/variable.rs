@@ -1,10 +1,11 @@
 //! A variable: a data set, padded with fill to the length of its unlimited dimensions.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::dimensions::Dimensions;
+use super::dimensions::{Dimensions, Extent};
 use super::{shown_attributes, write};
 use crate::Result;
 use crate::format::hdf5::cache::Fresh;
@@ -14,7 +15,7 @@ use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{attributes, scales};
 use crate::format::netcdf_rules::default_fill;
 use crate::format::{ArrayNode, Object};
-use crate::layout::{Comb, Layout, Piece, Pieces, Repr, Sink, Stored};
+use crate::layout::{Comb, Layout, Mosaic, Piece, Pieces, Repr, Sink, Stored};
 use crate::model::{Attribute, Attributes, Description};
 
 pub struct Variable {
@@ -34,12 +35,12 @@ impl Variable {
         let object = &self.dataset.object;
         self.state.get(object.file.generation(), || {
             let own = self.dataset.state()?;
-            let shape =
-                self.dimensions.padded_shape(object, &own.description.shape, &own.description.max_shape)?;
+            let extents = self.dimensions.shape_of(object, &own.description.shape)?;
+            let shape: Vec<u64> = extents.iter().map(|extent| extent.length()).collect();
             if shape == own.description.shape {
                 return Ok(own);
             }
-            let stored = own.stored.clone().and_then(|short| self.padded(short, &shape));
+            let stored = own.stored.clone().and_then(|short| self.padded(short, &extents));
             Ok(Arc::new(State {
                 description: Description { shape, ..(*own.description).clone() }.into(),
                 stored,
@@ -47,18 +48,15 @@ impl Variable {
         })
     }
 
-    fn padded(&self, short: Arc<Stored>, shape: &[u64]) -> Result<Arc<Stored>> {
+    fn padded(&self, short: Arc<Stored>, extents: &[Extent]) -> Result<Arc<Stored>> {
         let (repr, fill) = if short.fill.is_empty() {
             self.netcdf_fill(&short)?
         } else {
             (short.repr.clone(), short.fill.clone())
         };
-        let (dtype, all) = (short.dtype.clone(), short.shape.iter().map(|&length| Comb::span(0, length)));
-        let (place, from): (Vec<_>, _) = (all.clone().collect(), all.collect());
-        let source = Arc::new(move || Ok(Some(short.clone())));
-        let list = vec![Piece { place, from, source, transform: None, name: "".into() }];
-        let layout = Layout::Mosaic(Arc::new(Pieces { list, ..Pieces::default() }));
-        Ok(Arc::new(Stored::new(shape.to_vec(), dtype, repr, fill, layout)))
+        let (dtype, shape) = (short.dtype.clone(), extents.iter().map(|extent| extent.length()).collect());
+        let layout = Layout::Mosaic(Arc::new(Padded { short, extents: extents.to_vec() }));
+        Ok(Arc::new(Stored::new(shape, dtype, repr, fill, layout)))
     }
 
     /// The padding of a variable for which HDF5 has no fill value.
@@ -70,6 +68,32 @@ impl Variable {
         let stated = stated.filter(|fill| fill.len() == 1).and_then(|fill| fill.cast(&short.dtype).ok());
         let fill = stated.or_else(|| default_fill(short.dtype.plain()));
         Ok((Repr::Native, fill.map_or_else(Bytes::new, |fill| Bytes::copy_from_slice(fill.bytes()))))
+    }
+}
+
+/// A data set whose shape is not that of its dimensions.
+struct Padded {
+    short: Arc<Stored>,
+    extents: Vec<Extent>,
+}
+
+impl Mosaic for Padded {
+    fn pieces(&self, bounds: &[Range<u64>]) -> Result<Pieces> {
+        for (axis, ((extent, &stored), bounds)) in
+            self.extents.iter().zip(&self.short.shape).zip(bounds).enumerate()
+        {
+            ensure!(
+                bounds.end <= stored || matches!(extent, Extent::Unlimited(_)),
+                Corrupt,
+                "the dimension of axis {axis} has a length of {}, and the variable stores only {stored}",
+                extent.length()
+            );
+        }
+        let all: Vec<_> = self.short.shape.iter().map(|&length| Comb::span(0, length)).collect();
+        let short = self.short.clone();
+        let source = Arc::new(move || Ok(Some(short.clone())));
+        let piece = Piece { place: all.clone(), from: all, source, transform: None, name: "".into() };
+        Ok(Pieces { list: vec![piece], ..Pieces::default() })
     }
 }
 

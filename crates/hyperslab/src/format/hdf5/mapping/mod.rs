@@ -6,6 +6,7 @@
 
 mod selection;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -46,7 +47,8 @@ struct Mapping {
     number: u64,
     /// How far the elements that exist reach along an unlimited axis.
     reach: Option<(usize, u64)>,
-    source: OnceLock<Option<Arc<Stored>>>,
+    /// Mappings of one source share it, and so its decoded chunks.
+    source: Arc<OnceLock<Option<Arc<Stored>>>>,
 }
 
 impl Virtual {
@@ -102,6 +104,7 @@ impl Mosaic for Virtual {
 fn parse(mut fields: Fields) -> Result<Vec<Mapping>> {
     let (version, count) = (fields.version(0, 1, WHAT)?, fields.length()?);
     let mut mappings: Vec<Mapping> = Vec::new();
+    let mut sources = HashMap::new();
     for _ in 0..count {
         let flags = if version > 0 { fields.u8()? } else { 0 };
         let mut name = |shared: u8, of: fn(&Mapping) -> &Arc<str>| -> Result<Arc<str>> {
@@ -118,15 +121,8 @@ fn parse(mut fields: Fields) -> Result<Vec<Mapping>> {
         };
         let dataset = name(SHARED_DATASET, |mapping| &mapping.dataset)?;
         let (from, place) = (Selection::parse(&mut fields)?, Selection::parse(&mut fields)?);
-        mappings.push(Mapping {
-            file,
-            dataset,
-            from,
-            place,
-            number: 0,
-            reach: None,
-            source: OnceLock::new(),
-        });
+        let source = Arc::clone(sources.entry((file.clone(), dataset.clone())).or_default());
+        mappings.push(Mapping { file, dataset, from, place, number: 0, reach: None, source });
     }
     Ok(mappings)
 }
@@ -235,7 +231,7 @@ impl Mapping {
         let numbered = |number: u64| -> Result<_> {
             let mut slab = place.clone();
             slab[axis] = comb(start.saturating_add(number.saturating_mul(stride)), stride, 1, block)?;
-            Ok(Self { place: Selection::Slabs(vec![slab]), number, ..self.clone() })
+            Ok(Self { place: Selection::Slabs(vec![slab]), number, source: Arc::default(), ..self.clone() })
         };
         ensure!(
             numbered(1)?.name() != self.name(),
