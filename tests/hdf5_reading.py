@@ -22,7 +22,9 @@ def call(function, handle, *arguments):
 def create(path, version="earliest", creation=None, access=None):
     """A new file, whose property lists `creation` and `access` may change first."""
     fcpl, fapl = h5py.h5p.create(h5py.h5p.FILE_CREATE), h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-    fapl.set_libver_bounds(getattr(h5py.h5f, f"LIBVER_{version.upper()}"), h5py.h5f.LIBVER_LATEST)
+    fapl.set_libver_bounds(
+        getattr(h5py.h5f, f"LIBVER_{version.upper().replace('108', '18')}"), h5py.h5f.LIBVER_LATEST
+    )
     for change, plist in [(creation, fcpl), (access, fapl)]:
         if change:
             change(plist)
@@ -60,9 +62,9 @@ def assert_array_reads(array, expected):
             assert_same(array[key], expected[key])
 
 
-def assert_file_reads(path):
+def assert_file_reads(path, twin=None):
     """Every array and attribute, in h5py's order."""
-    with h5py.File(path) as reference, hs.open(path) as dataset:
+    with h5py.File(twin or path) as reference, hs.open(path) as dataset:
         names = []
         reference.visit(names.append)
         assert names

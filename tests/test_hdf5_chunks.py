@@ -107,7 +107,9 @@ def test_unfiltered_edge_chunks(tmp_path, growth, shape):
 def test_one_chunk_of_many_costs_a_few_nodes(tmp_path, version, growth):
     values = counting((300, 300), "i1")
     with h5py.File(tmp_path / "a.h5", "w", libver=version) as file:
-        array = file.create_dataset("a", values.shape, "i1", chunks=(1, 1), maxshape=maximum((300, 300), growth))
+        array = file.create_dataset(
+            "a", values.shape, "i1", chunks=(1, 1), maxshape=maximum((300, 300), growth)
+        )
         for row in range(300):
             array[row] = values[row]
     source = CountingFile((tmp_path / "a.h5").read_bytes())

@@ -26,11 +26,16 @@ def furnish(file):
         file["many"].attrs[f"a{index}"] = np.arange(30) + index % 2
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize(("address", "length"), [(8, 8), (4, 4), (4, 8), (8, 4)])
+# With short lengths, libhdf5 cannot read its own newer chunk indexes back.
+@pytest.mark.parametrize(
+    ("version", "address", "length"),
+    [
+        *((version, address, 8) for version in VERSIONS for address in [4, 8]),
+        ("earliest", 4, 4),
+        ("v108", 8, 4),
+    ],
+)
 def test_widths_of_addresses_and_lengths(tmp_path, version, address, length):
-    if length < 8 and version != "earliest":
-        length = 8  # libhdf5 cannot read back an unlimited axis from a shorter length.
     with create(tmp_path / "a.h5", version, lambda plist: plist.set_sizes(address, length)) as file:
         furnish(file)
     assert_file_reads(tmp_path / "a.h5")
@@ -84,7 +89,10 @@ def test_metadata_cache_image(tmp_path):
     with create(tmp_path / "a.h5", "v110", access=keep_image) as file:
         furnish(file)
     assert b"MDCI" in (tmp_path / "a.h5").read_bytes()
-    assert_file_reads(tmp_path / "a.h5")
+    # libhdf5 cannot read every such file back, so a twin without the image is the reference.
+    with create(tmp_path / "twin.h5", "v110") as file:
+        furnish(file)
+    assert_file_reads(tmp_path / "a.h5", tmp_path / "twin.h5")
 
 
 @pytest.mark.parametrize("track_order", [False, True])
@@ -200,7 +208,11 @@ def test_axes_are_named_by_labels_and_scales(tmp_path):
         file["a"].dims[0].label = "time"
         file["a"].dims[1].attach_scale(file["axes/x"])
     dataset = hs.open(tmp_path / "a.h5")
-    assert (dataset.format, dataset["a"].dims, dataset["axes/x"].dims) == ("hdf5", ("time", "x", "dim_2"), ("x",))
+    assert (dataset.format, dataset["a"].dims, dataset["axes/x"].dims) == (
+        "hdf5",
+        ("time", "x", "dim_2"),
+        ("x",),
+    )
 
 
 def test_names_that_are_not_utf8(tmp_path):

@@ -113,7 +113,9 @@ def test_padding_of_fixed_strings(tmp_path, padding):
 def test_compounds_of_every_mix_of_byte_order(tmp_path, version, align):
     for a, b, c in itertools.product("<>", repeat=3):
         inner = np.dtype([("flag", "?"), ("pair", f"{c}f8", (2, 2))], align=align)
-        dtype = np.dtype([("count", f"{a}i2"), ("size", f"{b}f4"), ("inner", inner), ("tag", "S3")], align=align)
+        dtype = np.dtype(
+            [("count", f"{a}i2"), ("size", f"{b}f4"), ("inner", inner), ("tag", "S3")], align=align
+        )
         values = np.array([(n, n / 4, (n % 2, counting((2, 2)) * n), b"ab") for n in range(5)], dtype)
         assert_file_reads(write(tmp_path / "a.h5", values, version))
 

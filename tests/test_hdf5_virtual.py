@@ -43,7 +43,11 @@ def test_overlaps_gaps_strides_and_other_types(tmp_path, version):
     shape = (9, 12)
     mappings = [
         (space(shape, ((0, 0), (6, 8))), "first-source.h5", space((6, 8))),
-        (space(shape, ((1, 1), (2, 3), (4, 4), (2, 2))), "first-source.h5", space((6, 8), ((0, 0), (3, 8), (2, 1)))),
+        (
+            space(shape, ((1, 1), (2, 3), (4, 4), (2, 2))),
+            "first-source.h5",
+            space((6, 8), ((0, 0), (3, 8), (2, 1))),
+        ),
         (space(shape, ((4, 5), (3, 4))), "100%%.h5", space((12,))),
         (space(shape, ((7, 0), (2, 3))), ".", space((2, 3))),
         (space(shape, ((8, 6), (1, 6))), "missing.h5", space((6,))),
@@ -68,7 +72,9 @@ def test_unlimited_mappings_follow_their_sources(tmp_path, version, lengths, blo
         write_source(tmp_path / f"{index}.h5", (length, 3), 100 * index)
         place = ((index * block, 0), (UNLIMITED, 1), (2 * block, 1), (block, 3))
         selection = ((0, 0), (1, 1), (1, 1), (UNLIMITED, 3))
-        mappings.append((space((1, 3), place, maxshape=limits), f"{index}.h5", space((1, 3), selection, maxshape=limits)))
+        mappings.append(
+            (space((1, 3), place, maxshape=limits), f"{index}.h5", space((1, 3), selection, maxshape=limits))
+        )
     assert_file_reads(write_virtual(tmp_path / "v.h5", space((1, 3), maxshape=limits), mappings, version))
 
 

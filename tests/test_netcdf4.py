@@ -27,7 +27,9 @@ def assert_same_attributes(ours, theirs):
 
 def assert_same_group(ours, theirs):
     assert_same_attributes(ours, theirs)
-    assert list(ours.dims.items()) == [(name, len(dimension)) for name, dimension in theirs.dimensions.items()]
+    assert list(ours.dims.items()) == [
+        (name, len(dimension)) for name, dimension in theirs.dimensions.items()
+    ]
     assert sorted(ours) == sorted([*theirs.variables, *theirs.groups])
     for name, variable in theirs.variables.items():
         assert (ours[name].shape, ours[name].dims) == (variable.shape, variable.dimensions)
@@ -122,7 +124,9 @@ def test_a_stride_then_a_reversal(tmp_path):
     with create(tmp_path / "a.nc", y=35, x=4) as file:
         file.createVariable("v", "i4", ("y", "x"), chunksizes=(6, 3))[:] = counting((35, 4))
     for step in range(1, 12):
-        assert_same(hs.open(tmp_path / "a.nc")["v"][34 // step * step :: -step], counting((35, 4))[::step][::-1])
+        assert_same(
+            hs.open(tmp_path / "a.nc")["v"][34 // step * step :: -step], counting((35, 4))[::step][::-1]
+        )
 
 
 def test_files_that_do_not_name_their_writer(tmp_path):

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::btree::v2::record;
+use super::cache::lasting;
 use super::element::{Convention, Element};
 use super::fields::{little_endian, text};
 use super::file::File;
 use super::header::{Header, ORDER_TRACKED};
 use super::links::dense_records;
 use super::message::attribute::AttributeMessage;
-use super::message::info::AttributeInfo;
+use super::message::info::{AttributeInfo, Dense};
 use super::message::{flag, kind, shared};
 use super::object::ObjectRef;
 use crate::Result;
@@ -22,6 +23,9 @@ use crate::model::{Attribute, Attributes, DataType, Values};
 const FLAGS_POSITION: usize = 8;
 const ORDER_POSITION: usize = 9;
 const HASH_POSITION: usize = 13;
+
+/// More attributes than this are kept once read, since callers ask for them one after another.
+const MANY: usize = 8;
 
 /// An attribute message, wherever it was stored.
 pub struct RawAttribute {
@@ -37,25 +41,48 @@ impl RawAttribute {
 }
 
 /// Every attribute that `is_shown`, in the order of creation if that is tracked, and else by name.
+/// All callers with one object and one convention must show the same.
 pub fn read(
     object: &ObjectRef,
     convention: Convention,
     is_shown: impl Fn(&str) -> bool,
 ) -> Result<Attributes> {
     let (file, header) = (&object.file, object.header()?);
-    let stored = stored(file, &header, None)?;
+    let load = || read_shown(file, &header, convention, &is_shown);
+    if header.all(kind::ATTRIBUTE).nth(MANY).is_none() && dense(file, &header)?.is_none() {
+        return Ok(load()?.0);
+    }
+    let place = object.address..object.address.saturating_add(convention as u64);
+    file.cached(place, load).map(Arc::unwrap_or_clone)
+}
+
+/// The attributes, and the bytes that they take.
+fn read_shown(
+    file: &Arc<File>,
+    header: &Header,
+    convention: Convention,
+    is_shown: impl Fn(&str) -> bool,
+) -> Result<(Attributes, usize)> {
+    let stored = stored(file, header, None)?;
     let is_tracked = header.flags & ORDER_TRACKED != 0;
     let parse = |raw| Ok((raw, RawAttribute::parse(raw, file)?));
     let mut messages = stored.iter().map(parse).collect::<Result<Vec<_>>>()?;
     messages.sort_by_key(|(raw, message)| (if is_tracked { raw.creation_order } else { 0 }, message.name));
-    let mut attributes = Attributes::default();
-    for (_, message) in messages {
+    let (mut attributes, mut bytes) = (Attributes::default(), 0);
+    for (raw, message) in messages {
         let name = text(message.name);
         if is_shown(&name) {
-            attributes.push(name, value(file, &message, convention));
+            let value = lasting(value(file, &message, convention))?;
+            bytes += raw.body.len()
+                + value.iter().filter_map(Attribute::values).map(|values| values.heap().len()).sum::<usize>();
+            attributes.push(name, value);
         }
     }
-    Ok(attributes)
+    Ok((attributes, bytes))
+}
+
+fn dense(file: &File, header: &Header) -> Result<Option<Dense>> {
+    Ok(header.get(file)?.and_then(|AttributeInfo(info)| info.dense))
 }
 
 /// One attribute as it is stored, found without reading the rest.
@@ -85,7 +112,7 @@ pub fn starts_with(object: &ObjectRef, name: &str, prefix: &str) -> Result<bool>
 
 /// All attributes, or at least those whose name has this hash.
 pub fn stored(file: &File, header: &Header, hash: Option<u32>) -> Result<Vec<RawAttribute>> {
-    let Some(dense) = header.get(file)?.and_then(|AttributeInfo(info)| info.dense) else {
+    let Some(dense) = dense(file, header)? else {
         let compact = header.all(kind::ATTRIBUTE).map(|message| {
             let (creation_order, address) = (message.creation_order.into(), message.address);
             Ok(RawAttribute { body: header.body(file, message)?, creation_order, address })

@@ -3,32 +3,60 @@
 use std::any::{Any, TypeId};
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
 use hashlink::LinkedHashMap;
 
-use crate::Result;
-use crate::runtime::lock;
+use crate::runtime::{PerProcess, lock};
 use crate::store::Source;
+use crate::{ErrorKind, Result};
+
+/// A cache behind a lock. A forked child starts with an empty one, since a thread of its parent may
+/// have held the lock.
+pub struct Guarded<T>(PerProcess<Mutex<T>>);
+
+impl<T> Default for Guarded<T> {
+    fn default() -> Self {
+        Self(PerProcess::new())
+    }
+}
+
+impl<T: Default> Guarded<T> {
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        lock(self.0.get())
+    }
+}
+
+/// Sets apart the failures that may pass, and so must not be remembered.
+pub fn lasting<T>(result: Result<T>) -> Result<Result<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Interrupted | ErrorKind::Changed) => {
+            Err(error)
+        }
+        result => Ok(result),
+    }
+}
 
 /// A value that is loaded when first needed, and again after the file has changed.
-pub struct Fresh<T>(Mutex<Option<(u64, Arc<T>)>>);
+pub struct Fresh<T>(Guarded<Option<(u64, Arc<T>)>>);
 
 impl<T> Default for Fresh<T> {
     fn default() -> Self {
-        Self(Mutex::new(None))
+        Self(Guarded::default())
     }
 }
 
 impl<T> Fresh<T> {
     pub fn holding(generation: u64, value: Arc<T>) -> Self {
-        Self(Mutex::new(Some((generation, value))))
+        let fresh = Self::default();
+        *fresh.0.lock() = Some((generation, value));
+        fresh
     }
 
     /// The value, if it was loaded in this generation.
     pub fn peek(&self, generation: u64) -> Option<Arc<T>> {
-        lock(&self.0).as_ref().filter(|(loaded, _)| *loaded == generation).map(|(_, value)| value.clone())
+        self.0.lock().as_ref().filter(|(loaded, _)| *loaded == generation).map(|(_, value)| value.clone())
     }
 
     /// `load` runs without the lock. Threads that race all get the value of the first to finish.
@@ -37,7 +65,7 @@ impl<T> Fresh<T> {
             return Ok(value);
         }
         let value = load()?.into();
-        let mut held = lock(&self.0);
+        let mut held = self.0.lock();
         held.take_if(|(loaded, _)| *loaded != generation);
         Ok(held.get_or_insert((generation, value)).1.clone())
     }
@@ -77,7 +105,7 @@ impl Structures {
 /// The last few stretches that were read of a local file. Small structures lie close together, so
 /// one system call serves many.
 #[derive(Default)]
-pub struct ReadAhead(Mutex<VecDeque<(u64, Bytes)>>);
+pub struct ReadAhead(Guarded<VecDeque<(u64, Bytes)>>);
 
 impl ReadAhead {
     const STRETCH: u64 = 8 << 10;
@@ -92,12 +120,12 @@ impl ReadAhead {
             let skip = usize::try_from(offset.checked_sub(*start)?).ok()?;
             stretch.get(skip..)?.get(..len as usize).map(Bytes::copy_from_slice)
         };
-        if let Some(bytes) = lock(&self.0).iter().find_map(inside) {
+        if let Some(bytes) = self.0.lock().iter().find_map(inside) {
             return Ok(bytes);
         }
         let stretch = source.read(offset, source.len()?.saturating_sub(offset).clamp(len, Self::STRETCH))?;
         let bytes = Bytes::copy_from_slice(&stretch[..len as usize]);
-        let mut stretches = lock(&self.0);
+        let mut stretches = self.0.lock();
         stretches.truncate(Self::KEPT - 1);
         stretches.push_front((offset, stretch));
         Ok(bytes)

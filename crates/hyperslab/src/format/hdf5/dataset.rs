@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::cache::Fresh;
+use super::cache::{Fresh, lasting};
 use super::element::{Convention, Element};
 use super::index::Index;
 use super::mapping::Virtual;
@@ -17,12 +17,12 @@ use super::message::pipeline::FilterPipeline;
 use super::object::ObjectRef;
 use super::write::{self, dataset::Target};
 use super::{attributes, external, scales};
+use crate::Result;
 use crate::codec::Pipeline;
 use crate::format::{ArrayNode, Object};
 use crate::layout::{Encoding, Grid, Layout, Order, Repr, Sink, Stored};
 use crate::model::{Attribute, Attributes, DataType, Description};
 use crate::store::{Blob, Memory};
-use crate::{ErrorKind, Result};
 
 pub struct Dataset {
     pub object: ObjectRef,
@@ -55,13 +55,7 @@ impl State {
     pub fn load(object: &ObjectRef, convention: Convention, depth: usize) -> Result<Self> {
         let Dataspace { shape, max_shape, .. } = scales::dataspace(object)?;
         let mut description = Description { max_shape, ..Description::plain(shape, DataType::Opaque(1)) };
-        let stored = match describe(object, convention, depth, &mut description) {
-            // Such a failure may pass, so it is not remembered.
-            Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Interrupted) => {
-                return Err(error);
-            }
-            stored => stored.map(Arc::new),
-        };
+        let stored = lasting(describe(object, convention, depth, &mut description))?.map(Arc::new);
         Ok(Self { description: description.into(), stored })
     }
 }

@@ -9,19 +9,18 @@ use super::heap::local::LocalHeap;
 use super::message::external::ExternalFiles;
 use super::superblock;
 use crate::format::Input;
-use crate::runtime::lock;
 use crate::store::{Blob, Extents, Origin};
 use crate::{ErrorKind, Result};
 
 impl File {
     /// The HDF5 file that this one calls `name`. One that does not exist is `NotFound`.
     pub fn linked(self: &Arc<Self>, name: &str) -> Result<Arc<Self>> {
-        if let Some(file) = lock(&self.linked).get(name) {
+        if let Some(file) = self.linked.lock().get(name) {
             return Ok(file.clone());
         }
         let file = self.search(name).map_err(|error| error.at(format_args!("the linked file {name:?}")))?;
         if !Arc::ptr_eq(&file, self) {
-            lock(&self.linked).insert(name.to_owned(), file.clone());
+            self.linked.lock().insert(name.to_owned(), file.clone());
         }
         Ok(file)
     }

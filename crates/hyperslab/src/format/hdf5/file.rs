@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::cache::{Fresh, ReadAhead, Structures};
+use super::cache::{Fresh, Guarded, ReadAhead, Structures};
 use super::cache_image::CacheImage;
 use super::fields::{Fields, Widths, verify};
 use super::header::Header;
@@ -20,7 +20,7 @@ use super::superblock::Superblock;
 use super::write::disk::Session;
 use crate::Result;
 use crate::format::Input;
-use crate::runtime::{self, lock};
+use crate::runtime;
 use crate::store::{Blob, LocalFile};
 
 pub struct File {
@@ -29,11 +29,11 @@ pub struct File {
     /// There if the file is open for writing.
     pub session: Option<Session>,
     /// The files that this one names, by those names.
-    pub(super) linked: Mutex<HashMap<String, Arc<File>>>,
+    pub(super) linked: Guarded<HashMap<String, Arc<File>>>,
     pub(super) paths: Fresh<Mutex<Paths>>,
     image: CacheImage,
     generation: AtomicU64,
-    structures: Mutex<Structures>,
+    structures: Guarded<Structures>,
     /// Only for a local file that this handle does not change.
     read_ahead: Option<ReadAhead>,
 }
@@ -56,11 +56,11 @@ impl File {
             input: input.clone(),
             session: None,
             superblock: Superblock::read(&input.source, position)?,
-            linked: Mutex::default(),
+            linked: Guarded::default(),
             paths: Fresh::default(),
             image: CacheImage::default(),
             generation: AtomicU64::new(0),
-            structures: Mutex::default(),
+            structures: Guarded::default(),
             read_ahead: (!input.writable && !input.source.is_remote()).then(ReadAhead::default),
         };
         if let Some(address) = file.superblock.extension {
@@ -86,8 +86,8 @@ impl File {
     /// Gives up the descriptors, the lock and the memory.
     pub fn release(&self) {
         self.input.source.close();
-        std::mem::take(&mut *lock(&self.linked)).values().for_each(|file| file.release());
-        *lock(&self.structures) = Structures::default();
+        std::mem::take(&mut *self.linked.lock()).values().for_each(|file| file.release());
+        *self.structures.lock() = Structures::default();
     }
 
     /// Counts the changes made through this handle.
@@ -97,7 +97,7 @@ impl File {
 
     /// Forgets all that was read.
     pub fn changed(&self) {
-        *lock(&self.structures) = Structures::default();
+        *self.structures.lock() = Structures::default();
         self.generation.fetch_add(1, Ordering::Release);
     }
 
@@ -178,12 +178,12 @@ impl File {
         place: Range<u64>,
         load: impl FnOnce() -> Result<(T, usize)>,
     ) -> Result<Arc<T>> {
-        if let Some(value) = lock(&self.structures).get(place.clone()) {
+        if let Some(value) = self.structures.lock().get(place.clone()) {
             return Ok(value);
         }
         let (value, bytes) = load()?;
         let value = Arc::new(value);
-        lock(&self.structures).insert(place, value.clone(), bytes);
+        self.structures.lock().insert(place, value.clone(), bytes);
         Ok(value)
     }
 

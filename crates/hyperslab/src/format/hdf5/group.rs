@@ -1,11 +1,11 @@
 //! A group, as h5py presents it. Committed types are not among its members.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use hashlink::LruCache;
+use hashlink::LinkedHashMap;
 use indexmap::IndexMap;
 
-use super::cache::Fresh;
+use super::cache::{Fresh, Guarded};
 use super::dataset::Dataset;
 use super::element::Convention;
 use super::header::{Header, ObjectKind};
@@ -16,7 +16,6 @@ use super::{attributes, links, scales};
 use crate::Result;
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
 use crate::model::{ArraySpec, Attribute, Attributes, Dimension};
-use crate::runtime::lock;
 
 /// How many members a group keeps open. An array that is asked for again finds its decoded chunks.
 const KEPT_OPEN: usize = 256;
@@ -26,12 +25,12 @@ pub type Listing = IndexMap<String, Target>;
 pub struct Group {
     pub object: ObjectRef,
     listing: Fresh<Listing>,
-    kept: Mutex<LruCache<String, Node>>,
+    kept: Guarded<LinkedHashMap<String, Node>>,
 }
 
 impl Group {
     pub fn new(object: ObjectRef) -> Self {
-        Self { object, listing: Fresh::default(), kept: Mutex::new(LruCache::new(KEPT_OPEN)) }
+        Self { object, listing: Fresh::default(), kept: Guarded::default() }
     }
 
     /// Every link by name.
@@ -85,10 +84,16 @@ impl Group {
 
     /// The node that was opened under this name lately, or else what `open` gives.
     pub fn keeping(&self, name: &str, open: impl FnOnce() -> Result<Option<Node>>) -> Result<Option<Node>> {
-        if let Some(node) = lock(&self.kept).get(name) {
+        if let Some(node) = self.kept.lock().to_back(name) {
             return Ok(Some(node.clone()));
         }
-        Ok(open()?.inspect(|node| _ = lock(&self.kept).insert(name.to_owned(), node.clone())))
+        let Some(node) = open()? else { return Ok(None) };
+        let mut kept = self.kept.lock();
+        kept.insert(name.to_owned(), node.clone());
+        if kept.len() > KEPT_OPEN {
+            kept.pop_front();
+        }
+        Ok(Some(node))
     }
 
     /// Runs `open` on each name, all at once if the file is remote.

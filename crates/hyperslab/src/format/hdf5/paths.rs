@@ -9,12 +9,13 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
+use super::cache::lasting;
 use super::file::File;
 use super::header::Header;
 use super::links;
 use super::message::link::Link;
 use crate::runtime::lock;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 pub struct Paths {
     /// For each address, the position of its group in this map, and its name there.
@@ -77,13 +78,7 @@ impl Paths {
         let addresses: Vec<u64> = self.found[level].keys().copied().collect();
         Header::prefetch(file, &addresses)?;
         file.each(&addresses, |&address| {
-            match Header::load(file, address).and_then(|header| links::list(file, &header)) {
-                // Such a failure may pass, so it is not remembered.
-                Err(error) if !matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported) => {
-                    Err(error)
-                }
-                links => Ok(links),
-            }
+            lasting(Header::load(file, address).and_then(|header| links::list(file, &header)))
         })
     }
 

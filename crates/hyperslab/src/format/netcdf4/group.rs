@@ -7,9 +7,9 @@ use super::variable::Variable;
 use super::write;
 use super::{NON_COORDINATE, is_placeholder, shown_attributes};
 use crate::Result;
-use crate::format::hdf5;
 use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
+use crate::format::hdf5::{self, scales};
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
 use crate::model::{ArraySpec, Attribute, Attributes, Dimension};
 

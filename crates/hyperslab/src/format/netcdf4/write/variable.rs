@@ -13,8 +13,16 @@ use crate::{ErrorKind, Result};
 
 /// A variable that is shorter than its dimensions first catches up with them.
 pub fn sink(variable: &Variable) -> Result<Sink> {
-    let shape = &variable.description().shape;
-    if *shape != variable.dataset.description().shape {
+    let (shape, own) = (&variable.description().shape, variable.dataset.description());
+    if *shape != own.shape {
+        let mut axes = shape.iter().zip(&own.shape).zip(&own.max_shape);
+        let can_grow = axes.all(|((length, own), most)| length == own || length > own && most.is_none());
+        ensure!(
+            can_grow,
+            Unsupported,
+            "it stores the shape {:?}, which its dimensions contradict",
+            own.shape
+        );
         variable.dataset.grow(shape)?;
     }
     variable.dataset.sink()
@@ -41,7 +49,11 @@ pub fn grow_siblings(variable: &ObjectRef, dimensions: &Dimensions) -> Result<()
     }
     let (own, mut short) = (dimensions.of(variable, space.shape.len())?, Vec::new());
     for (sibling, space) in &dimensions.growable()?.datasets {
-        let shape = dimensions.padded_shape(sibling, &space.shape, &space.max_shape)?;
+        let axes =
+            dimensions.shape_of(sibling, &space.shape)?.into_iter().zip(&space.shape).zip(&space.max_shape);
+        let shape: Vec<u64> = axes
+            .map(|((extent, &own), most)| if most.is_none() { extent.length().max(own) } else { own })
+            .collect();
         if shape != space.shape
             && dimensions.of(sibling, shape.len())?.iter().any(|scale| scale.is_some() && own.contains(scale))
             && keeps_its_padding(sibling)?
