@@ -57,7 +57,9 @@ def hdf4_streams(path: Path) -> Iterator[Extent]:
     contents, block = path.read_bytes(), 4
     while block:
         count, following = struct.unpack_from(">HI", contents, block)
-        for tag, _, offset, length in struct.iter_unpack(">HHII", contents[block + 6 : block + 6 + 12 * count]):
+        for tag, _, offset, length in struct.iter_unpack(
+            ">HHII", contents[block + 6 : block + 6 + 12 * count]
+        ):
             if tag == 40:
                 yield offset, length, path
         block = following

@@ -147,7 +147,9 @@ def main() -> None:
     if not (folder / "complete").exists():
         data.write_all(folder)
 
-    print("| Case | Rust, ms | Python, ms | × limit | × fastest peer | Peers, ms |\n|---|--:|--:|--:|--:|---|")
+    print(
+        "| Case | Rust, ms | Python, ms | × limit | × fastest peer | Peers, ms |\n|---|--:|--:|--:|--:|---|"
+    )
     results = []
     for case in CASES:
         if not options.names or any(name in case.name for name in options.names):

@@ -45,7 +45,9 @@ impl Chunks {
         };
         let (mut files, mut extents, mut last_name) = (Vec::new(), Vec::new(), "");
         for line in lines {
-            let [offset, len, name] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { bail!("bad line {line}") };
+            let [offset, len, name] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+                bail!("bad line {line}")
+            };
             if std::mem::replace(&mut last_name, name) != name {
                 files.push(File::open(name)?);
             }

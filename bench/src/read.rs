@@ -49,7 +49,8 @@ pub fn read(entrant: &str, path: &str, window: Option<&Window>) -> Result<Vec<f3
         }
         "rust-hdf5" => {
             let array = rust_hdf5::H5File::open(path)?.dataset("t")?;
-            window.map_or_else(|| array.read_raw(), |window| array.read_slice(&window.start, &window.count))?
+            window
+                .map_or_else(|| array.read_raw(), |window| array.read_slice(&window.start, &window.count))?
         }
         _ => bail!("{entrant} does not read"),
     })
