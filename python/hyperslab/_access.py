@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 from . import _native
 
@@ -30,14 +29,14 @@ class Access:
 def portable(place: Place) -> str:
     """An absolute path, or a URL without its password and its query."""
     text = os.fsdecode(place)
-    scheme, found, _ = text.partition("://")
+    scheme, found, rest = text.partition("://")
     if not (found and scheme.isalnum()):
         return text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
     # In S3, `?` and `#` are characters of a key, or of a glob.
-    if not scheme.lower().startswith("http"):
-        return text
-    url = urlsplit(text)
-    return f"{scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+    if scheme.lower().startswith("http"):
+        rest = rest.partition("?")[0].partition("#")[0]
+    host, slash, path = rest.partition("/")
+    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
 
 
 def _settings(storage: Storage) -> Iterator[tuple[str, str]]:

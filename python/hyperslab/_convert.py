@@ -91,7 +91,9 @@ def _is_one_file(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     text = os.fsdecode(source)
-    return not set(text) & set("*?[") or text.lower().startswith(("http://", "https://")) or os.path.exists(text)
+    return (
+        not set(text) & set("*?[") or text.lower().startswith(("http://", "https://")) or os.path.exists(text)
+    )
 
 
 def _by_dimension(argument: str, given: Mapping[str, Any] | None) -> list[tuple[str, Any]]:

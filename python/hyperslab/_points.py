@@ -29,7 +29,9 @@ def point_lists(key: Any, shape: tuple[int, ...]) -> tuple[list[NDArray], tuple[
 
 
 def _one_part_an_axis(key: tuple[Any, ...], shape: tuple[int, ...]) -> list[NDArray | slice]:
-    items = [item if item is ... or isinstance(item, slice) else _index_array(item) for item in key]
+    items: list[Any] = [
+        item if item is ... or isinstance(item, slice) else _index_array(item) for item in key
+    ]
     given = sum(item.ndim if _is_mask(item) else 1 for item in items if item is not ...)
     ellipses = sum(item is ... for item in items)
     if ellipses > 1:

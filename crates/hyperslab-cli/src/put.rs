@@ -19,7 +19,8 @@ use crate::{npy, source, terminal};
 #[derive(Args)]
 #[command(after_help = "Examples:
   hyperslab put era5.nc t2m '0,10:20,::2' --from values.npy
-  hyperslab get old.nc mask --raw -o mask.npy && hyperslab put new.zarr mask --from mask.npy")]
+  hyperslab get old.nc mask --raw -o mask.npy
+  hyperslab put new.zarr mask --from mask.npy")]
 pub struct Put {
     /// A file, a Zarr store or an s3:// URL
     file: PathBuf,

@@ -34,7 +34,7 @@ use crate::{stations, terminal};
   hyperslab get era5.nc t2m '0,10:20,::2' -o values.npy
   hyperslab get 'daily/*.nc' t2m --sel lat=40.01 --sel lon=-105.27 --sel time=2021-06..2021-08
   hyperslab get 'daily/*.nc' t2m --points stations.csv -o series.csv
-  hyperslab get s3://bucket/era5.zarr t2m --anonymous --isel time=-1 --bbox=-12,35,30,60 -o map.png")]
+  hyperslab get s3://bucket/era5.zarr t2m --isel time=-1 --bbox=-12,35,30,60 -o map.png")]
 pub struct Get {
     /// A file, a Zarr store, a URL, or a glob in quotes
     file: PathBuf,
