@@ -11,6 +11,7 @@ from ._group import Dataset, Group
 from ._native import __version__, set_cache_size, set_threads
 from ._open import create, open, open_many
 from ._planner import project, runs
+from ._references import references
 
 __all__ = [
     "Array",
@@ -23,6 +24,7 @@ __all__ = [
     "open",
     "open_many",
     "project",
+    "references",
     "runs",
     "set_cache_size",
     "set_threads",

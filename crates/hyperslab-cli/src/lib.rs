@@ -17,6 +17,7 @@ mod picture;
 mod put;
 mod query;
 mod reader;
+mod references;
 mod source;
 mod stations;
 mod terminal;
@@ -52,6 +53,7 @@ enum Command {
     Put(put::Put),
     Convert(convert::Convert),
     Diff(diff::Diff),
+    References(references::References),
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = "Example:\n  source <(hyperslab completions bash)")]
     Completions {
@@ -68,6 +70,7 @@ impl Command {
             Self::Put(put) => put.run(),
             Self::Convert(convert) => convert.run(),
             Self::Diff(diff) => diff.run(),
+            Self::References(references) => references.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "hyperslab", &mut script);

@@ -109,6 +109,12 @@ impl Dataset {
         Group(hyperslab::Group::clone(&self.0))
     }
 
+    /// The JSON, and a message for each thing that it leaves out.
+    fn references(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
+        let references = engine(py, || hyperslab::references(&self.0))?;
+        Ok((references.json().to_owned(), references.omitted().iter().map(ToString::to_string).collect()))
+    }
+
     fn flush(&self, py: Python<'_>) -> PyResult<()> {
         engine(py, || self.0.flush())
     }

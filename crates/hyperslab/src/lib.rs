@@ -30,6 +30,6 @@ pub use model::{
     ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,
     Selection, TimeUnit, Values,
 };
-pub use ops::{Conversion, ConvertOptions, Difference, Tasks, diff, open_many};
+pub use ops::{Conversion, ConvertOptions, Difference, References, Tasks, diff, open_many, references};
 pub use runtime::{interruptible, set_cache_size, set_threads};
 pub use store::remote::StorageOptions;

@@ -23,6 +23,10 @@ pub const MAX_LISTED_CHUNKS: u64 = 1 << 22;
 pub const MAX_DOCUMENT_BYTES: u64 = 2 << 30;
 /// The most folders that are searched for a Zarr node below one that has no metadata.
 pub const MAX_FOLDERS_SEARCHED: usize = 1024;
+/// The most chunks of one array that references are written for.
+pub const MAX_REFERENCES: u64 = 1 << 24;
+/// The most bytes of one array that written references hold inline.
+pub const MAX_INLINE_BYTES: usize = 4 << 20;
 /// The deepest nesting of groups.
 pub const MAX_GROUP_DEPTH: usize = 256;
 /// The deepest nesting of virtual arrays that read from each other.

@@ -15,6 +15,7 @@ enum Rule {
     Delta,
     FixedScaleOffset { scale: f64, offset: f64 },
     Quantize { scale: f64 },
+    ScaleOffset { scale: Value, offset: Value },
 }
 
 /// In each constructor `decoded` is numcodecs' `dtype`, and `stored` its `astype`.
@@ -51,6 +52,25 @@ impl Arithmetic {
 
     pub fn fixed_scale_offset(decoded: Number, stored: Number, scale: f64, offset: f64) -> Self {
         Self { rule: Rule::FixedScaleOffset { scale, offset }, decoded, stored }
+    }
+
+    /// Zarr 3's `scale_offset`, which computes in the numbers' own type and does not round.
+    pub fn scale_offset(number: Number, scale: Value, offset: Value) -> Self {
+        Self { rule: Rule::ScaleOffset { scale, offset }, decoded: number, stored: number }
+    }
+
+    /// Undoes [`Rule::ScaleOffset`].
+    fn unscale(&self, value: Value, scale: Value, offset: Value) -> Result<Value> {
+        let Value::Integer(integer) = value else {
+            return Ok(Value::Float(self.decoded.round(value.to_f64() / scale.to_f64()) + offset.to_f64()));
+        };
+        let scale = scale.to_integer();
+        ensure!(
+            integer.checked_rem(scale) == Some(0),
+            Corrupt,
+            "{value} is no multiple of the scale {scale}"
+        );
+        self.decoded.checked_cast(Value::Integer(integer / scale + offset.to_integer()))
     }
 
     /// Rounds to the largest power of two that keeps `digits` decimal places.
@@ -110,6 +130,13 @@ impl Arithmetic {
             (Rule::FixedScaleOffset { scale, offset }, _) => {
                 times(float.round(value.to_f64() - float.round(offset)), scale)
             }
+            (Rule::ScaleOffset { scale, offset }, Value::Integer(value)) => {
+                let scaled = (value - offset.to_integer()).saturating_mul(scale.to_integer());
+                return self.stored.checked_cast(Value::Integer(scaled));
+            }
+            (Rule::ScaleOffset { scale, offset }, _) => {
+                float.round(float.round(value.to_f64() - offset.to_f64()) * scale.to_f64())
+            }
             (Rule::Quantize { scale }, _) => float.round(times(value.to_f64(), scale) / float.round(scale)),
             (Rule::BitRound { dropped: dropped @ 1.. }, Value::Float(number)) if number.is_finite() => {
                 let pattern = float.pattern(value);
@@ -138,6 +165,7 @@ impl Codec for Arithmetic {
             Rule::Delta => "delta",
             Rule::FixedScaleOffset { .. } => "fixedscaleoffset",
             Rule::Quantize { .. } => "quantize",
+            Rule::ScaleOffset { .. } => "scale_offset",
         }
         .into()
     }
@@ -156,6 +184,9 @@ impl Codec for Arithmetic {
                 convert(stored, from, out, to, |value| {
                     Ok(Value::Float(float.round(float.round(value.to_f64() / scale) + offset)))
                 })?;
+            }
+            Rule::ScaleOffset { scale, offset } => {
+                convert(stored, from, out, to, |value| self.unscale(value, scale, offset))?;
             }
             _ if from == to => out.copy_from_slice(stored),
             _ => convert(stored, from, out, to, Ok)?,

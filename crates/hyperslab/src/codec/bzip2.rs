@@ -23,6 +23,10 @@ impl Codec for Bzip2 {
         format!("bzip2:{}", self.level)
     }
 
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        Some(serde_json::json!({"id": "bz2", "level": self.level}))
+    }
+
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
         stream::drain(MultiBzDecoder::new(stored), out)
     }

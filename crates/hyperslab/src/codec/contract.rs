@@ -69,6 +69,12 @@ pub trait Codec: Debug + Send + Sync {
         None
     }
 
+    /// The same filter as numcodecs configures it, for those of HDF's filters that it has.
+    /// Null stands for a filter that changes nothing.
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        None
+    }
+
     /// Everything that decoding depends on: codecs with equal keys read each other's chunks.
     fn decoding_key(&self) -> String {
         format!("{self:?}")

@@ -50,6 +50,10 @@ impl Codec for Deflate {
         format!("{}:{}", self.decoding_key(), self.level)
     }
 
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        matches!(self.wrapper, Wrapper::Zlib).then(|| serde_json::json!({"id": "zlib", "level": self.level}))
+    }
+
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
         let length = DECOMPRESSOR
             .with_borrow_mut(|decompressor| match self.wrapper {

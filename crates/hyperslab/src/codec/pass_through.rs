@@ -20,6 +20,10 @@ impl Codec for PassThrough {
         self.name.into()
     }
 
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        Some(serde_json::Value::Null)
+    }
+
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
         copy_into(stored, out)
     }

@@ -144,6 +144,29 @@ impl Pipeline {
         self.steps(0).map(Codec::name).collect()
     }
 
+    /// The filters as numcodecs configures them, for chunks that decode to `size` bytes.
+    pub fn as_numcodecs(&self, size: usize) -> Result<Vec<serde_json::Value>> {
+        let (mut size, mut configured) = (Some(size), Vec::new());
+        for codec in self.steps(0) {
+            // numcodecs' shuffle takes whole elements only.
+            let fits = codec
+                .shuffle_width()
+                .is_none_or(|width| width == 1 || size.is_some_and(|size| size % width == 0));
+            ensure!(
+                fits,
+                Unsupported,
+                "numcodecs cannot undo a shuffle that follows a checksum or a compressor"
+            );
+            let same = codec.as_numcodecs();
+            configured.push(
+                same.ok_or_else(|| error!(Unsupported, "numcodecs has no codec for {}", codec.name()))?,
+            );
+            size = size.and_then(|size| codec.stored_size(size));
+        }
+        configured.retain(|codec| !codec.is_null());
+        Ok(configured)
+    }
+
     /// Whether chunks stored under `other` decode to the same bytes under this pipeline.
     pub fn reads_same_as(&self, other: &Self) -> bool {
         self.steps(0).map(Codec::decoding_key).eq(other.steps(0).map(Codec::decoding_key))

@@ -22,6 +22,10 @@ impl Codec for Shuffle {
         "shuffle".into()
     }
 
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        Some(serde_json::json!({"id": "shuffle", "elementsize": self.width}))
+    }
+
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
         unshuffle(stored, self.width, room(out, stored.len())?);
         Ok(stored.len())

@@ -36,6 +36,10 @@ impl Codec for Zstd {
         format!("zstd:{}", self.level)
     }
 
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        Some(serde_json::json!({"id": "zstd", "level": self.level}))
+    }
+
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
         DECOMPRESSOR.with_borrow_mut(|context| context.decompress(out, stored)).map_err(|code| {
             if code.wrapping_neg() == ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize {

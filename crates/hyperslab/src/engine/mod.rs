@@ -19,6 +19,7 @@ mod write;
 
 pub use copy::copy_stored;
 pub use explain::{Plan, explain};
+pub use items::join as join_items;
 pub use mosaic::{open_piece, touched_pieces};
 pub use read::{read_into, read_values, read_whole};
 pub use write::write;
@@ -33,7 +34,7 @@ fn swapped_word(stored: &Stored) -> usize {
 }
 
 /// The fill value as one stored element.
-fn stored_fill(stored: &Stored) -> Result<Vec<u8>> {
+pub fn stored_fill(stored: &Stored) -> Result<Vec<u8>> {
     let (size, given) = (stored.element_size(), stored.fill.len());
     ensure!(given == 0 || given == size, Corrupt, "the fill value has {given} bytes, and an element {size}");
     if given == 0 { crate::model::zeroed_vec(size) } else { Ok(stored.fill.to_vec()) }

@@ -87,6 +87,9 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
     if let Some(position) = super::hdf5::superblock::find(&input.source)? {
         return super::netcdf4::open(input, position);
     }
+    if super::references::has_signature(&head) {
+        return super::references::open(input);
+    }
     Err(foreign::refusal(&head))
 }
 

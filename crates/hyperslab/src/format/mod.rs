@@ -12,7 +12,8 @@ mod netcdf3;
 mod netcdf4;
 pub mod netcdf_rules;
 mod node;
-mod zarr;
+pub mod references;
+pub mod zarr;
 
 pub use detect::{Input, create, open};
 pub use node::{ArrayNode, Container, GroupNode, Member, Node, Object, Opened};

@@ -75,6 +75,10 @@ impl LocalFile {
 }
 
 impl ByteSource for LocalFile {
+    fn location(&self) -> Option<&str> {
+        Some(&self.name)
+    }
+
     fn name(&self) -> &str {
         &self.name
     }

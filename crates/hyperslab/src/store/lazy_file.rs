@@ -79,6 +79,10 @@ impl LazyFile {
 }
 
 impl ByteSource for LazyFile {
+    fn location(&self) -> Option<&str> {
+        self.path.to_str()
+    }
+
     fn name(&self) -> &str {
         self.path.to_str().unwrap_or("a file")
     }

@@ -39,6 +39,11 @@ pub trait ByteSource: Send + Sync {
     /// What messages call it. It holds no secret.
     fn name(&self) -> &str;
 
+    /// The absolute path or the URL without secrets, if the source is exactly one file.
+    fn location(&self) -> Option<&str> {
+        None
+    }
+
     fn len(&self) -> Result<u64>;
 
     /// Fills `out` from `offset` on. A source that ends too early is `Corrupt`, one that does not

@@ -83,6 +83,11 @@ impl Codec for Blosc {
         format!("blosc:{}:{}{shuffle}", self.compressor.name(), self.level)
     }
 
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        let (name, shuffle) = (self.compressor.name(), self.shuffle as u8);
+        Some(serde_json::json!({"id": "blosc", "cname": name, "clevel": self.level, "shuffle": shuffle}))
+    }
+
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
         Chunk::parse(stored)?.decode(out)
     }

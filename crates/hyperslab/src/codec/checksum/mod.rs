@@ -97,6 +97,10 @@ impl Codec for Checksum {
         .into()
     }
 
+    fn as_numcodecs(&self) -> Option<serde_json::Value> {
+        matches!(self.algorithm, Algorithm::Fletcher32).then(|| serde_json::json!({"id": "fletcher32"}))
+    }
+
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize> {
         copy_into(self.verify(stored)?, out)
     }

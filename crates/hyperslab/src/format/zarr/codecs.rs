@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::dtype::parse_numpy;
+use super::fill;
 use super::json::{Extension, Object};
 use crate::Result;
 use crate::codec::{
@@ -158,6 +159,7 @@ fn on_numbers(name: &str, settings: &Object, flowing: &mut Flowing) -> Result<Op
         None => Ok(default.clone()),
     };
     let (decoded_key, stored_key) = match name {
+        "scale_offset" => return scale_offset(settings, flowing).map(Some),
         "astype" => ("decode_dtype", "encode_dtype"),
         "delta" | "fixedscaleoffset" | "quantize" | "bitround" => ("dtype", "astype"),
         _ => return Ok(None),
@@ -177,4 +179,16 @@ fn on_numbers(name: &str, settings: &Object, flowing: &mut Flowing) -> Result<Op
             settings.require("offset")?,
         ),
     }))
+}
+
+/// Its terms are spelled as fill values are.
+fn scale_offset(settings: &Object, flowing: &Flowing) -> Result<Arithmetic> {
+    let number = number_type(flowing)?;
+    let term = |name, default: u8| {
+        let element =
+            fill::parse(&settings.get(name)?.unwrap_or(Value::from(default)), &flowing.0, &Repr::Native)?;
+        let native = number_type(&(flowing.0.clone(), ByteOrder::NATIVE))?;
+        Ok::<_, crate::Error>(native.value(native.load(element.bytes())))
+    };
+    Ok(Arithmetic::scale_offset(number, term("scale", 1)?, term("offset", 0)?))
 }

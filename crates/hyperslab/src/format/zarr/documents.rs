@@ -14,7 +14,6 @@ pub const ARRAY: &str = ".zarray";
 pub const GROUP: &str = ".zgroup";
 pub const ATTRIBUTES: &str = ".zattrs";
 pub const CONSOLIDATED: &str = ".zmetadata";
-pub const ALL: [&str; 5] = [NODE, ARRAY, GROUP, ATTRIBUTES, CONSOLIDATED];
 
 /// Whether a key with this last part makes a group or an array.
 pub fn marks_node(leaf: &str) -> bool {

@@ -88,6 +88,10 @@ impl Object {
         self
     }
 
+    pub fn to_line(&self) -> String {
+        spell(&serde_json::to_string(self).expect("our documents have only text as keys"))
+    }
+
     /// The document, with one member a line.
     pub fn to_text(&self) -> String {
         spell(&serde_json::to_string_pretty(self).expect("our documents have only text as keys"))

@@ -1,13 +1,13 @@
 //! Zarr 2 and 3, over any store of keys. An array is its documents and a rule for the keys of its
 //! chunks; a chunk whose key is absent is fill.
 
-mod attributes;
+pub mod attributes;
 mod chain;
 mod changes;
 mod chunks;
 mod codecs;
 mod consolidated;
-mod documents;
+pub mod documents;
 mod dtype;
 mod fill;
 mod hierarchy;
@@ -21,13 +21,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use changes::Session;
+pub use chunks::KeyEncoding;
 use documents::Documents;
 use hierarchy::{Hierarchy, Mode, State};
+pub use new_array::Version2Array;
 
 use super::Opened;
 use crate::Result;
 use crate::model::Format;
-use crate::store::{Location, Store};
+use crate::store::{Location, Store, TEMPORARY_PREFIX, is_metadata};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Version {
@@ -99,7 +101,7 @@ fn opened(hierarchy: Hierarchy, path: &str, root: State, owns_prefix: bool) -> O
 }
 
 /// What the keys of the node at `path` start with.
-fn prefix_of(path: &str) -> String {
+pub fn prefix_of(path: &str) -> String {
     join(path, "")
 }
 
@@ -110,4 +112,15 @@ fn join(path: &str, name: &str) -> String {
 /// Whether `name` can be one step down in a store.
 fn is_plain_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains('\0')
+}
+
+/// Fails unless a new group or array may have this name.
+pub fn check_name(name: &str, version: Version) -> Result<()> {
+    let is_reserved = is_metadata(name)
+        || name.starts_with(TEMPORARY_PREFIX)
+        || version == Version::Three && name.starts_with("__");
+    // Other libraries read a backslash as a slash.
+    let is_forbidden = is_reserved || name.contains(['\\', '/']) || name.bytes().all(|byte| byte == b'.');
+    ensure!(!is_forbidden, Invalid, "{name:?} cannot be a name in Zarr {}", version as u8);
+    Ok(())
 }

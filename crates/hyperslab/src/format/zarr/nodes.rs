@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::documents::{self, Documents};
+use super::documents::Documents;
 use super::hierarchy::{Entry, Hierarchy};
 use super::metadata::ArrayMetadata;
 use super::{Version, attributes, is_plain_name, join, new_array};
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
 use crate::layout::{Sink, Stored};
 use crate::model::{ArraySpec, Attribute, Attributes, Description, Dimension};
-use crate::store::TEMPORARY_PREFIX;
 use crate::{ErrorKind, Result};
 
 /// A group or an array, whichever its entry is.
@@ -41,12 +40,7 @@ impl ZarrNode {
     }
 
     fn add(&self, name: &str, documents: Documents) -> Result<Arc<Self>> {
-        let is_reserved = documents::ALL.contains(&name)
-            || name.starts_with(TEMPORARY_PREFIX)
-            || documents.version == Version::Three && name.starts_with("__");
-        // Other libraries read a backslash as a slash.
-        let is_forbidden = is_reserved || name.contains('\\') || name.bytes().all(|byte| byte == b'.');
-        ensure!(!is_forbidden, Invalid, "{name:?} cannot be a name in Zarr {}", documents.version as u8);
+        super::check_name(name, documents.version)?;
         let entry = self.hierarchy.add(&join(&self.entry.path, name), documents)?;
         Ok(Arc::new(Self { hierarchy: self.hierarchy.clone(), entry }))
     }

@@ -35,6 +35,10 @@ impl RemoteSource {
 }
 
 impl ByteSource for RemoteSource {
+    fn location(&self) -> Option<&str> {
+        Some(&self.name)
+    }
+
     fn name(&self) -> &str {
         &self.name
     }
