@@ -30,7 +30,9 @@ def recorder():
 def update_command(path, update, prelude=""):
     """A process that runs the statements `update` with `ds` open for writing."""
     body = textwrap.indent(textwrap.dedent(update), "    ")
-    script = f"import sys, numpy as np, hyperslab as hs\n{prelude}\nwith hs.open(sys.argv[1], 'r+') as ds:\n{body}"
+    script = (
+        f"import sys, numpy as np, hyperslab as hs\n{prelude}\nwith hs.open(sys.argv[1], 'r+') as ds:\n{body}"
+    )
     return [sys.executable, "-c", script, path]
 
 

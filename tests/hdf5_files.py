@@ -32,7 +32,9 @@ def indexed(path, index, written=np.s_[::7, ::5], **storage):
     """Writes /a with this index, and a bystander /b. Returns the values of /a."""
     libver, shape, chunks, maxshape = INDEXES[index]
     with h5py.File(path, "w", libver=(libver, "latest" if libver == "latest" else "v110")) as file:
-        array = file.create_dataset("a", shape, "f8", chunks=chunks, maxshape=maxshape, fillvalue=FILL, **storage)
+        array = file.create_dataset(
+            "a", shape, "f8", chunks=chunks, maxshape=maxshape, fillvalue=FILL, **storage
+        )
         if written is not None:
             array[written] = ramp(shape)[written]
         file["b"] = ramp((50,))

@@ -1,12 +1,12 @@
 """After a kill at any moment of an update, or a full disk, each element is old or new."""
 
 import h5py
-import hyperslab as hs
 import netCDF4
 import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
+import hyperslab as hs
 from crash_replay import assert_old_or_new, crash_states, fill_the_disk, needs_linux
 from hdf5_files import FILL, INDEXES, contents, indexed, low_level, ramp
 
@@ -44,7 +44,9 @@ def replay(path, update, read=contents):
             resumed.write_bytes(state.read_bytes())
             with hs.open(resumed, "r+") as ds:
                 ds.create_array("resumed", (900,), "f8", dims=("resumed",))[...] = 1
-            assert_equal({name: value for name, value in read(resumed).items() if "resumed" not in name}, states[-1])
+            assert_equal(
+                {name: value for name, value in read(resumed).items() if "resumed" not in name}, states[-1]
+            )
     new = read(path)
     for found in states:
         assert_between(found, old, new)
@@ -61,7 +63,9 @@ def test_chunk_indexes(tmp_path, index, written):
         a[14:18, :10] = -np.e
     """
     if None in INDEXES[index][3]:
-        update += f"    a.write_block(np.full((2, 9), np.e), offset={[0 if n else 200 for n in INDEXES[index][3]]})"
+        update += (
+            f"    a.write_block(np.full((2, 9), np.e), offset={[0 if n else 200 for n in INDEXES[index][3]]})"
+        )
     assert replay(tmp_path / "a.h5", update)["a"][7, 4] == -np.pi
 
 
@@ -90,14 +94,17 @@ def test_members_attributes_and_strings(tmp_path, options):
     with h5py.File(tmp_path / "a.h5", "w", **options) as file:
         for n in range(7):
             file[f"m{n}"] = file.attrs[f"m{n}"] = np.arange(n * 100.0)
-        file["text"] = ["old"] * 3
+        file["text"] = ["theirs"] * 3
+    with hs.open(tmp_path / "a.h5", "r+") as ds:
+        ds["text"][:2] = ds.attrs["m0"] = "ours" * 700
+        ds.create_array("chunked", (3,), str, chunks=(2,))[...] = "ours" * 900
     update = """
         for n in range(4):
             ds.create_array(f"{'amz'[n % 3]}{n}" * 20, (2,), "f8", fill_value=99)[...] = n
             ds.attrs[f"m{n * 3}"] = "new" * 500
         del ds.attrs["m1"]
-        ds.attrs["m0"] = ds.attrs["m0"]
-        ds["text"][1:] = "new"
+        ds["text"][1:] = "new" * 900
+        ds["chunked"][1:] = "new" * 900
     """
     replay(tmp_path / "a.h5", update)
 

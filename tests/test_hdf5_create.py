@@ -2,11 +2,11 @@
 
 import h5py
 import hdf5plugin  # noqa: F401
-import hyperslab as hs
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import hyperslab as hs
 from hdf5_files import dump, ramp
 
 RECORD = np.dtype([("n", "i2"), ("x", "f8"), ("name", "S5"), ("pair", "f4", (2,))])
@@ -19,7 +19,7 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("storage", [{}, {"chunks": (2, 3), "compression": "deflate:4", "shuffle": True}])
 def test_every_type(path, storage):
-    arrays = {code: ramp((5, 4)).astype(code) for code in "i2 i4 i8 u2 u4 u8 f2 f4 f8 c8 c16 S7".split()}
+    arrays = {code: ramp((5, 4)).astype(code) for code in ["i2", "i4", "i8", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16", "S7"]}
     arrays |= {code: (ramp((5, 4), "i4") % 2).astype(code) for code in ("i1", "u1", "bool")}
     arrays["record"] = np.array([[(n, n / 3, b"ab", (1, n))] * 4 for n in range(5)], RECORD)
     with hs.create(path, format="hdf5") as ds:
@@ -51,7 +51,13 @@ def test_strings_stay_whole_when_h5py_overwrites_their_twins(path, storage):
 
 def test_storage_is_as_asked(path):
     with hs.create(path, format="hdf5") as ds:
-        options = {"dims": ("t", "x"), "unlimited": ("t",), "chunks": (2, 50), "fill_value": 7, "shuffle": True}
+        options = {
+            "dims": ("t", "x"),
+            "unlimited": ("t",),
+            "chunks": (2, 50),
+            "fill_value": 7,
+            "shuffle": True,
+        }
         ds.create_array("g/h/a", (3, 5), "i4", compression="zstd:3", **options)[0] = 1
         ds.create_array("scalar", (), "f8")[...] = 2.5
         ds.create_array("empty", (0, 3), "f8")
@@ -81,7 +87,9 @@ def test_a_deep_index_in_any_order_takes_more_from_h5py(path):
 
 def test_many_members_and_attributes(path):
     names = [f"{n * 7919 % 1000} é" + "x" * (n % 300) for n in range(600)]
-    attributes = {name: np.arange(n % 40 * 30) for n, name in enumerate(names[:200])} | {"large": np.arange(20000)}
+    attributes = {name: np.arange(n % 40 * 30) for n, name in enumerate(names[:200])} | {
+        "large": np.arange(20000)
+    }
     with hs.create(path, format="hdf5") as ds:
         for name in names:
             ds.create_group(name)

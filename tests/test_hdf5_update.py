@@ -1,11 +1,13 @@
 """Updates of files that libhdf5 wrote."""
 
+import ctypes
+
 import h5py
-import hyperslab as hs
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
 
+import hyperslab as hs
 from hdf5_files import FILL, INDEXES, contents, dump, indexed, low_level, ramp
 
 FORMATS = [{"libver": "earliest"}, {"libver": "earliest", "track_order": True}, {"libver": ("v108", "v110")}]
@@ -17,7 +19,9 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("written", [None, np.s_[::7, ::5]], ids=["empty", "sparse"])
-@pytest.mark.parametrize("storage", [{}, {"compression": "gzip", "fletcher32": True}], ids=["plain", "filtered"])
+@pytest.mark.parametrize(
+    "storage", [{}, {"compression": "gzip", "fletcher32": True}], ids=["plain", "filtered"]
+)
 @pytest.mark.parametrize("index", INDEXES)
 def test_every_chunk_index(path, index, storage, written):
     expected = indexed(path, index, written, **storage)
@@ -26,7 +30,11 @@ def test_every_chunk_index(path, index, storage, written):
         for key in (np.s_[-1, -1], np.s_[9::4, 3::3], np.s_[0, 0]):
             ds["a"][key] = expected[key] = -ramp(expected.shape)[key]
         ds["a"].resize(shape)
-        expected = np.pad(expected, [(0, new - now) for new, now in zip(shape, expected.shape, strict=True)], constant_values=FILL)
+        expected = np.pad(
+            expected,
+            [(0, new - now) for new, now in zip(shape, expected.shape, strict=True)],
+            constant_values=FILL,
+        )
         ds["a"][-9:, 1::2] = expected[-9:, 1::2] = 5
         assert_array_equal(ds["a"][...], expected)
     with h5py.File(path, "r+") as file:
@@ -134,7 +142,9 @@ def test_space_is_reused(path, libver, rounds):
     rng = np.random.default_rng(0)
     with h5py.File(path, "w", libver=libver) as file:
         for name in "ab":
-            file.create_dataset(name, data=rng.random((40, 40)), chunks=(8, 8), maxshape=(None, None), compression=1)
+            file.create_dataset(
+                name, data=rng.random((40, 40)), chunks=(8, 8), maxshape=(None, None), compression=1
+            )
         file.attrs.update({f"n{n}": n for n in range(20)})
     size = path.stat().st_size
     for _ in range(rounds[0]):
@@ -154,6 +164,52 @@ def test_space_is_reused_safely_in_turns_with_h5py(path):
             file["a"][key] = expected[key] = rng.random(expected[key].shape).round(rng.integers(9))
             file["a"].attrs[f"n{turn % 12}"] = "x" * turn
     assert_array_equal(contents(path)["a"], expected)
+
+
+@pytest.mark.parametrize("storage", [{}, {"chunks": (50,)}])
+def test_the_space_of_strings_is_reused(path, storage):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("s", data=["old"] * 200, dtype=h5py.string_dtype(), **storage)
+    expected = np.array([b"old"] * 200, object)
+    for turn in range(60):
+        key, text = np.s_[turn % 3 :: 1 + turn % 2], f"{turn:100}"
+        with h5py.File(path, "r+") if turn % 10 == 9 else hs.open(path, "r+") as file:
+            file["s"][key], expected[key] = text, text.encode()
+        assert_array_equal(contents(path)["s"], expected)
+    assert path.stat().st_size < 12 * 200 * 116
+
+
+def test_a_file_with_pages(path):
+    rng, pages = np.random.default_rng(0), {"page_buf_size": 8 * 8192}
+    with h5py.File(path, "w", fs_strategy="page", fs_page_size=8192) as file:
+        file.create_dataset("a", (9, 3000), "f8", chunks=(1, 1500), compression="gzip")
+    expected = contents(path)
+    for turn in range(30):
+        with h5py.File(path, "r+", **pages) if turn % 7 == 6 else hs.open(path, "r+") as file:
+            file["a"][turn % 3 :: 2] = expected["a"][turn % 3 :: 2] = rng.random(3000).round(rng.integers(17))
+            file.attrs[f"n{turn}"] = expected[f"@n{turn}"] = np.arange(turn * 40)
+        assert path.stat().st_size % 8192 == 0
+        with h5py.File(path, **pages) as file:
+            assert_equal(
+                {"": None, "a": file["a"][...]} | {f"@{key}": value for key, value in file.attrs.items()},
+                expected,
+            )
+
+
+def test_chunks_at_the_edge_that_skip_the_filters(path):
+    library = ctypes.CDLL(h5py.h5p.__file__)
+    with h5py.File(path, "w", libver="v110") as file:
+        properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        properties.set_chunk((4,))
+        assert library.H5Pset_chunk_opts(ctypes.c_int64(properties.id), 2) == 0
+        properties.set_deflate(4)
+        space = h5py.h5s.create_simple((10,), (h5py.h5s.UNLIMITED,))
+        h5py.Dataset(h5py.h5d.create(file.id, b"a", h5py.h5t.NATIVE_DOUBLE, space, properties))[...] = 1
+    with hs.open(path, "r+") as ds:
+        ds["a"][3::3] = 2
+        with pytest.raises(hs.Error, match="unfiltered"):
+            ds["a"].resize((12,))
+    assert_array_equal(contents(path)["a"], [1, 1, 1, 2, 1, 1, 2, 1, 1, 2])
 
 
 def refusals(file):

@@ -1,12 +1,12 @@
 """netCDF-4 that we create or update: netCDF-C reads it, and carries on writing to it."""
 
 import h5py
-import hyperslab as hs
 import netCDF4
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import hyperslab as hs
 from hdf5_files import dump, ramp
 
 NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
@@ -28,7 +28,9 @@ def lengths(group):
 
 
 def test_types_and_default_fill(path):
-    record = np.array([(1, 2.5, (3, 4), b"abc")], [("n", "i2"), ("x", "f8"), ("inner", "i1,f4"), ("name", "S4")])
+    record = np.array(
+        [(1, 2.5, (3, 4), b"abc")], [("n", "i2"), ("x", "f8"), ("inner", "i1,f4"), ("name", "S4")]
+    )
     with hs.create(path, format="netcdf4") as ds:
         for code in NUMBERS:
             ds.create_array(code, (2,), code, dims=("x",), compression="deflate", shuffle=True)[0] = 7
@@ -40,7 +42,9 @@ def test_types_and_default_fill(path):
             ds.create_array(name, (1,), record.dtype)[...] = record
     with reopen(path) as file:
         for code in NUMBERS:
-            assert_array_equal(file[code][...], np.array([7, netCDF4.default_fillvals[code]], code), strict=True)
+            assert_array_equal(
+                file[code][...], np.array([7, netCDF4.default_fillvals[code]], code), strict=True
+            )
             assert file[code].filters()["zlib"] and file[code].filters()["shuffle"]
         found = [list(file[name][...]) for name in ("char", "text", "fixed", "flag")]
         assert found == [[b"c", b""], ["Zürich", ""], ["ab", "cdefg"], [1, 0]]
@@ -51,7 +55,13 @@ def test_types_and_default_fill(path):
 
 
 def test_attributes(path):
-    attributes = {"text": "°C", "empty": "", "one": np.float32(1.5), "list": np.arange(3), "names": ["a", "bé"]}
+    attributes = {
+        "text": "°C",
+        "empty": "",
+        "one": np.float32(1.5),
+        "list": np.arange(3),
+        "names": ["a", "bé"],
+    }
     attributes |= {"long": "x" * 100_000} | {f"n{n}": n for n in range(10)}
     with hs.create(path, format="netcdf4") as ds:
         for owner in (ds, ds.create_array("a", (), "f4")):
@@ -101,7 +111,12 @@ def test_dimensions_and_coordinates_in_any_order(path):
     with reopen(path, "r+") as file:
         assert {name: file[name].dimensions for name in dims} == dims
         assert list(file.variables) == ["early", "t", "lon", "lat", "time", "station", "second", "unnamed"]
-        assert lengths(file)[:4] == [("time", 2, True), ("lat", 3, False), ("early", 4, False), ("lon", 5, False)]
+        assert lengths(file)[:4] == [
+            ("time", 2, True),
+            ("lat", 3, False),
+            ("early", 4, False),
+            ("lon", 5, False),
+        ]
         assert_array_equal(file["lat"][...], ramp((3,)))
         file["g"].createVariable("own", "i4", ("own",))[...] = [8, 9]
         file.createVariable("more", "f4", ("time", "lat"))[2] = 1

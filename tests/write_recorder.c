@@ -27,7 +27,8 @@ static void record(uint64_t kind, uint64_t offset, const void *bytes, uint64_t l
     uint64_t head[] = {kind, offset, len};
     pthread_mutex_lock(&order);
     int log = open(getenv("RECORDED_LOG"), O_WRONLY | O_APPEND | O_CREAT, 0600);
-    if (write(log, head, sizeof head) != sizeof head || write(log, bytes, len) != (ssize_t)len) abort();
+    if (REAL(write)(log, head, sizeof head) != sizeof head) abort();
+    if (REAL(write)(log, bytes, len) != (ssize_t)len) abort();
     close(log);
     pthread_mutex_unlock(&order);
 }
@@ -35,6 +36,12 @@ static void record(uint64_t kind, uint64_t offset, const void *bytes, uint64_t l
 ssize_t pwrite64(int fd, const void *bytes, size_t len, off64_t offset) {
     ssize_t done = REAL(pwrite64)(fd, bytes, len, offset);
     if (done > 0 && is_recorded(fd)) record(WRITE, offset, bytes, done);
+    return done;
+}
+
+ssize_t write(int fd, const void *bytes, size_t len) {
+    ssize_t done = REAL(write)(fd, bytes, len);
+    if (done > 0 && is_recorded(fd)) record(WRITE, lseek64(fd, 0, SEEK_CUR) - done, bytes, done);
     return done;
 }
 

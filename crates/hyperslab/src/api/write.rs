@@ -37,7 +37,8 @@ impl Group {
         };
         resolve(&[])?;
         let (parent, name) = self.parent_for(path)?;
-        let spec = resolve(&if format.is_zarr() { Vec::new() } else { parent.visible_dimensions()? })?;
+        let names = if format.is_zarr() { &[] } else { options.dimension_names() };
+        let spec = resolve(&parent.visible_dimensions(names)?)?;
         let node = parent.adding(name, |node| node.create_array(name, &spec))?;
         Ok(Array::new(self.handle.clone(), parent.path_of(name), node))
     }
@@ -47,8 +48,7 @@ impl Group {
         let dimension = Dimension::new(name, length.unwrap_or(0), length.is_none());
         self.changing(self.path(), |node| {
             check_name(name)?;
-            let taken = node.dimensions()?.iter().any(|found| found.name() == name);
-            ensure!(!taken, Exists, "the dimension {name:?} exists already");
+            ensure!(node.dimension(name)?.is_none(), Exists, "the dimension {name:?} exists already");
             node.create_dimension(&dimension)
         })
     }
@@ -63,11 +63,16 @@ impl Group {
         self.handle.set_attribute(self.path(), self.node.object(), name, None)
     }
 
-    /// The dimensions of this group, and then of each one above it.
-    fn visible_dimensions(&self) -> Result<Vec<Dimension>> {
-        let mut dimensions = self.dimensions()?;
-        for (slash, _) in self.path().trim_end_matches('/').rmatch_indices('/') {
-            dimensions.extend(self.group(&self.path()[..=slash])?.dimensions()?);
+    /// The dimensions of these names in this group, and then in each one above it.
+    fn visible_dimensions(&self, names: &[String]) -> Result<Vec<Dimension>> {
+        let above = self.path().trim_end_matches('/').rmatch_indices('/');
+        let above = above.map(|(slash, _)| self.group(&self.path()[..=slash]));
+        let mut dimensions = Vec::new();
+        for group in [Ok(self.clone())].into_iter().chain(above).take_while(|_| !names.is_empty()) {
+            let group = group?;
+            for name in names {
+                dimensions.extend(group.with_node(|node| node.dimension(name))?);
+            }
         }
         Ok(dimensions)
     }

@@ -101,6 +101,11 @@ pub trait GroupNode: Object {
     /// The dimensions that this group defines.
     fn dimensions(&self) -> Result<Vec<Dimension>>;
 
+    /// One of those dimensions, found without listing the rest where the format allows.
+    fn dimension(&self, name: &str) -> Result<Option<Dimension>> {
+        Ok(self.dimensions()?.into_iter().find(|dimension| dimension.name() == name))
+    }
+
     /// No member has this name yet.
     fn create_group(&self, _name: &str) -> Result<Arc<dyn GroupNode>> {
         read_only()

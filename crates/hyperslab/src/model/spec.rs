@@ -166,6 +166,10 @@ impl ArrayOptions {
         self
     }
 
+    pub(crate) fn dimension_names(&self) -> &[String] {
+        self.dims.as_deref().unwrap_or_default()
+    }
+
     /// `existing_unlimited` tells whether a dimension of some name exists already and can grow.
     pub(crate) fn resolve(
         &self,

@@ -118,6 +118,12 @@ impl Group {
     }
 }
 
+/// The dimension that a scale with one axis stands for.
+fn describe(name: &str, scale: &ObjectRef) -> Result<Option<Dimension>> {
+    let space = scales::dataspace(scale)?;
+    Ok((space.shape.len() == 1).then(|| Dimension::new(name, space.shape[0], space.max_shape[0].is_none())))
+}
+
 impl Object for Group {
     fn attributes(&self) -> Result<Attributes> {
         attributes::read(&self.object, Convention::H5py, |_| true)
@@ -151,11 +157,11 @@ impl GroupNode for Group {
     }
 
     fn dimensions(&self) -> Result<Vec<Dimension>> {
-        self.map_scales(|name, scale| {
-            let space = scales::dataspace(scale)?;
-            Ok((space.shape.len() == 1)
-                .then(|| Dimension::new(name, space.shape[0], space.max_shape[0].is_none())))
-        })
+        self.map_scales(describe)
+    }
+
+    fn dimension(&self, name: &str) -> Result<Option<Dimension>> {
+        scales::named(&self.object, name)?.map_or(Ok(None), |scale| describe(name, &scale))
     }
 
     fn create_group(&self, name: &str) -> Result<Arc<dyn GroupNode>> {

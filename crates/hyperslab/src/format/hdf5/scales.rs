@@ -23,6 +23,15 @@ pub fn is_scale(object: &ObjectRef) -> Result<bool> {
     Ok(object.kind()? == ObjectKind::Dataset && attributes::starts_with(object, CLASS, DIMENSION_SCALE)?)
 }
 
+/// The scale that a hard link of this name in `group` leads to.
+pub fn named(group: &ObjectRef, name: &str) -> Result<Option<ObjectRef>> {
+    let link = super::links::find(&group.file, &*group.header()?, name)?;
+    let Some(object) = link.and_then(|link| link.target.address()).map(|address| group.at(address)) else {
+        return Ok(None);
+    };
+    Ok(is_scale(&object)?.then_some(object))
+}
+
 pub fn dataspace(object: &ObjectRef) -> Result<Dataspace> {
     object.header()?.require(&object.file)
 }

@@ -1,7 +1,8 @@
 //! The dimensions of a whole file. Each is known by the address of its scale.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::{COORDINATES, DIMENSION_ID, is_placeholder};
 use crate::Result;
@@ -16,6 +17,10 @@ use crate::model::{Dimension, Values};
 
 pub struct Dimensions {
     root: ObjectRef,
+    /// Counts the changes to the lengths of dimensions, which are far fewer than those to the file.
+    epoch: AtomicU64,
+    /// The number for the next new dimension, once it is known.
+    pub next_id: Mutex<Option<i32>>,
     growable: Fresh<Growable>,
     /// The length of each unlimited dimension that a variable uses.
     lengths: Fresh<HashMap<u64, u64>>,
@@ -47,10 +52,17 @@ impl Dimensions {
     pub fn new(file: &Arc<File>) -> Self {
         Self {
             root: ObjectRef::root(file),
+            epoch: AtomicU64::new(0),
+            next_id: Mutex::default(),
             growable: Fresh::default(),
             lengths: Fresh::default(),
             by_id: Fresh::default(),
         }
+    }
+
+    /// To be called after a change that may have lengthened a dimension.
+    pub fn forget_lengths(&self) {
+        self.epoch.fetch_add(1, Ordering::Release);
     }
 
     /// Whether `object` lies in this file, and not behind an external link.
@@ -92,7 +104,7 @@ impl Dimensions {
     }
 
     pub fn unlimited_length(&self, scale: u64) -> Result<u64> {
-        let lengths = self.lengths.get(self.root.file.generation(), || {
+        let lengths = self.lengths.get(self.epoch.load(Ordering::Acquire), || {
             let growable = self.growable()?;
             let scales_of = |(dataset, space): &(ObjectRef, Dataspace)| {
                 if is_placeholder(dataset)? { Ok(Vec::new()) } else { self.of(dataset, space.shape.len()) }
@@ -114,7 +126,7 @@ impl Dimensions {
     }
 
     pub fn growable(&self) -> Result<Arc<Growable>> {
-        self.growable.get(self.root.file.generation(), || {
+        self.growable.get(self.epoch.load(Ordering::Acquire), || {
             let datasets = self.filter_datasets(|dataset| {
                 let space = scales::dataspace(&dataset)?;
                 Ok(space.max_shape.contains(&None).then_some((dataset, space)))

@@ -95,6 +95,11 @@ impl GroupNode for Group {
         Ok(dimensions.into_iter().map(|(_, dimension)| dimension).collect())
     }
 
+    fn dimension(&self, name: &str) -> Result<Option<Dimension>> {
+        let scale = hdf5::scales::named(&self.inner.object, name)?;
+        scale.map_or(Ok(None), |scale| self.dimensions.describe(name, &scale))
+    }
+
     fn create_group(&self, name: &str) -> Result<Arc<dyn GroupNode>> {
         Ok(Arc::new(Self::new(write::create_group(&self.inner.object, name)?, self.dimensions.clone())))
     }

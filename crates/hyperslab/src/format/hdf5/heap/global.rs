@@ -56,6 +56,15 @@ impl Collection {
         })
     }
 
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Each object and its index.
+    pub fn objects(&self) -> impl Iterator<Item = (u16, &[u8])> {
+        self.objects.iter().map(|(index, place)| (*index, &self.bytes[place.clone()]))
+    }
+
     pub fn object(&self, index: u32) -> Result<&[u8]> {
         let found = self.objects.binary_search_by_key(&index, |(index, _)| u32::from(*index));
         let missing = |_| error!(Corrupt, "the {WHAT} at offset {} has no object {index}", self.address);

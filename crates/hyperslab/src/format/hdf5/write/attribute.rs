@@ -1,11 +1,15 @@
 //! Adds, replaces and removes attributes.
 
+use bytes::Bytes;
+
 use super::catalog::Catalog;
 use super::disk::Disk;
 use super::elements::store_new;
 use super::header::{Editor, MAX_BODY};
-use super::{datatype, message};
+use super::{datatype, message, orphans};
 use crate::Result;
+use crate::format::hdf5::element::{Convention, Element};
+use crate::format::hdf5::message::attribute::AttributeMessage;
 use crate::format::hdf5::object::ObjectRef;
 use crate::model::{Attribute, DataType, Values, byte_count};
 
@@ -60,7 +64,22 @@ pub fn values_of(attribute: &Attribute) -> Result<Values> {
 
 /// Adds or replaces an attribute, or with `None` removes it.
 pub fn set(disk: Disk, object: &mut Editor, name: &str, value: Option<&Value>) -> Result<()> {
-    let Some(value) = value else { return Catalog::Attributes.change(disk, object, name, None).map(drop) };
+    let removed = match value {
+        Some(value) => replace(disk, object, name, value)?,
+        None => Catalog::Attributes.change(disk, object, name, None)?,
+    };
+    let Some(removed) = removed else { return Ok(()) };
+    let (file, removed) = (disk.file, AttributeMessage::parse(disk.file, &removed, 0)?);
+    // What we cannot read holds nothing that we stored.
+    let element =
+        removed.datatype(file).and_then(|datatype| Element::new(&datatype, file.widths(), Convention::H5py));
+    let (Ok(element), Ok(space)) = (element, removed.dataspace(file)) else { return Ok(()) };
+    let data = removed.data.get(..byte_count(&space.shape, element.stored_size)?).unwrap_or_default();
+    orphans::find(file, &element, data, &[], &mut object.orphans)
+}
+
+/// Returns the message that had the name before.
+fn replace(disk: Disk, object: &mut Editor, name: &str, value: &Value) -> Result<Option<Bytes>> {
     let encode =
         |data: &[u8]| message::attribute(disk.encoder(), name, &value.datatype, &value.dataspace, data);
     let fits = name.len().max(value.datatype.len()) < MAX_BODY;
@@ -70,7 +89,7 @@ pub fn set(disk: Disk, object: &mut Editor, name: &str, value: Option<&Value>) -
         Limit,
         "it passes 64 KiB, the limit for an object in HDF5's earliest format"
     );
-    Catalog::Attributes.change(disk, object, name, Some((name, &|_| Ok(encode(&(value.data)()?))))).map(drop)
+    Catalog::Attributes.change(disk, object, name, Some((name, &|_| Ok(encode(&(value.data)()?)))))
 }
 
 /// As [`set`], and makes the change live.

@@ -9,7 +9,7 @@ use super::space::Placement;
 use crate::Result;
 use crate::format::hdf5::index;
 use crate::format::hdf5::message::layout::{Chunking, IndexKind};
-use crate::layout::ChunkSink;
+use crate::layout::{ChunkCoords, ChunkIndex, ChunkSink};
 use crate::model::zeroed_vec;
 use crate::runtime::lock;
 
@@ -21,11 +21,30 @@ pub struct Chunks {
 
 impl Chunks {
     pub fn new(chunking: Chunking, target: Target) -> Result<Self> {
-        let (Target { file, space, element_size, .. }, is_filtered) = (&target, !target.filters.is_empty());
-        let reader =
-            index::Index::new(file, chunking, &space.shape, &space.max_shape, *element_size, is_filtered)?;
+        let (Target { file, space, element, .. }, is_filtered) = (&target, !target.filters.is_empty());
+        let reader = index::Index::new(
+            file,
+            chunking,
+            &space.shape,
+            &space.max_shape,
+            element.stored_size,
+            is_filtered,
+        )?;
         Index::new(&target, &reader)?.check()?;
         Ok(Self { target, reader, placed: Mutex::default() })
+    }
+
+    fn decode(&self, stored: &[u8], skipped_filters: u32) -> Result<Vec<u8>> {
+        let mut elements = zeroed_vec(self.reader.chunk_size as usize)?;
+        self.target.filters.decode(stored, skipped_filters, &mut elements).map(|()| elements)
+    }
+
+    /// Nothing for a chunk that was never written.
+    fn old_elements(&self, coords: &[u64]) -> Result<Vec<u8>> {
+        let mut batch = ChunkCoords::new(coords.len());
+        batch.push(coords);
+        let Some(chunk) = self.reader.locate(&batch)?.pop().flatten() else { return Ok(Vec::new()) };
+        self.decode(&chunk.blob.fetch().wait()?.unwrap_or_default(), chunk.skipped_filters)
     }
 }
 
@@ -35,15 +54,14 @@ impl ChunkSink for Chunks {
         if let (IndexKind::Implicit, Some(start)) = (chunking.index, chunking.address) {
             let address = self.reader.number(coords)?.saturating_mul(len).saturating_add(start);
             self.target.check_inside(address, len)?;
-            return disk.overwrite(address, stored, self.target.element_size);
+            return self.target.overwrite(address, stored);
         }
-        let extent = if self.reader.is_unfiltered_edge(coords) {
-            let mut unfiltered = zeroed_vec(len as usize)?;
-            self.target.filters.decode(stored, 0, &mut unfiltered)?;
-            disk.append_as(&unfiltered, Placement::Anywhere)?
-        } else {
-            disk.append_as(stored, Placement::Anywhere)?
-        };
+        if self.target.element.dtype.is_variable() {
+            self.target.note_orphans(|| self.old_elements(coords), &self.decode(stored, 0)?)?;
+        }
+        let unfiltered =
+            self.reader.is_unfiltered_edge(coords).then(|| self.decode(stored, 0)).transpose()?;
+        let extent = disk.append_as(unfiltered.as_deref().unwrap_or(stored), Placement::Anywhere)?;
         lock(&self.placed).push(Placed { coords: coords.into(), extent });
         Ok(())
     }
@@ -51,7 +69,10 @@ impl ChunkSink for Chunks {
     fn commit(&self) -> Result<()> {
         let mut placed = std::mem::take(&mut *lock(&self.placed));
         placed.sort_unstable_by(|a, b| a.coords.cmp(&b.coords));
-        if placed.is_empty() { Ok(()) } else { Index::new(&self.target, &self.reader)?.put(&placed) }
+        if !placed.is_empty() {
+            Index::new(&self.target, &self.reader)?.put(&placed)?;
+        }
+        self.target.delete_orphans()
     }
 }
 

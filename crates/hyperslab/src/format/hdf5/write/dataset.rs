@@ -1,16 +1,19 @@
 //! Writes to a data set that exists, and grows it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::chunks::Chunks;
 use super::disk::Disk;
 use super::encoder::all_ones;
 use super::header::{Editor, check_understood};
+use super::heap::global;
 use super::space::{Extent, Placement};
+use super::{elements, orphans};
 use crate::Result;
 use crate::codec::Pipeline;
 use crate::format::hdf5::element::{Convention, Element};
 use crate::format::hdf5::file::File;
+use crate::format::hdf5::heap::global::HeapId;
 use crate::format::hdf5::message::dataspace::Dataspace;
 use crate::format::hdf5::message::datatype::Datatype;
 use crate::format::hdf5::message::kind;
@@ -18,7 +21,7 @@ use crate::format::hdf5::message::layout::{DataLayout, IndexKind, Storage};
 use crate::format::hdf5::message::pipeline::FilterPipeline;
 use crate::format::hdf5::object::ObjectRef;
 use crate::layout::{ChunkSink, InPlaceSink, Sink, Stored};
-use crate::runtime::check_interrupt;
+use crate::runtime::{check_interrupt, lock};
 
 const FILL_PIECE: usize = 1 << 20;
 
@@ -29,7 +32,9 @@ pub struct Target {
     pub space: Dataspace,
     pub layout: DataLayout,
     pub filters: Pipeline,
-    pub element_size: usize,
+    pub element: Element,
+    /// Objects of the global heap that are dead once the write is live.
+    orphans: Mutex<Vec<HeapId>>,
 }
 
 impl Target {
@@ -47,7 +52,8 @@ impl Target {
             Unsupported,
             "an array whose values lie in other files or arrays is not written"
         );
-        super::elements::check_storable(&Element::new(&datatype, file.widths(), Convention::H5py)?)?;
+        let element = Element::new(&datatype, file.widths(), Convention::H5py)?;
+        elements::check_storable(&element)?;
         let filters = header.get::<FilterPipeline>(file)?.unwrap_or_default().codecs()?;
         filters.check_encodable()?;
         Ok(Self {
@@ -56,7 +62,8 @@ impl Target {
             space: header.require(file)?,
             layout,
             filters,
-            element_size: datatype.size,
+            element,
+            orphans: Mutex::default(),
         })
     }
 
@@ -107,7 +114,7 @@ impl Target {
         let (disk, most) = (self.disk()?, all_ones(self.file.widths().length));
         let count = shape
             .iter()
-            .try_fold(self.element_size as u64, |count, &length| count.checked_mul(length.max(1)));
+            .try_fold(self.element.stored_size as u64, |count, &length| count.checked_mul(length.max(1)));
         let fits = count.is_some() && shape.iter().all(|&length| length < most);
         ensure!(fits, Limit, "the shape {shape:?} passes what the file can describe");
         let mut editor = Editor::open(disk, self.address)?;
@@ -119,12 +126,32 @@ impl Target {
 
     /// The bytes of so many elements, which saturate.
     pub fn bytes(&self, shape: &[u64]) -> u64 {
-        shape.iter().fold(self.element_size as u64, |bytes, &length| bytes.saturating_mul(length))
+        shape.iter().fold(self.element.stored_size as u64, |bytes, &length| bytes.saturating_mul(length))
     }
 
     /// Fails unless live data that is to be overwritten lies in the file.
     pub fn check_inside(&self, address: u64, len: u64) -> Result<()> {
         crate::store::check_range(address, len, self.file.end()?)
+    }
+
+    /// Notes the variable-length contents that die when `new` replaces the elements that `old` gives.
+    pub fn note_orphans<B: AsRef<[u8]>>(&self, old: impl FnOnce() -> Result<B>, new: &[u8]) -> Result<()> {
+        if !self.element.dtype.is_variable() {
+            return Ok(());
+        }
+        // Elements that cannot be read can still be overwritten.
+        let Ok(old) = old() else { return Ok(()) };
+        orphans::find(&self.file, &self.element, old.as_ref(), new, &mut lock(&self.orphans))
+    }
+
+    pub fn delete_orphans(&self) -> Result<()> {
+        global::delete(self.disk()?, std::mem::take(&mut lock(&self.orphans)))
+    }
+
+    /// Overwrites live elements in their place.
+    pub fn overwrite(&self, address: u64, elements: &[u8]) -> Result<()> {
+        self.note_orphans(|| self.file.read(address, elements.len() as u64), elements)?;
+        self.disk()?.overwrite(address, elements, self.element.stored_size)
     }
 
     /// Overwrites a part of the layout message.
@@ -141,10 +168,10 @@ impl Target {
         // What lies past the end of the file will read as zeros.
         let stale = self.file.end()?.saturating_sub(address).min(len);
         let needed = if stored.fill.iter().all(|&byte| byte == 0) { stale } else { len };
-        let count = (FILL_PIECE / self.element_size).max(1);
+        let count = (FILL_PIECE / self.element.stored_size).max(1);
         let fill = || {
-            let mut piece = vec![0; (count * self.element_size).min(len as usize)];
-            for offset in (0..needed).step_by(count * self.element_size) {
+            let mut piece = vec![0; (count * self.element.stored_size).min(len as usize)];
+            for offset in (0..needed).step_by(count * self.element.stored_size) {
                 check_interrupt()?;
                 let piece_len = piece.len().min((len - offset) as usize);
                 if offset == 0 || stored.dtype.is_variable() {
@@ -167,7 +194,11 @@ struct Contiguous {
 
 impl InPlaceSink for Contiguous {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.target.disk()?.overwrite(self.address + offset, bytes, self.target.element_size)
+        self.target.overwrite(self.address + offset, bytes)
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.target.delete_orphans()
     }
 }
 
@@ -176,12 +207,14 @@ struct Compact(Target);
 
 impl ChunkSink for Compact {
     fn put(&self, _: &[u64], stored: &[u8]) -> Result<()> {
-        let fits = matches!(&self.0.layout.storage, Storage::Compact(old) if old.len() >= stored.len());
-        ensure!(fits, Corrupt, "the array has less space than its shape needs");
+        let old =
+            if let Storage::Compact(old) = &self.0.layout.storage { old.get(..stored.len()) } else { None };
+        let old = old.ok_or_else(|| error!(Corrupt, "the array has less space than its shape needs"))?;
+        self.0.note_orphans(|| Ok(old), stored)?;
         self.0.set_layout(self.0.layout.position, stored)
     }
 
     fn commit(&self) -> Result<()> {
-        Ok(())
+        self.0.delete_orphans()
     }
 }

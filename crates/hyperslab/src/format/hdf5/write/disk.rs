@@ -25,6 +25,7 @@ pub struct Session {
     local: Arc<LocalFile>,
     /// The file has no name yet, so nobody sees what a kill leaves of it.
     is_new: bool,
+    page_size: u64,
     /// `None` until something changes, and again after a flush.
     state: Mutex<Option<State>>,
     /// The collection of the global heap that has room.
@@ -45,6 +46,7 @@ impl Session {
         Ok(Self {
             local,
             is_new,
+            page_size: superblock::page_size(file)?,
             state: Mutex::default(),
             collection: Mutex::default(),
             heaps: Mutex::default(),
@@ -124,11 +126,12 @@ impl<'a> Disk<'a> {
     pub fn cover_new_space(self) -> Result<()> {
         let mut state = lock(&self.session.state);
         let Some(State { space, end_of_file }) = state.as_mut() else { return Ok(()) };
-        if self.file.end()? < space.end() {
-            self.session.local.set_len(self.file.offset(space.end()))?;
+        let end = space.end().next_multiple_of(self.session.page_size);
+        if self.file.end()? < end {
+            self.session.local.set_len(self.file.offset(end))?;
         }
-        if end_of_file.address() < space.end() && !self.is_new() {
-            end_of_file.set(&self.session.local, space.end())?;
+        if end_of_file.address() < end && !self.is_new() {
+            end_of_file.set(&self.session.local, end)?;
         }
         Ok(())
     }
@@ -145,12 +148,12 @@ impl<'a> Disk<'a> {
         let local = &self.session.local;
         let state = lock(&self.session.state).take();
         if let Some(State { space, mut end_of_file }) = state {
-            let mut end = space.end();
-            let waste: u64 = space.holes().map(|hole| hole.len).sum();
+            let mut end = space.end().next_multiple_of(self.session.page_size);
+            let waste = space.holes().map(|hole| hole.len).sum::<u64>() + (end - space.end());
             if waste > if self.is_new() { NEGLIGIBLE_HOLES } else { 0 } {
-                let list = ledger::encode(end, space.holes());
+                let list = ledger::encode(space.end(), space.holes(), self.session.page_size);
                 // On a full disk the holes are lost, and nothing else.
-                end += self.write(end, &list).map_or(0, |()| list.len() as u64);
+                end = self.write(space.end(), &list).map_or(end, |()| space.end() + list.len() as u64);
             }
             if local.len()? < self.file.offset(end) {
                 local.set_len(self.file.offset(end))?;
@@ -172,14 +175,14 @@ impl<'a> Disk<'a> {
     /// Bytes past the end-of-file address are not ours to overwrite, so they count as in use.
     fn load_state(self) -> Result<State> {
         let (end_of_file, end) = (EndOfFile::read(self.file)?, self.file.end()?);
-        let mut space = Space::new(self.file.offset(0), end);
+        let mut space = Space::new(self.file.offset(0), end, self.session.page_size);
         if end_of_file.address() == end
             && let Some((place, holes)) = ledger::find(self.file)?
         {
             // The list must be gone for good before a hole is filled.
             self.overwrite(end - ledger::SEAL_SIZE as u64, &[0; ledger::SEAL_SIZE], ledger::SEAL_SIZE)?;
             self.session.local.sync()?;
-            holes.into_iter().chain([place]).for_each(|hole| space.release(hole));
+            holes.into_iter().chain([place]).for_each(|hole| space.add_hole(hole));
         }
         Ok(State { space, end_of_file })
     }

@@ -9,10 +9,12 @@ use bytes::Bytes;
 
 use super::disk::Disk;
 use super::encoder::{Encoder, reseal};
+use super::heap::global;
 use super::space::Extent;
 use crate::Result;
 use crate::format::hdf5::fields::{CHECKSUM_SIZE, Widths, little_endian};
 use crate::format::hdf5::header::{HAS_PHASE_CHANGE, HAS_TIMES, Header, ORDER_TRACKED};
+use crate::format::hdf5::heap::global::HeapId;
 use crate::format::hdf5::message::{flag, kind};
 
 pub const ORDER_INDEXED: u8 = 0x08;
@@ -63,6 +65,8 @@ pub struct Editor {
     pub messages: Vec<Message>,
     /// Space that is dead once the edits are live.
     pub freed: Vec<Extent>,
+    /// Objects of the global heap that are dead then.
+    pub orphans: Vec<HeapId>,
     stored: Option<Arc<Header>>,
     widths: Widths,
 }
@@ -70,7 +74,7 @@ pub struct Editor {
 impl Editor {
     /// For an object that does not exist yet. It tracks the order of its attributes.
     pub fn new(widths: Widths, messages: Vec<Message>) -> Self {
-        Self { messages, freed: Vec::new(), stored: None, widths }
+        Self { messages, freed: Vec::new(), orphans: Vec::new(), stored: None, widths }
     }
 
     pub fn open(disk: Disk, address: u64) -> Result<Self> {
@@ -148,7 +152,7 @@ impl Editor {
             );
         }
         disk.release(self.freed);
-        Ok(header.address)
+        global::delete(disk, self.orphans).map(|()| header.address)
     }
 
     pub fn encode_new(&self) -> Result<Vec<u8>> {

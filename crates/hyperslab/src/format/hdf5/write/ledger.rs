@@ -18,9 +18,13 @@ const TRAILER_SIZE: u64 = 20;
 /// The signature and the checksum, without which there is no list.
 pub const SEAL_SIZE: usize = 12;
 
-pub fn encode(address: u64, holes: impl Iterator<Item = Extent>) -> Vec<u8> {
-    let numbers = holes.flat_map(|hole| [hole.address, hole.len]).chain([address]);
-    let mut bytes: Vec<u8> = numbers.flat_map(u64::to_le_bytes).chain(*SIGNATURE).collect();
+/// The list is padded with empty holes, so that it ends where a page of the file does.
+pub fn encode(address: u64, holes: impl Iterator<Item = Extent>, page_size: u64) -> Vec<u8> {
+    let mut bytes: Vec<u8> =
+        holes.flat_map(|hole| [hole.address, hole.len]).flat_map(u64::to_le_bytes).collect();
+    let end = (address + bytes.len() as u64 + TRAILER_SIZE).next_multiple_of(page_size);
+    bytes.resize((end - TRAILER_SIZE - address) as usize, 0);
+    bytes.extend(address.to_le_bytes().into_iter().chain(*SIGNATURE));
     bytes.extend(lookup3(&bytes).to_le_bytes());
     bytes
 }

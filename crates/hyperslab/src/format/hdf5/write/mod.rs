@@ -21,6 +21,7 @@ pub mod heap;
 mod index;
 mod ledger;
 pub mod message;
+mod orphans;
 mod space;
 mod superblock;
 mod symbol_table;

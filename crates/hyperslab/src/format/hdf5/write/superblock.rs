@@ -36,22 +36,35 @@ pub fn check_writable(file: &File) -> Result<()> {
     );
     let (stated, real) = (EndOfFile::read(file)?.address(), file.end()?);
     ensure!(stated <= real, Corrupt, "the file is cut off: it has {real} bytes of {stated}");
-    let Some(extension) = superblock.extension else { return Ok(()) };
+    Ok(())
+}
+
+/// The size of the pages in which the file hands out its space, or 1 if it has none. A file that
+/// keeps a record of its free space is refused, since an update would have to keep that true.
+pub fn page_size(file: &File) -> Result<u64> {
+    const PAGED: u8 = 1;
+    let Some(extension) = file.superblock.extension else { return Ok(1) };
     let extension = Header::load(file, extension)?;
     super::header::check_understood(&extension)?;
-    let Some(message) = extension.find(FILE_SPACE_INFO) else { return Ok(()) };
-    // These strategies keep records of the file's space, which an update would have to keep true.
-    let is_plain = match message.body {
-        [0, strategy, ..] => *strategy != 1,
-        [1, strategy, persists, ..] => *strategy != 1 && *persists == 0,
-        _ => false,
-    };
-    ensure!(
-        is_plain,
-        Unsupported,
-        "a file with paged or persistent free space is not updated; a copy by h5repack -S FSM_AGGR -P 0 can be"
-    );
-    Ok(())
+    let Some(message) = extension.find(FILE_SPACE_INFO) else { return Ok(1) };
+    match message.body {
+        // Version 0 has no pages, and its first strategy is the one with a record.
+        [0, 2..=4, ..] => Ok(1),
+        [1, strategy, 0, sizes @ ..] => {
+            let mut fields = file.fields(sizes, message.address);
+            let (_threshold, page) = (fields.length()?, fields.length()?);
+            ensure!(
+                *strategy != PAGED || (512..=1 << 30).contains(&page),
+                Corrupt,
+                "the file has pages of {page} bytes"
+            );
+            Ok(if *strategy == PAGED { page } else { 1 })
+        }
+        _ => bail!(
+            Unsupported,
+            "a file with persistent free space is not updated; a copy by `h5repack -P 0` can be"
+        ),
+    }
 }
 
 /// The superblock's record of where the file ends. libhdf5 reads nothing past that address, and

@@ -11,7 +11,6 @@ use crate::format::hdf5::write::attribute::{self, Value};
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::header::{Editor, check_unshared};
 use crate::format::hdf5::write::message;
-use crate::format::netcdf_rules::default_fill;
 use crate::format::netcdf4::BOOKKEEPING;
 use crate::model::{Attribute, DataType, Values};
 
@@ -89,7 +88,7 @@ fn set_fill_value(disk: Disk, variable: &Dataset, values: Option<Values>) -> Res
             .messages
             .extract_if(.., |old| old.kind == kind::OLD_FILL_VALUE)
             .try_for_each(|old| check_unshared(old.flags))?;
-        let default = || default_fill(&stored.dtype).filter(|fill| *fill.dtype() == stored.dtype);
+        let default = || types::default_fill(&stored.dtype);
         let fill = values.clone().or_else(default).map(|fill| stored.repr.store(&fill)).transpose()?;
         editor.set(kind::FILL_VALUE, message::fill_value(disk.encoder(), is_chunked, fill.as_deref()))?;
     }

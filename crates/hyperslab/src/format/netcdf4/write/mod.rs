@@ -4,6 +4,7 @@
 //! A kill can thus leave an unused dimension or type, but no half-made variable.
 
 mod attribute;
+mod axes;
 mod define;
 mod scale;
 mod types;

@@ -3,6 +3,7 @@
 use super::attribute::list;
 use crate::Result;
 use crate::format::hdf5::attributes;
+use crate::format::hdf5::element::number::read_integer;
 use crate::format::hdf5::message::datatype::{Class, Datatype, Reference};
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::scales::{CLASS, DIMENSION_LIST, DIMENSION_SCALE, NAME, REFERENCE_LIST};
@@ -14,6 +15,7 @@ use crate::format::hdf5::write::heap::global::Collector;
 use crate::format::netcdf4::dimensions::Dimensions;
 use crate::format::netcdf4::{COORDINATES, DIMENSION_ID};
 use crate::model::{DataType, Values};
+use crate::runtime::lock;
 
 /// Makes a data set the scale of the dimension `id`. `label` is its name, unless it is a placeholder.
 pub fn mark(disk: Disk, scale: &mut Editor, label: &str, id: i32) -> Result<()> {
@@ -24,14 +26,21 @@ pub fn mark(disk: Disk, scale: &mut Editor, label: &str, id: i32) -> Result<()> 
 }
 
 /// Stores the number of each dimension that has one only by its place in the file, so that new
-/// objects change no number. Returns the next that is free.
-pub fn pin_numbers(root: &ObjectRef, dimensions: &Dimensions) -> Result<i32> {
-    let (disk, mut next) = (Disk::of(&root.file)?, 0);
+/// objects change no number. Then takes `count` new numbers, and returns the first.
+pub fn take_numbers(group: &ObjectRef, dimensions: &Dimensions, count: usize) -> Result<i32> {
+    let mut known = lock(&dimensions.next_id);
+    let first = known.map_or_else(|| pin_numbers(group, dimensions), Ok)?;
+    *known = Some(first + count as i32);
+    Ok(first)
+}
+
+fn pin_numbers(group: &ObjectRef, dimensions: &Dimensions) -> Result<i32> {
+    let (disk, mut next) = (Disk::of(&group.file)?, 0);
     for (id, scale) in dimensions.numbered()? {
         let id = i32::try_from(id).ok().filter(|&id| id < i32::MAX / 2);
         let id = id.ok_or_else(|| error!(Corrupt, "a dimension has an impossible number"))?;
-        if attributes::find(&root.at(scale), DIMENSION_ID)?.is_none() {
-            attribute::set_at(&root.at(scale), DIMENSION_ID, Some(&Value::of(disk, id.into())?))?;
+        if attributes::find(&group.at(scale), DIMENSION_ID)?.is_none() {
+            attribute::set_at(&group.at(scale), DIMENSION_ID, Some(&Value::of(disk, id.into())?))?;
         }
         next = next.max(id + 1);
     }
@@ -77,10 +86,7 @@ pub fn add_user(scale: &ObjectRef, variable: u64, axis: usize) -> Result<()> {
             return Ok(());
         }
         for entry in old.data.chunks_exact(size).take(count as usize) {
-            let axis = crate::format::hdf5::element::number::read_integer(
-                integer,
-                &entry[number.offset..][..number.datatype.size],
-            );
+            let axis = read_integer(integer, &entry[number.offset..][..number.datatype.size]);
             data.bytes(&entry[user.offset..][..width]).bytes(&(axis as u32).to_ne_bytes());
         }
     }

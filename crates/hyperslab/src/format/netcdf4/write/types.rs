@@ -10,8 +10,8 @@ use crate::format::hdf5::write::create::datatype_message;
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::header::Editor;
 use crate::format::hdf5::write::{datatype, group};
-use crate::format::netcdf_rules::check_name;
-use crate::model::{DataType, Field};
+use crate::format::netcdf_rules::{self, check_name};
+use crate::model::{DataType, Field, Values};
 
 const CHAR: DataType = DataType::FixedBytes(1);
 
@@ -23,6 +23,11 @@ pub fn stored_type(object: &ObjectRef, dtype: &DataType) -> Result<DataType> {
         matches!(stored, CHAR | Int8 | Int16 | Int32 | Float32 | Float64) || !is_classic(object)?;
     ensure!(is_allowed, Unsupported, "a file of the classic model has no type for {dtype}");
     Ok(stored)
+}
+
+/// netCDF has none for the types that a user defines.
+pub fn default_fill(dtype: &DataType) -> Option<Values> {
+    netcdf_rules::default_fill(dtype).filter(|fill| fill.dtype() == dtype)
 }
 
 fn element_type(dtype: &DataType) -> Result<DataType> {

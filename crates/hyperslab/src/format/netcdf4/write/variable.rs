@@ -43,10 +43,8 @@ pub fn grow(variable: &Variable, shape: &[u64]) -> Result<()> {
 /// A dimension is as long as its longest variable, so it has grown already. But readers other than
 /// netCDF-C expect all its variables to be as long.
 pub fn grow_siblings(variable: &ObjectRef, dimensions: &Dimensions) -> Result<()> {
+    dimensions.forget_lengths();
     let space = scales::dataspace(variable)?;
-    if !space.max_shape.contains(&None) {
-        return Ok(());
-    }
     let (own, mut short) = (dimensions.of(variable, space.shape.len())?, Vec::new());
     for (sibling, space) in &dimensions.growable()?.datasets {
         let axes =

@@ -47,7 +47,7 @@ impl<'a> Index<'a> {
             IndexKind::FixedArray { .. } => unlimited == 0,
             IndexKind::ExtensibleArray { .. } => unlimited == 1,
         };
-        let fits = fits && self.chunking.element_size == self.target.element_size as u64;
+        let fits = fits && self.chunking.element_size == self.target.element.stored_size as u64;
         ensure!(
             fits,
             Unsupported,
