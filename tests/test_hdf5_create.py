@@ -19,7 +19,10 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("storage", [{}, {"chunks": (2, 3), "compression": "deflate:4", "shuffle": True}])
 def test_every_type(path, storage):
-    arrays = {code: ramp((5, 4)).astype(code) for code in ["i2", "i4", "i8", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16", "S7"]}
+    arrays = {
+        code: ramp((5, 4)).astype(code)
+        for code in ["i2", "i4", "i8", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16", "S7"]
+    }
     arrays |= {code: (ramp((5, 4), "i4") % 2).astype(code) for code in ("i1", "u1", "bool")}
     arrays["record"] = np.array([[(n, n / 3, b"ab", (1, n))] * 4 for n in range(5)], RECORD)
     with hs.create(path, format="hdf5") as ds:
