@@ -21,9 +21,9 @@ class Level:
 
 
 def level_of(group: Group, file_format: str) -> Level:
-    """In HDF4, a grid or swath holds its fields directly, and so does a root that has just one."""
+    """An HDF-EOS grid or swath holds its fields directly, and so does an HDF4 root that has just one."""
     level = _members(group)
-    if file_format != "hdf4":
+    if file_format != "hdf4" and not (file_format == "hdf5" and group.path.startswith("/HDFEOS/")):
         return level
     if group.path == "/":
         holders = [name for name, child in level.groups.items() if set(child) & set(_FIELDS)]

@@ -35,10 +35,12 @@ impl Places {
             return Ok(Self { axes, grid });
         }
         let along = |role| coordinates.with_role(role).filter(|&line| list[line].axes.len() == 1);
-        let (Some(mapping), Some(x), Some(y)) =
-            (coordinates.array.grid_mapping()?, along(Role::Easting), along(Role::Northing))
-        else {
+        let Some(mapping) = coordinates.array.grid_mapping()? else {
             bail!(Selection, "it has neither a latitude and a longitude, nor x and y coordinates on its map")
+        };
+        let (Some(x), Some(y)) = (along(Role::Easting), along(Role::Northing)) else {
+            let name = attributes::text(&mapping.attributes()?, "grid_mapping_name").unwrap_or_default();
+            bail!(Selection, "it has no x and y coordinates on its map, whose projection is {name:?}")
         };
         let units = attributes::text(&list[x].array.attributes()?, "units");
         let projection =

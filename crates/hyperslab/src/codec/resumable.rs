@@ -30,3 +30,40 @@ pub fn fill(mut decoder: impl Resumable, stored: &[u8], out: &mut [u8]) -> Resul
     let produced = decoder.step(stored, out)?.produced;
     if produced == out.len() { Ok(produced) } else { Err(cut_off()) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{BitField, Codec, Deflate, RunLength, SkippingHuffman};
+
+    /// Any bytes are a valid stream for these coders, so noise tries all of their paths.
+    #[test]
+    fn small_steps_and_forks_give_what_one_step_gives() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let noise: Vec<u8> = (0..20_000).map(|_| rng.u8(..)).collect();
+        let mut deflated = Vec::new();
+        Deflate::zlib(6).encode(&noise[..500].repeat(16), &mut deflated).unwrap();
+        let cases: [(&dyn Codec, &[u8]); 5] = [
+            (&RunLength::ELEMENTS, &noise),
+            (&RunLength::IMAGES, &noise),
+            (&SkippingHuffman::new(3).unwrap(), &noise),
+            (&BitField::new(8, 61, 59, true, true).unwrap(), &noise),
+            (&Deflate::zlib(6), &deflated),
+        ];
+        for (codec, stored) in cases {
+            let (mut whole, mut pieces) = (vec![0; 8000], vec![0; 8000]);
+            codec.decode(stored, &mut whole).unwrap();
+            let (mut decoder, mut consumed) = (codec.resumable().unwrap(), 0);
+            for mut piece in pieces.chunks_mut(40) {
+                decoder = decoder.fork();
+                while !piece.is_empty() {
+                    let input = &stored[consumed..stored.len().min(consumed + rng.usize(1..20))];
+                    let progress = decoder.step(input, piece).unwrap();
+                    consumed += progress.consumed;
+                    piece = &mut piece[progress.produced..];
+                }
+            }
+            assert!(pieces == whole, "{codec:?}");
+            assert!(codec.decode(&stored[..20], &mut whole).is_err(), "{codec:?}");
+        }
+    }
+}

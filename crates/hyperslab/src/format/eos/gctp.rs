@@ -39,6 +39,7 @@ const ELLIPSOIDS: [[f64; 2]; 23] = [
 ];
 const CLARKE_1866: usize = 0;
 const NORMAL_SPHERE: usize = 19;
+const EASE_SPHERE: usize = 20;
 
 const CENTRAL_MERIDIAN: &str = "longitude_of_central_meridian";
 const ORIGIN_LONGITUDE: &str = "longitude_of_projection_origin";
@@ -59,8 +60,8 @@ pub fn projection(grid: &Block) -> &str {
 /// The x and y of a corner of an EASE grid. Its longitude is not wrapped, since a global grid has
 /// both -180 and 180.
 pub fn on_cylinder(grid: &Block, [lon, lat]: [f64; 2]) -> Option<[f64; 2]> {
-    let [major, minor, _, _, middle, parallel, easting, northing] = parameters(grid)?;
-    let [major, minor] = ellipsoid(grid.number("SphereCode").unwrap_or(0.0), major.abs(), minor.abs())?;
+    let [.., middle, parallel, easting, northing] = parameters(grid)?;
+    let [major, minor] = ellipsoid(grid)?;
     let on_earth = |text: String| Proj::from_proj_string(&format!("{text} +a={major} +b={minor}")).ok();
     let globe = on_earth("+proj=longlat".into())?;
     let map = on_earth(format!("+proj=cea +lat_ts={}", degrees(parallel)))?;
@@ -86,9 +87,8 @@ fn parameters(grid: &Block) -> Option<[f64; 8]> {
 }
 
 fn mapping(grid: &Block, code: &str, parameters: [f64; 8]) -> Option<Notes> {
-    let [major, minor, third, fourth, lon, lat, mut easting, mut northing] = parameters;
+    let [_, _, third, fourth, lon, lat, mut easting, mut northing] = parameters;
     let (lon, lat) = (degrees(lon), degrees(lat));
-    let mut earth = ellipsoid(grid.number("SphereCode").unwrap_or(0.0), major.abs(), minor.abs())?;
     let conic = || {
         vec![
             (PARALLEL, vec![degrees(third), degrees(fourth)]),
@@ -126,9 +126,8 @@ fn mapping(grid: &Block, code: &str, parameters: [f64; 8]) -> Option<Notes> {
             ("transverse_mercator", each(&[(SCALE, third), (CENTRAL_MERIDIAN, lon), (ORIGIN_LATITUDE, lat)]))
         }
         "GCTP_UTM" => {
-            // Southern zones are negative. The parameters hold a place here, and never an ellipsoid.
+            // Southern zones are negative.
             let zone = grid.number("ZoneCode").filter(|zone| (1.0..=60.0).contains(&zone.abs()))?;
-            earth = ellipsoid(grid.number("SphereCode").unwrap_or(0.0).max(0.0), 0.0, 0.0)?;
             (easting, northing) = (500_000.0, if zone < 0.0 { 10_000_000.0 } else { 0.0 });
             (
                 "transverse_mercator",
@@ -142,7 +141,7 @@ fn mapping(grid: &Block, code: &str, parameters: [f64; 8]) -> Option<Notes> {
         _ => return None,
     };
     numbers.extend(each(&[("false_easting", easting), ("false_northing", northing)]));
-    numbers.extend(match earth {
+    numbers.extend(match ellipsoid(grid)? {
         [major, minor] if major == minor => each(&[("earth_radius", major)]),
         [major, minor] => each(&[("semi_major_axis", major), ("semi_minor_axis", minor)]),
     });
@@ -154,9 +153,19 @@ fn mapping(grid: &Block, code: &str, parameters: [f64; 8]) -> Option<Notes> {
     Some(notes)
 }
 
-/// With a negative code the parameters give the major axis, and the minor one or the square of the
-/// eccentricity.
-fn ellipsoid(code: f64, major: f64, minor: f64) -> Option<[f64; 2]> {
+/// A negative code leaves the figure of the earth to the parameters: the major axis, and then the
+/// minor one or the square of the eccentricity.
+fn ellipsoid(grid: &Block) -> Option<[f64; 2]> {
+    let [major, minor, ..] = parameters(grid)?.map(f64::abs);
+    let code = match (projection(grid), grid.number("SphereCode").unwrap_or(0.0)) {
+        ("GCTP_CEA" | EASE, _) if major > 0.0 => -1.0,
+        (EASE, _) => return Some(ELLIPSOIDS[EASE_SPHERE]),
+        // Zero is also the code of a writer that set none, when GCTP had these two on a sphere only.
+        ("GCTP_SNSOID" | "GCTP_LAMAZ", 0.0) => -1.0,
+        // Here the parameters hold a place.
+        ("GCTP_UTM", code) => code.max(0.0),
+        (_, code) => code,
+    };
     Some(match (major > 0.0, minor) {
         _ if code >= 0.0 => *ELLIPSOIDS.get(code as usize)?,
         (false, 0.0) => ELLIPSOIDS[NORMAL_SPHERE],
