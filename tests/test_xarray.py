@@ -6,10 +6,13 @@ import pickle
 import h5py
 import numpy as np
 import pandas as pd
+import pyhdf.V  # noqa: F401
 import pytest
 import xarray as xr
 from distributed import Client
 from numpy.testing import assert_array_equal
+from pyhdf.HDF import HC, HDF
+from pyhdf.SD import SD, SDC
 
 import hyperslab as hs
 from cf_files import LAT, LON, ramp
@@ -123,6 +126,42 @@ def test_plain_hdf5_gets_dimensions_that_do_not_clash(tmp_path):
     assert_array_equal(tree["pairs"][1:, 1], ramp(4, 2)[1:, 1])
     for path, shape in (("a", (2, 3)), ("b", (4,)), ("group/c", (5, 5))):
         assert_array_equal(tree[path], ramp(*shape))
+
+
+def grids(path, *names):
+    file = HDF(str(path), HC.WRITE | HC.CREATE)
+    arrays, groups = SD(str(path), SDC.WRITE), file.vgstart()
+    for name in names:
+        grid, fields, array = (
+            groups.create(name),
+            groups.create("Data Fields"),
+            arrays.create("v", SDC.FLOAT64, (2, 3)),
+        )
+        array[:] = ramp(2, 3) + len(name)
+        fields.add(HC.DFTAG_NDG, array.ref())
+        grid.insert(fields)
+        array.endaccess(), fields.detach(), grid.detach()
+    groups.end(), arrays.end(), file.close()
+    return path
+
+
+def test_one_hdf4_grid_is_flat_and_several_are_groups(tmp_path):
+    assert_array_equal(
+        xr.open_dataset(grids(tmp_path / "one.hdf", "a"), engine="hyperslab")["v"], ramp(2, 3) + 1
+    )
+    path = grids(tmp_path / "two.hdf", "a", "bb")
+    with pytest.warns(UserWarning, match="/bb"):
+        assert not xr.open_dataset(path, engine="hyperslab")
+    assert_array_equal(xr.open_dataset(path, engine="hyperslab", group="bb")["v"], ramp(2, 3) + 2)
+    assert_array_equal(xr.open_datatree(path, engine="hyperslab")["bb/v"], ramp(2, 3) + 2)
+
+
+def test_one_hdf5_swath_is_flat(tmp_path):
+    with h5py.File(tmp_path / "v.he5", "w") as file:
+        swath = file.create_group("HDFEOS/SWATHS/Swath")
+        swath["Data Fields/v"], swath["Geolocation Fields/Latitude"] = ramp(3), LAT[:3]
+        swath["Data Fields/v"].attrs["coordinates"] = swath["Geolocation Fields/Latitude"].name
+    assert_array_equal(xr.open_dataset(tmp_path / "v.he5", engine="hyperslab")["v"]["Latitude"], LAT[:3])
 
 
 def test_many_files_on_a_cluster(tmp_path):

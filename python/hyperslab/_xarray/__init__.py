@@ -1,6 +1,7 @@
 """The xarray engine. hyperslab reads stored values, and xarray decodes them as it does for any engine."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -9,11 +10,12 @@ import xarray as xr
 from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEntrypoint
 
 from .._access import Packing, Storage, Trust, portable
+from .._array import Array
 from .._errors import UnknownNameError
 from .._group import Group
 from .._open import open
 from .file import File
-from .groups import Level, dims_of, level_of
+from .groups import Level, dims_of, grids_and_swaths, level_of, localise_links
 from .variables import readable, to_variable
 
 
@@ -53,8 +55,12 @@ class Engine(BackendEntrypoint):
             use_zarr_fill_value_as_mask,
             drop_variables=drop_variables,
         )
+        level = source.level(group, flatten=source.format in ("hdf4", "hdf5"))
+        if group is None and source.format == "hdf4" and (left := grids_and_swaths(level)):
+            paths = [holder.path for holder in left]
+            warnings.warn(f"to read {paths}, give one as `group`, or use open_datatree", stacklevel=2)
         return source.to_dataset(
-            source.level(group),
+            level,
             {},
             mask_and_scale=mask_and_scale,
             decode_times=decode_times,
@@ -84,6 +90,7 @@ class Engine(BackendEntrypoint):
             use_zarr_fill_value_as_mask,
             drop_variables=drop_variables,
         )
+        flatten = source.format == "hdf4"
 
         def visit(
             path: str, level: Level, sizes: dict[str, int], *above: Group
@@ -94,9 +101,9 @@ class Engine(BackendEntrypoint):
                 # A link may lead back up the tree.
                 if not any(child._handle.is_same(parent._handle) for parent in above):
                     below = name if path == "." else f"{path.rstrip('/')}/{name}"
-                    yield from visit(below, level_of(child, source.format), dict(sizes), *above)
+                    yield from visit(below, level_of(child, flatten), dict(sizes), *above)
 
-        return dict(visit("." if group else "/", source.level(group), {}))
+        return dict(visit("." if group else "/", source.level(group, flatten), {}))
 
     def open_datatree(self, filename_or_obj: Any, **options: Any) -> xr.DataTree:
         datasets = self.open_groups_as_dict(filename_or_obj, **options)
@@ -127,11 +134,11 @@ class _Source:
         self._mask_fill = self._is_zarr and (self.format != "zarr3" if mask_fill is None else mask_fill)
         self._dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
 
-    def level(self, path: str | None) -> Level:
+    def level(self, path: str | None, flatten: bool) -> Level:
         dataset = self._file.dataset
         found = dataset[path or "/"]
         if isinstance(found, Group):
-            return level_of(found, self.format)
+            return level_of(found, flatten)
         if found.path != "/":
             raise UnknownNameError(f"{found._handle.subject}: this is an array, not a group")
         return Level(dataset, {"array": found}, {})
@@ -140,17 +147,33 @@ class _Source:
         """`sizes` holds the lengths of the dimensions above, and gains those of this level."""
         restate = self._restate and (self._is_zarr or decoders.get("mask_and_scale") is not False)
         arrays = {name: array for name, array in level.arrays.items() if name not in self._dropped}
+        if self.format == "netcdf4":
+            arrays = {name: array for name, array in arrays.items() if _has_netcdf4_type(array)}
         # A dimension with a coordinate keeps its name.
         sizes |= {name: array.shape[0] for name, array in arrays.items() if array.dims == (name,)}
         variables = {
             name: to_variable(self._file, array, dims_of(array, sizes), restate, self._mask_fill)
             for name, array in arrays.items()
         }
+        if self.format in ("hdf4", "hdf5"):
+            for variable in variables.values():
+                localise_links(variable.attrs, arrays)
         attributes = readable(level.group.attrs)
         if self._is_zarr:
             attributes = {name: value for name, value in attributes.items() if name[:3].lower() != "_nc"}
         store = _Store(self._file, variables, attributes, set(level.group.unlimited))
         return StoreBackendEntrypoint().open_dataset(store, **decoders)
+
+
+def _has_netcdf4_type(array: Array) -> bool:
+    """xarray's netcdf4 engine leaves out the other types, and could not write them back."""
+    dtype = array.dtype
+    is_known = dtype.kind != "V" or (dtype.names is not None and not dtype.hasobject)
+    if not is_known:
+        warnings.warn(
+            f"{array.path} is left out for its type, {dtype}: hyperslab.open reads it", stacklevel=2
+        )
+    return is_known
 
 
 class _Store(AbstractDataStore):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from .._array import Array
 from .._group import Group
@@ -20,19 +21,36 @@ class Level:
     groups: dict[str, Group]
 
 
-def level_of(group: Group, file_format: str) -> Level:
-    """An HDF-EOS grid or swath holds its fields directly, and so does an HDF4 root that has just one."""
-    level = _members(group)
-    if file_format != "hdf4" and not (file_format == "hdf5" and group.path.startswith("/HDFEOS/")):
+def level_of(group: Group, flatten: bool) -> Level:
+    """With `flatten`, a grid or swath holds its fields directly, and so does a root that has just one."""
+    members = readable(group)
+    arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
+    level = Level(group, arrays, {name: member for name, member in members.items() if name not in arrays})
+    if not flatten:
         return level
-    if group.path == "/":
-        holders = [name for name, child in level.groups.items() if set(child) & set(_FIELDS)]
-        if len(holders) == 1:
-            _absorb(level, holders[0], level_of(level.groups[holders[0]], file_format))
+    if group.path == "/" and len(holders := grids_and_swaths(level)) == 1:
+        _absorb(level, holders[0].path.split("/")[1], level_of(holders[0], flatten))
     for name in _FIELDS:
         if name in level.groups:
-            _absorb(level, name, _members(level.groups[name]))
+            _absorb(level, name, level_of(level.groups[name], flatten=False))
     return level
+
+
+def grids_and_swaths(root: Level) -> list[Group]:
+    """HDF-EOS 2 keeps them in the root, and HDF-EOS 5 two levels below it."""
+    groups = list(root.groups.values())
+    if "HDFEOS" in root.groups:
+        kinds = level_of(root.groups["HDFEOS"], flatten=False).groups.values()
+        groups += [group for kind in kinds for group in level_of(kind, flatten=False).groups.values()]
+    return [group for group in groups if not set(group).isdisjoint(_FIELDS)]
+
+
+def localise_links(attributes: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """Where an attribute gives the path of an array in the same dataset, xarray needs its name."""
+    for link in ("coordinates", "grid_mapping", "bounds"):
+        if isinstance(attributes.get(link), str) and "/" in attributes[link]:
+            for name, array in arrays.items():
+                attributes[link] = f" {attributes[link]} ".replace(f" {array.path} ", f" {name} ").strip()
 
 
 def dims_of(array: Array, sizes: dict[str, int]) -> tuple[str, ...]:
@@ -46,12 +64,6 @@ def dims_of(array: Array, sizes: dict[str, int]) -> tuple[str, ...]:
             yield name
 
     return tuple(names())
-
-
-def _members(group: Group) -> Level:
-    members = readable(group)
-    arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
-    return Level(group, arrays, {name: member for name, member in members.items() if name not in arrays})
 
 
 def _absorb(level: Level, name: str, inner: Level) -> None:

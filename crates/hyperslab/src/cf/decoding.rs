@@ -194,7 +194,10 @@ pub(super) fn is_real(dtype: &DataType) -> bool {
 
 /// xarray writes a missing time as numpy holds it, with no attribute to say so.
 fn is_missing_time(number: Number, markers: &[Number]) -> bool {
-    number.to_f64().is_nan() || number == Number::Integer(i64::MIN.into()) || markers.contains(&number)
+    number.to_f64().is_nan()
+        || number.to_f64() == missing::DEFAULT_FLOAT_FILL
+        || number == Number::Integer(i64::MIN.into())
+        || markers.contains(&number)
 }
 
 fn with_stated_sign(stored: &DataType, attributes: &Attributes) -> DataType {

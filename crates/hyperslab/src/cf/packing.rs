@@ -83,7 +83,7 @@ impl Scale {
              packing: \"divide\" is (stored - offset) / scale, \"hdf4\" is scale * (stored - offset), and \
              \"cf\" is stored * scale + offset"
         );
-        ensure!(factor != 0.0 || rule == Packing::Cf, Invalid, "a scale_factor of 0 leaves no values");
+        ensure!(factor != 0.0 || rule != Packing::Divide, Invalid, "a scale_factor of 0 cannot divide");
         Ok(Some(Self { rule, factor, offset, is_single }))
     }
 
