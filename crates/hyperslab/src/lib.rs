@@ -10,6 +10,8 @@ mod cf;
 mod codec;
 mod engine;
 mod format;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod kernel;
 mod layout;
 mod limits;

@@ -29,3 +29,5 @@ pub use missing::zarr2_fill;
 pub use packing::{Packing, PackingRules};
 pub use projection::Projection;
 pub use role::Role;
+#[cfg(fuzzing)]
+pub use time::TimeScale;

@@ -7,7 +7,7 @@ mod detect;
 pub mod eos;
 mod foreign;
 mod hdf4;
-mod hdf5;
+pub mod hdf5;
 mod netcdf3;
 mod netcdf4;
 pub mod netcdf_rules;

@@ -53,6 +53,7 @@ impl Origin {
     /// The origin of a file that this one names, by a path relative to its own directory, an
     /// absolute path or a URL. One that is not trusted is a `Permission` error.
     pub fn resolve(&self, name: &str) -> Result<Self> {
+        ensure!(!cfg!(fuzzing), Permission, "a fuzzer's input opens no other file or URL");
         let location = match &self.location {
             _ if scheme_of(name).is_some() => self.trust.parse(name)?,
             Location::Local(path) => Location::Local(path.parent().unwrap_or(path).join(name)),

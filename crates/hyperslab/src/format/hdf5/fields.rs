@@ -135,7 +135,11 @@ pub fn text(bytes: &[u8]) -> String {
 pub fn verify(block: &[u8], address: u64, what: &str) -> Result<()> {
     let intact =
         block.split_last_chunk().is_some_and(|(body, sum)| lookup3(body) == u32::from_le_bytes(*sum));
-    ensure!(intact, Corrupt, "the {what} at offset {address} fails its checksum");
+    ensure!(
+        intact || cfg!(fuzzing) && block.len() >= CHECKSUM_SIZE,
+        Corrupt,
+        "the {what} at offset {address} fails its checksum"
+    );
     Ok(())
 }
 

@@ -192,7 +192,7 @@ fn read_shared((path_variable, name): (&str, &str)) -> Option<String> {
 }
 
 /// The entries under `[name]` or `[profile name]`, without those nested under a service other than S3.
-fn section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
+pub(super) fn section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
     let (mut entries, mut is_ours) = (None, false);
     // The indentation of the line that opened another service's settings.
     let mut skipping_below = None;

@@ -186,6 +186,12 @@ impl Remote {
     }
 }
 
+/// Reads `text` as a `.netrc` and as an AWS config file.
+#[cfg(fuzzing)]
+pub fn parse_settings(text: &str) {
+    _ = (netrc::find(text, "a"), aws::section(text, "a"));
+}
+
 fn has_dot_segments(key: &str) -> bool {
     key.split('/').any(|part| part == "." || part == "..")
 }

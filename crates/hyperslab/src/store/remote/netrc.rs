@@ -12,7 +12,7 @@ pub fn login(host: &str) -> Option<(String, String)> {
     find(&String::from_utf8_lossy(&std::fs::read(path).ok()?), host)
 }
 
-fn find(text: &str, host: &str) -> Option<(String, String)> {
+pub(super) fn find(text: &str, host: &str) -> Option<(String, String)> {
     let mut rest = text.trim_start_matches('\u{feff}');
     let (mut is_ours, mut user, mut password) = (false, None, None);
     while let Some(word) = next_word(&mut rest) {

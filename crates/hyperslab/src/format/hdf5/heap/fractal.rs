@@ -216,7 +216,7 @@ impl FractalHeap {
                 let stored = fields.u32_le()?;
                 bytes[prefix..][..CHECKSUM_SIZE].fill(0);
                 ensure!(
-                    lookup3(&bytes) == stored,
+                    lookup3(&bytes) == stored || cfg!(fuzzing),
                     Corrupt,
                     "the {WHAT} at offset {address} fails its checksum"
                 );

@@ -1,0 +1,40 @@
+"""Runs a function in a new process, under a cap on memory and processor time.
+
+An abort, a runaway allocation or an endless loop then fails one test, and does not end the run.
+"""
+
+import os
+import pickle
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+MEMORY = 2 << 30
+SECONDS = 60
+
+
+def confined(function, *arguments):
+    """What `function`, which is defined at the top of a module, returns."""
+    # Threads reserve address space, so their number must not depend on the machine.
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    done = subprocess.run(
+        [sys.executable, Path(__file__)],
+        input=pickle.dumps((function, arguments)),
+        capture_output=True,
+        env=environment,
+        timeout=10 * SECONDS,
+    )
+    assert done.returncode == 0, f"status {done.returncode}: {done.stderr.decode()[-3000:]}"
+    return pickle.loads(done.stdout)
+
+
+if __name__ == "__main__":
+    import hyperslab
+
+    hyperslab.set_threads(2)
+    function, arguments = pickle.load(sys.stdin.buffer)
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+    pickle.dump(function(*arguments), sys.stdout.buffer)
