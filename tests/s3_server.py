@@ -16,6 +16,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ import pytest
 
 KEY_ID = "dummy-key-id"
 SECRET_KEY = "dummy-secret-key"
+# How long rclone may overlook a file that a test wrote. With 0, uploads make it spin until it stalls.
+CACHE_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Bucket:
 
     @property
     def url(self):
+        """The bucket, with all that was written to `folder` until now."""
+        time.sleep(CACHE_SECONDS)
         return f"s3://{self.folder.name}"
 
     @property
@@ -58,8 +63,7 @@ def shared_server():
     root = Path(tempfile.mkdtemp(prefix="hyperslab-s3-"))
     atexit.register(shutil.rmtree, root, ignore_errors=True)
     command = ["rclone", "serve", "s3", root, "--addr=127.0.0.1:0", f"--auth-key={KEY_ID},{SECRET_KEY}"]
-    # Without a directory cache, the server sees a file as soon as a test has written it.
-    command += ["--dir-cache-time=0s", f"--config={os.devnull}", f"--cache-dir={root / '.cache'}"]
+    command += [f"--dir-cache-time={CACHE_SECONDS}s", f"--config={os.devnull}", f"--cache-dir={root}/.cache"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={"PATH": os.environ["PATH"]})
     atexit.register(process.kill)
     said = ""

@@ -56,7 +56,7 @@ def hdf5_filters(path):
     plugins = [hdf5plugin.Blosc(), hdf5plugin.Blosc2(), hdf5plugin.Bitshuffle(), hdf5plugin.LZ4()]
     with h5py.File(path, "w") as file:
         for number, options in enumerate([{"scaleoffset": 0}, {"compression": "lzf"}, *plugins]):
-            file.create_dataset(str(number), data=np.tile(GRID, 8), chunks=(6, 80), **options)
+            file.create_dataset(str(number), data=np.tile(GRID.ravel(), 8), chunks=(480,), **options)
 
 
 def hdf4(path):
@@ -80,7 +80,9 @@ def hdf4(path):
 
 def hdf4_chunked(path):
     hdf4(plain := path.with_name("plain"))
-    subprocess.run(["hrepack", "-i", plain, "-o", path, "-m", "1", "-c", "*:4x4", "-t", "*:GZIP 1"], check=True)
+    subprocess.run(
+        ["hrepack", "-i", plain, "-o", path, "-m", "1", "-c", "*:4x4", "-t", "*:GZIP 1"], check=True
+    )
 
 
 def zarr_store(path, zarr_format):

@@ -59,11 +59,22 @@ def test_an_unpickled_array_finds_its_keys_in_the_environment(s3, monkeypatch):
     assert_array_equal(pickle.loads(pickled)[3], VALUES[3])
 
 
-def test_a_listing_goes_on_past_its_first_page(s3):
-    write_zarr(s3.folder / "a.zarr")
-    for number in range(1100):
-        (s3.folder / f"a.zarr/note{number}").touch()
-    assert list(hs.open(f"{s3.url}/a.zarr", storage=s3.storage)) == ["t"]
+def test_a_listing_goes_on_past_its_first_page(web):
+    write_zarr(web.folder / "bucket/a.zarr")
+    zarr.open_group(web.folder / "bucket/a.zarr").create_group("u")
+
+    def page(name, more=""):
+        folder = f"<CommonPrefixes><Prefix>a.zarr/{name}/</Prefix></CommonPrefixes>"
+        return Reply(200, f"<ListBucketResult>{folder}{more}</ListBucketResult>".encode())
+
+    def alter(request, reply):
+        if "continuation-token=a%2Bb" in request.target:
+            return page("u")
+        token = "<IsTruncated>true</IsTruncated><NextContinuationToken>a+b</NextContinuationToken>"
+        return page("t", token) if "list-type" in request.target else reply
+
+    web.alter = alter
+    assert list(hs.open("s3://bucket/a.zarr")) == ["t", "u"]
 
 
 def test_a_listing_that_breaks_off_is_an_error(web):

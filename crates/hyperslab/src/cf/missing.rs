@@ -34,7 +34,8 @@ pub fn markers(
         ensure!(
             markers.len() <= crate::limits::MAX_MISSING_MARKERS,
             Limit,
-            "there are too many missing values"
+            "there are more than {} missing values",
+            crate::limits::MAX_MISSING_MARKERS
         );
     }
     Ok(markers)

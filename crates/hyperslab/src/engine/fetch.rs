@@ -17,12 +17,12 @@ use crate::store::{Access, Blob, check_range};
 /// A system call costs about as much as copying 4 KiB, and matters only beside small chunks.
 const LOCAL: Reach = Reach { gap: 2 << 10, size: 32 << 10 };
 /// The gaps that a remote read may bridge. It takes the one that costs least.
-const REMOTE_GAPS: [u64; 4] = [16 << 10, 64 << 10, 256 << 10, 1 << 20];
+const REMOTE_GAPS: [u64; 5] = [16 << 10, 64 << 10, 128 << 10, 256 << 10, 1 << 20];
 /// What a request and a round trip cost, in bytes that could arrive meanwhile.
 const REQUEST_COST: u64 = 32 << 10;
-const ROUND_TRIP_COST: u64 = 4 << 20;
+const ROUND_TRIP_COST: u64 = 8 << 20;
 /// One connection is slower than the network, so requests grow only once all connections are busy.
-const REMOTE_SIZES: RangeInclusive<u64> = 512 << 10..=2 << 20;
+const REMOTE_SIZES: RangeInclusive<u64> = 1 << 20..=2 << 20;
 const MOST_REQUESTS: usize = 64;
 const MOST_BYTES_IN_FLIGHT: u64 = 128 << 20;
 
