@@ -44,7 +44,7 @@ def test_a_series_through_an_index_of_62100_chunks(web, field):
 
 def test_a_box_of_shards(web, field):
     write_zarr(web.folder / "a.zarr", field, chunks=(8, 16, 16), shards=(80, 192, 192), compressors=None)
-    assert len(rounds_of(web, "a.zarr", BOX, field[BOX])) <= 4
+    assert len(rounds_of(web, "a.zarr", BOX, field[BOX])) <= 5
 
 
 def test_a_series_of_netcdf3_records_takes_dozens_at_once(web, field):

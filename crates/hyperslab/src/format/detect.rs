@@ -29,13 +29,11 @@ pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
         }),
         Location::Keys(_) => as_store()?.ok_or_else(|| error!(NotFound, "it holds no Zarr group or array")),
         // A URL does not say whether it names a file or a store. Its end says which to try first.
-        Location::Remote(remote) if remote.name().trim_end_matches('/').ends_with(".zarr") => {
-            match as_store() {
-                Ok(store) => store.map_or_else(|| open_single(&origin, writable), Ok),
-                Err(error) if may_be_the_other(&error) => open_single(&origin, writable).or(Err(error)),
-                Err(error) => Err(error),
-            }
-        }
+        Location::Remote(remote) if remote.looks_like_a_store() => match as_store() {
+            Ok(store) => store.map_or_else(|| open_single(&origin, writable), Ok),
+            Err(error) if may_be_the_other(&error) => open_single(&origin, writable).or(Err(error)),
+            Err(error) => Err(error),
+        },
         Location::Remote(_) => match open_single(&origin, writable) {
             Err(error) if may_be_the_other(&error) => match as_store() {
                 Err(cause)
