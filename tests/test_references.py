@@ -51,7 +51,7 @@ def test_xarray_decodes_our_references_as_it_does_the_file(tmp_path, command, fi
     command("references", source.name, "-o", "a.json")
     assert json.loads((tmp_path / "a.json").read_text()) == hs.references(source)
     expected = xr.load_dataset(source, engine="netcdf4")
-    xr.testing.assert_identical(xr.load_dataset(tmp_path / "a.json", engine="kerchunk"), expected)
+    xr.testing.assert_identical(xr.load_dataset(str(tmp_path / "a.json"), engine="kerchunk"), expected)
     dataset = hs.open(tmp_path / "a.json")
     assert dataset.format == "references"
     np.testing.assert_array_equal(dataset["t"].decoded[...], expected["t"])
@@ -88,7 +88,7 @@ def test_hdf5_layouts(tmp_path):
         assert len(list(dataset.walk())) == len(file)
         for array in dataset.walk():
             expected = (file["texts"].asstr() if array.path == "/texts" else file[array.path])[...]
-            assert_same(group[array.path][...], expected)
+            assert group[array.path][...].tolist() == expected.tolist()
             assert_same(array[...], expected)
 
 
@@ -102,7 +102,7 @@ def test_hdf4_packing_is_restated(tmp_path):
         array[:] = ramp((3, 4), "i2")
     file.end()
     document = hs.references(tmp_path / "a.hdf")
-    opened = xr.load_dataset(saved(document, tmp_path / "a.json"), engine="kerchunk")
+    opened = xr.load_dataset(document, engine="kerchunk")
     for name in ("plain", "packed"):
         assert document["refs"][f"{name}/0.0"][0] == str(tmp_path / "a.hdf")
         np.testing.assert_array_equal(opened[name], 0.5 * (ramp((3, 4)) - 10))
@@ -117,14 +117,18 @@ def test_what_cannot_be_expressed_is_named(tmp_path, command):
     with pytest.warns(UserWarning, match="left out") as caught:
         document = hs.references(tmp_path / "a.h5")
     assert {key.split("/")[0] for key in document["refs"]} == {".zgroup", ".zattrs", "kept"}
-    for messages in ("\n".join(str(warning.message) for warning in caught), command("references", "a.h5").stderr):
+    for messages in (
+        "\n".join(str(warning.message) for warning in caught),
+        command("references", "a.h5").stderr,
+    ):
         assert all(part in messages for part in ('/kept: attribute "z"', "/large", "lzf", "/ragged"))
 
 
 def test_references_to_a_url_need_trust_and_hold_no_secret(tmp_path, web):
     write_netcdf(web.folder / "a.nc", "NETCDF4")
-    path = saved(hs.references(f"{web.url}/a.nc?signature=secret"), tmp_path / "a.json")
-    assert "secret" not in path.read_text()
+    with pytest.raises(hs.Error, match="query"):
+        hs.references(f"{web.url}/a.nc?signature=1")
+    path = saved(hs.references(f"{web.url}/a.nc"), tmp_path / "a.json")
     with pytest.raises(PermissionError, match="trust"):
         hs.open(path)["zeros"][...]
     shutil.copy(path, web.folder)

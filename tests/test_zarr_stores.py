@@ -77,11 +77,13 @@ def test_only_a_missing_chunk_is_fill(web):
 @pytest.mark.parametrize("location", ["start", "end"])
 def test_a_small_read_of_a_shard_fetches_its_index_once_and_the_chunks_it_needs(web, location):
     values, shards = ramp((256, 512)), {"shape": (256, 256), "index_location": location}
-    store(web.folder / "s.zarr", values, chunks=(32, 32), shards=shards, compressors=None)
+    store(
+        web.folder / "s.zarr", values, chunks=(32, 32), shards=shards, compressors=zarr.codecs.Crc32cCodec()
+    )
     web.alter = rounds = Rounds()
     array = hs.open(f"{web.url}/s.zarr")["v"]
     assert len(rounds.sizes) == 2
-    chunk, index = 32 * 32 * 4, 64 * 16 + 4
+    chunk, index = 32 * 32 * 4 + 4, 64 * 16 + 4
     # zarr-python stores inner chunks in Morton order, so these four are neighbours.
     assert_same(array[10:50, 10:50], values[10:50, 10:50])
     assert rounds.sizes[2:] == [[index], [4 * chunk]]

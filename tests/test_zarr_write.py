@@ -53,7 +53,9 @@ def test_zarr_python_opens_other_types(tmp_path, dtype, fill, version):
 
 
 @versions
-@pytest.mark.parametrize(("dtype", "marker"), [("i2", -999), ("i2", 0), ("f4", 1e20), ("f8", np.nan), ("i2", None)])
+@pytest.mark.parametrize(
+    ("dtype", "marker"), [("i2", -999), ("i2", 0), ("f4", 1e20), ("f8", np.nan), ("i2", None)]
+)
 def test_xarray_decodes_as_we_do(tmp_path, version, dtype, marker):
     with create(tmp_path / "s", version) as dataset:
         array = dataset.create_array("v", (4,), dtype, dims=("x",), fill_value=marker)
@@ -169,7 +171,15 @@ def test_a_reader_follows_a_shard_that_is_rewritten(tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "name"),
-    [(3, "__v"), (3, "..."), (3, "zarr.json"), (2, ".zattrs"), (2, "../v"), (2, "a\\..\\..\\v"), (3, "stray")],
+    [
+        (3, "__v"),
+        (3, "..."),
+        (3, "zarr.json"),
+        (2, ".zattrs"),
+        (2, "../v"),
+        (2, "a\\..\\..\\v"),
+        (3, "stray"),
+    ],
 )
 def test_forbidden_names_leave_the_store_untouched(tmp_path, version, name):
     store(tmp_path / "s", ramp((2,)), version=version)
@@ -191,7 +201,7 @@ def test_on_s3_metadata_comes_last(s3, version):
         array = dataset.create_array("g/v", (5, 4), "i4", chunks=(2, 3))
         array[:3] = ramp((5, 4))[:3]
         array[3:] = ramp((5, 4))[3:]
-        assert len(snapshot(path)) == 6
+        assert len(snapshot(path / "g/v")) == 6
         with pytest.raises(FileNotFoundError):
             hs.open(url, storage=s3.storage)
     with hs.open(url, "r+", storage=s3.storage) as dataset:

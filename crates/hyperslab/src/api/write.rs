@@ -201,7 +201,13 @@ impl Array {
                 ));
             }
         }
-        if shape == now { Ok(()) } else { self.node.grow(shape) }
+        if shape == now {
+            return Ok(());
+        }
+        if self.node.may_have_been_shrunk() {
+            engine::clear_margins(&*self.node.stored()?, &self.node.sink()?, shape)?;
+        }
+        self.node.grow(shape)
     }
 
     pub(crate) fn write_region(&self, region: &Region, values: &Values) -> Result<()> {

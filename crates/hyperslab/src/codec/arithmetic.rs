@@ -217,7 +217,7 @@ impl Codec for Arithmetic {
     }
 }
 
-fn converted_size(size: usize, from: Number, to: Number) -> Result<usize> {
+pub fn converted_size(size: usize, from: Number, to: Number) -> Result<usize> {
     ensure!(
         size.is_multiple_of(from.width()),
         Corrupt,
@@ -226,7 +226,7 @@ fn converted_size(size: usize, from: Number, to: Number) -> Result<usize> {
     Ok((size / from.width()).saturating_mul(to.width()))
 }
 
-fn convert(
+pub fn convert(
     source: &[u8],
     from: Number,
     out: &mut [u8],

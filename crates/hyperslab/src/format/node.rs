@@ -143,6 +143,11 @@ pub trait ArrayNode: Object {
         read_only()
     }
 
+    /// Whether old values may lie past the edge in the last chunks. They are cleared before `grow`.
+    fn may_have_been_shrunk(&self) -> bool {
+        false
+    }
+
     /// Grows the array, within its maximum shape. New elements read as fill. Arrays that share an
     /// unlimited dimension grow together.
     fn grow(&self, _shape: &[u64]) -> Result<()> {

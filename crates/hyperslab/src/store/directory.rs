@@ -10,7 +10,7 @@ use super::lazy_file::LazyFile;
 use super::staging::{TEMPORARY_PREFIX, sync_directory, temporary_names};
 use super::{Blob, Entry, KeyStore};
 use crate::Result;
-use crate::runtime::lock;
+use crate::runtime::{self, lock};
 
 pub struct Directory {
     root: PathBuf,
@@ -93,12 +93,16 @@ impl KeyStore for Directory {
     }
 
     fn sync(&self) -> Result<()> {
-        let files = std::mem::take(&mut *lock(&self.unsynced));
-        let mut folders = BTreeSet::new();
-        for path in files.iter().filter(|path| path.exists()) {
-            File::options().write(true).open(path)?.sync_data()?;
-            folders.extend(path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root)));
-        }
-        folders.into_iter().try_for_each(sync_directory)
+        let files = Vec::from_iter(std::mem::take(&mut *lock(&self.unsynced)));
+        // Side by side, many files share one commit of the file system's journal.
+        runtime::map_waiting(files.len(), |n| match File::options().write(true).open(&files[n]) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            file => Ok(file?.sync_data()?),
+        })?;
+        let above = files.iter().flat_map(|path| path.ancestors().skip(1));
+        let folders =
+            Vec::from_iter(BTreeSet::from_iter(above.filter(|folder| folder.starts_with(&self.root))));
+        let sync = |folder: &Path| if folder.exists() { sync_directory(folder) } else { Ok(()) };
+        runtime::map_waiting(folders.len(), |n| sync(folders[n])).map(drop)
     }
 }

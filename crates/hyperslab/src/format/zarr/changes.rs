@@ -117,14 +117,19 @@ impl Container for Session {
     fn finish(&self) -> Result<()> {
         self.hierarchy.put_members()?;
         self.hierarchy.put_root()?;
-        self.must_erase.store(false, Ordering::Relaxed);
+        if self.must_erase.swap(false, Ordering::Relaxed) {
+            target::release(&self.hierarchy.store)?;
+        }
         self.hierarchy.store.sync()
     }
 
     fn close(&self) -> Result<()> {
         let store = &self.hierarchy.store;
-        let erased =
-            if self.must_erase.load(Ordering::Relaxed) { target::clear(store, true) } else { Ok(()) };
+        let erased = if self.must_erase.load(Ordering::Relaxed) {
+            target::erase(store).and_then(|()| target::release(store))
+        } else {
+            Ok(())
+        };
         store.close();
         erased
     }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::dtype::parse_numpy;
+use super::dtype::{parse_named, parse_numpy};
 use super::fill;
 use super::json::{Extension, Object};
 use crate::Result;
 use crate::codec::{
-    Arithmetic, Blosc, BloscCompressor, BloscShuffle, Bzip2, Checksum, Codec, Deflate, Location, Lz4, Lzma,
-    LzmaFilter, Number, NumberKind, PackBits, Pcodec, Shuffle, Zfp, Zstd,
+    Arithmetic, Blosc, BloscCompressor, BloscShuffle, Bzip2, CastValue, Checksum, Codec, Deflate, Location,
+    Lz4, Lzma, LzmaFilter, Number, NumberKind, Numeric, PackBits, Pcodec, Shuffle, Zfp, Zstd,
 };
 use crate::layout::{ByteOrder, Repr};
 use crate::model::DataType;
@@ -44,6 +44,7 @@ pub fn build(codec: &Extension, flowing: &mut Flowing) -> Result<Option<(Arc<dyn
         Ok(Some(match name {
             "zfpy" => (Arc::new(Zfp::numcodecs()), Role::Serializer),
             "pcodec" => (Arc::new(Pcodec), Role::Serializer),
+            "cast_value" => (Arc::new(cast_value(settings, flowing)?), Role::Elementwise),
             "packbits" => (Arc::new(PackBits), Role::Sequential),
             _ => {
                 let Some(filter) = on_numbers(name, settings, flowing)? else { return Ok(None) };
@@ -181,14 +182,27 @@ fn on_numbers(name: &str, settings: &Object, flowing: &mut Flowing) -> Result<Op
     }))
 }
 
-/// Its terms are spelled as fill values are.
+/// A number that is spelled as a fill value of `dtype` is.
+fn scalar(spelled: &Value, dtype: &DataType) -> Result<Numeric> {
+    let native = number_type(&(dtype.clone(), ByteOrder::NATIVE))?;
+    Ok(native.value(native.load(fill::parse(spelled, dtype, &Repr::Native)?.bytes())))
+}
+
 fn scale_offset(settings: &Object, flowing: &Flowing) -> Result<Arithmetic> {
-    let number = number_type(flowing)?;
-    let term = |name, default: u8| {
-        let element =
-            fill::parse(&settings.get(name)?.unwrap_or(Value::from(default)), &flowing.0, &Repr::Native)?;
-        let native = number_type(&(flowing.0.clone(), ByteOrder::NATIVE))?;
-        Ok::<_, crate::Error>(native.value(native.load(element.bytes())))
-    };
-    Ok(Arithmetic::scale_offset(number, term("scale", 1)?, term("offset", 0)?))
+    let term = |name, default: u8| scalar(&settings.get(name)?.unwrap_or(Value::from(default)), &flowing.0);
+    Ok(Arithmetic::scale_offset(number_type(flowing)?, term("scale", 1)?, term("offset", 0)?))
+}
+
+fn cast_value(settings: &Object, flowing: &mut Flowing) -> Result<CastValue> {
+    let stored = (parse_named(&settings.require("data_type")?, 0)?, ByteOrder::Little);
+    let decoded = std::mem::replace(flowing, stored.clone());
+    // Decoding rounds only if it narrows, or gives floats of fewer digits than the integers have.
+    let is_exact = stored.0.widens_to(&decoded.0);
+    let is_nearest = settings.get::<String>("rounding")?.is_none_or(|mode| mode == "nearest-even");
+    ensure!(is_exact || is_nearest, Unsupported, "its mode of rounding is not supported");
+    let pairs: Vec<[Value; 2]> =
+        settings.get::<Object>("scalar_map")?.unwrap_or_default().get("decode")?.unwrap_or_default();
+    let exception = |[from, to]: &[Value; 2]| Ok((scalar(from, &stored.0)?, scalar(to, &decoded.0)?));
+    let exceptions = pairs.iter().map(exception).collect::<Result<_>>()?;
+    Ok(CastValue { decoded: number_type(&decoded)?, stored: number_type(&stored)?, exceptions })
 }

@@ -85,7 +85,7 @@ pub fn create(location: &Location, format: Format, overwrite: bool) -> Result<Op
     let store = location.store()?;
     let owns_prefix = matches!(location, Location::Remote(_));
     if owns_prefix {
-        target::clear(&store, overwrite)?;
+        target::claim(&store, overwrite)?;
     }
     let version = if format == Format::Zarr2 { Version::Two } else { Version::Three };
     let hierarchy = Hierarchy::new(store, version, Mode::Create);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::documents::Documents;
-use super::hierarchy::{Entry, Hierarchy};
+use super::hierarchy::{Entry, Hierarchy, Mode};
 use super::metadata::ArrayMetadata;
 use super::{Version, attributes, is_plain_name, join, new_array};
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
@@ -161,6 +161,10 @@ impl ArrayNode for ZarrNode {
 
     fn sink(&self) -> Result<Sink> {
         self.with_array(|array| Ok(Sink::Chunks(array.storage.clone()?.1)))
+    }
+
+    fn may_have_been_shrunk(&self) -> bool {
+        self.hierarchy.mode != Mode::Create
     }
 
     fn grow(&self, shape: &[u64]) -> Result<()> {

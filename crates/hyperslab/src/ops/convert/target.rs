@@ -18,11 +18,8 @@ use super::ConvertOptions;
 use crate::api::{Dataset, Handle, OpenOptions, name_of};
 use crate::format;
 use crate::model::Format;
-use crate::store::{Draft, LocalFile, Location, Staging, Store, hidden_name, is_metadata};
+use crate::store::{Draft, LocalFile, Location, Staging, Store, UNFINISHED, hidden_name, is_metadata};
 use crate::{Error, Result, interruptible, runtime};
-
-/// Marks a prefix on S3 as ours until it has metadata, so that what a kill leaves can be overwritten.
-const UNFINISHED: &str = "unfinished";
 
 pub struct Target {
     pub dataset: Dataset,

@@ -44,6 +44,12 @@ pub fn references(dataset: &Dataset) -> Result<References> {
     if dataset.location().is_none() || dataset.files().len() > 1 {
         return refusal(error!(Invalid, "references need one file that has a path or a URL"));
     }
+    if dataset.location().is_some_and(|place| place.starts_with("http") && place.contains('?')) {
+        return refusal(error!(
+            Invalid,
+            "references would have to hold the URL's query, which may be a secret"
+        ));
+    }
     let mut builder = Builder::default();
     builder.group(dataset, 0)?;
     let json = format!("{{\"version\": 1, \"refs\": {}}}\n", builder.keys.to_text());
