@@ -18,11 +18,11 @@ PROTOCOLS = {"__array__", "__contains__", "__enter__", "__getitem__", "__iter__"
 def check(name, lines):
     snapshot = Path(__file__).parent / "surface" / name
     promised, found = set(snapshot.read_text().splitlines()), set(lines)
-    assert not promised - found, "these are promised, and gone"
+    assert sorted(promised - found) == [], "these are promised, and gone"
     if os.environ.get("UPDATE_SURFACE"):
         snapshot.write_text("".join(f"{line}\n" for line in sorted(found)))
     else:
-        assert not found - promised, "these are new: if they are meant to stay, set UPDATE_SURFACE=1"
+        assert sorted(found - promised) == [], "these are new: to keep them, set UPDATE_SURFACE=1"
 
 
 def described(name, value):

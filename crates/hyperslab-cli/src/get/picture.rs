@@ -38,12 +38,14 @@ pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
         [x] => lines(job, &captions, x, &[])?,
         [_, x] if (2..=MOST_LINES).contains(&stations.len()) => lines(job, &captions, x, stations)?,
         [first, second] => map(job, &captions, [first, second])?,
-        _ => {
+        [] => return Err(job.refusal("the selection is one value, and a picture needs one axis or two")),
+        [first, second, ..] => {
             let names: Vec<&str> = long.iter().map(|label| label.heading.as_str()).collect();
-            let advice =
-                names.first().map_or(String::new(), |name| format!(": fix one, as with --isel {name}=0"));
-            return Err(job
-                .refusal(format!("a picture has one axis or two, and the selection has {names:?}{advice}")));
+            let advice = format!(
+                "fix the others, as with --isel {}=0",
+                if stations.len() > 1 { second } else { first }.heading
+            );
+            return Err(job.refusal(format!("a picture has at most two axes, not {names:?}: {advice}")));
         }
     };
     Ok(canvas.write_png(out)?)
