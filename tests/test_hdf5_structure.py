@@ -215,11 +215,34 @@ def test_axes_are_named_by_labels_and_scales(tmp_path):
     )
 
 
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_an_unknown_message_fails_only_an_array_that_needs_it(tmp_path, is_needed):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["a"] = [7]
+        header = h5py.h5o.get_info(file["a"].id).addr
+    content = bytearray((tmp_path / "a.h5").read_bytes())
+    fill_message = content.index(b"\x05\x00\x08\x00", header)
+    content[fill_message], content[fill_message + 4] = 200, 0x80 if is_needed else 0
+    [array] = hs.open(bytes(content)).walk()
+    if is_needed:
+        with pytest.raises(hs.Error, match="unknown type 200"):
+            array[0]
+    else:
+        assert array[0] == 7
+
+
 def test_names_that_are_not_utf8(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file[b"caf\xe8"], file[b"caf\xe9"] = [1], [2]
     paths = [array.path for array in hs.open(tmp_path / "a.h5").walk()]
     assert [hs.open(tmp_path / "a.h5")[path][0] for path in paths] == [1, 2]
+
+
+def test_one_part_of_a_family_is_refused(tmp_path):
+    with h5py.File(tmp_path / "part%d.h5", "w", driver="family", memb_size=4096) as file:
+        file["a"] = counting((4000,))
+    with pytest.raises(hs.Error, match="family"):
+        hs.open(tmp_path / "part0.h5")
 
 
 def test_a_file_that_a_writer_has_open(tmp_path, monkeypatch):

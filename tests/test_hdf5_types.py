@@ -173,6 +173,30 @@ def test_references_read_as_paths(tmp_path):
     assert dataset.attrs["target"] == "/g/h/a"
 
 
+def test_the_references_of_hdf5_1_12(tmp_path):
+    def handle(item):
+        return ctypes.c_int64(item.id)
+
+    references, default = np.zeros((4, 64), "u1"), ctypes.c_int64(0)
+    slots = [ctypes.c_void_p(row.ctypes.data) for row in references]
+    datatype = ctypes.c_int64.in_dll(LIBHDF5, "H5T_STD_REF_g")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["g/a"], file["g"].attrs["note"] = counting((4,)), 1
+        region, space = file["g/a"].id.get_space(), h5py.h5s.create_simple((4,))
+        region.select_hyperslab((1,), (2,))
+        root = handle(file.id)
+        assert LIBHDF5.H5Rcreate_object(root, b"g/a", default, slots[0]) >= 0
+        assert LIBHDF5.H5Rcreate_region(root, b"g/a", handle(region), default, slots[1]) >= 0
+        assert LIBHDF5.H5Rcreate_attr(root, b"g", b"note", default, slots[2]) >= 0
+        LIBHDF5.H5Dcreate2.restype = ctypes.c_int64
+        array = ctypes.c_int64(LIBHDF5.H5Dcreate2(root, b"r", datatype, handle(space), *[default] * 3))
+        assert LIBHDF5.H5Dwrite(array, datatype, *[default] * 3, slots[0]) >= 0
+        LIBHDF5.H5Dclose(array)
+        for slot in slots[:3]:
+            LIBHDF5.H5Rdestroy(slot)
+    assert list(hs.open(tmp_path / "a.h5")["r"][:]) == ["/g/a", "/g/a", "/g", ""]
+
+
 def test_an_unknown_type_fails_alone(tmp_path):
     with h5py.File(write_stored(tmp_path / "a.h5", h5t.UNIX_D32LE, bytes(8)), "a") as file:
         file["fine"], file["nothing"], file.attrs["fine"] = [1], h5py.Empty("f4"), 2

@@ -73,6 +73,7 @@ fn describe(
     let element = Element::new(&datatype, file.widths(), convention)?;
     description.dtype = element.dtype.clone();
     let repr = element.into_repr(file);
+    header.check_readable()?;
 
     let storage = header.require::<DataLayout>(file)?.storage;
     let fill = fill(FillValue::of(file, &header)?, &storage, &repr, description)?;

@@ -37,7 +37,9 @@ impl Group {
     pub fn listing(&self) -> Result<Arc<Listing>> {
         let file = &self.object.file;
         self.listing.get(file.generation(), || {
-            let links = links::list(file, &*self.object.header()?)?;
+            let header = self.object.header()?;
+            header.check_readable()?;
+            let links = links::list(file, &header)?;
             let mut listing = Listing::with_capacity(links.len());
             for link in links {
                 // Names that are not UTF-8 can turn into the same text.

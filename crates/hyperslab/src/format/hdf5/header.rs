@@ -144,11 +144,6 @@ impl Header {
                 _ if self.flags & ORDER_TRACKED != 0 => fields.u16_le()?,
                 _ => 0,
             };
-            ensure!(
-                kind <= kind::NEWEST || flags & flag::FAIL_IF_UNKNOWN == 0,
-                Unsupported,
-                "the object header at offset {address} needs a message of the unknown type {kind}"
-            );
             let body = fields.position()..fields.position() + size;
             fields.skip(size)?;
             self.entries.push(Entry { kind, flags, creation_order, chunk: self.chunks.len(), body });
@@ -208,6 +203,18 @@ impl Header {
     pub fn require<M: Parse>(&self, file: &File) -> Result<M> {
         let missing = || error!(Corrupt, "the object header at offset {} has no {}", self.address, M::NAME);
         self.get(file)?.ok_or_else(missing)
+    }
+
+    /// Fails if a message that we do not know says that the object cannot be read without it.
+    pub fn check_readable(&self) -> Result<()> {
+        let is_needed =
+            |entry: &&Entry| entry.kind > kind::NEWEST && entry.flags & flag::FAIL_IF_UNKNOWN != 0;
+        let Some(Entry { kind, .. }) = self.entries.iter().find(is_needed) else { return Ok(()) };
+        bail!(
+            Unsupported,
+            "the object header at offset {} needs a message of the unknown type {kind}",
+            self.address
+        )
     }
 
     pub fn object_kind(&self) -> Result<ObjectKind> {

@@ -35,6 +35,7 @@ pub fn list(file: &File, header: &Header) -> Result<Vec<Link>> {
 
 /// One link, found through the group's index. An object that is no group has none.
 pub fn find(file: &File, header: &Header, name: &str) -> Result<Option<Link>> {
+    header.check_readable()?;
     let candidates = match header.get(file)? {
         Some(table) => return Symbols::load(file, table)?.find(name),
         None => new_links(file, header, Some(lookup3(name.as_bytes())))?,

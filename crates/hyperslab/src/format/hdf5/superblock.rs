@@ -120,6 +120,7 @@ impl Superblock {
 
     /// Takes in the messages of the superblock extension.
     pub fn extend(&mut self, extension: &Header) -> Result<()> {
+        extension.check_readable()?;
         for message in extension.messages() {
             let mut fields = Fields::new(message.body, message.address, self.widths);
             match message.kind {
