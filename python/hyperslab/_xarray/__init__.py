@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import xarray as xr
@@ -24,78 +24,41 @@ class Engine(BackendEntrypoint):
 
     description = "Open netCDF, HDF5, HDF4 and Zarr, on disk and over HTTP and S3, with hyperslab"
     supports_groups = True
+    # The decoders that `decode_cf=False` turns off.
+    open_dataset_parameters = (
+        "filename_or_obj",
+        "mask_and_scale",
+        "decode_times",
+        "decode_timedelta",
+        "use_cftime",
+        "concat_characters",
+        "decode_coords",
+        "drop_variables",
+    )
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
         """Only HDF4 is claimed, so that installing hyperslab changes no other file's engine."""
         is_path = isinstance(filename_or_obj, str | os.PathLike)
         return is_path and os.fsdecode(filename_or_obj).lower().endswith((".hdf", ".hdf4", ".h4", ".he2"))
 
-    def open_dataset(
-        self,
-        filename_or_obj: Any,
-        *,
-        mask_and_scale: Any = True,
-        decode_times: Any = True,
-        concat_characters: Any = True,
-        decode_coords: Any = True,
-        drop_variables: str | Iterable[str] | None = None,
-        use_cftime: Any = None,
-        decode_timedelta: Any = None,
-        group: str | None = None,
-        storage: Storage | None = None,
-        trust: Trust = (),
-        packing: Packing = None,
-        use_zarr_fill_value_as_mask: bool | None = None,
-    ) -> xr.Dataset:
-        source = _Source(
-            filename_or_obj,
-            storage,
-            trust,
-            packing,
-            use_zarr_fill_value_as_mask,
-            drop_variables=drop_variables,
-        )
+    def open_dataset(self, filename_or_obj: Any, *, group: str | None = None, **options: Any) -> xr.Dataset:
+        source = _Source(filename_or_obj, **options)
         level = source.level(group, flatten=source.format in ("hdf4", "hdf5"))
         if group is None and source.format == "hdf4" and (left := grids_and_swaths(level)):
             paths = [holder.path for holder in left]
             warnings.warn(f"to read {paths}, give one as `group`, or use open_datatree", stacklevel=2)
-        return source.to_dataset(
-            level,
-            {},
-            mask_and_scale=mask_and_scale,
-            decode_times=decode_times,
-            concat_characters=concat_characters,
-            decode_coords=decode_coords,
-            use_cftime=use_cftime,
-            decode_timedelta=decode_timedelta,
-        )
+        return source.to_dataset(level, {})
 
     def open_groups_as_dict(
-        self,
-        filename_or_obj: Any,
-        *,
-        drop_variables: str | Iterable[str] | None = None,
-        group: str | None = None,
-        storage: Storage | None = None,
-        trust: Trust = (),
-        packing: Packing = None,
-        use_zarr_fill_value_as_mask: bool | None = None,
-        **decoders: Any,
+        self, filename_or_obj: Any, *, group: str | None = None, **options: Any
     ) -> dict[str, xr.Dataset]:
-        source = _Source(
-            filename_or_obj,
-            storage,
-            trust,
-            packing,
-            use_zarr_fill_value_as_mask,
-            drop_variables=drop_variables,
-        )
+        source = _Source(filename_or_obj, **options)
         flatten = source.format == "hdf4"
 
         def visit(
             path: str, level: Level, sizes: dict[str, int], *above: Group
         ) -> Iterator[tuple[str, xr.Dataset]]:
-            yield path, source.to_dataset(level, sizes, **decoders)
+            yield path, source.to_dataset(level, sizes)
             above = (*above, level.group)
             for name, child in level.groups.items():
                 # A link may lead back up the tree.
@@ -118,19 +81,23 @@ class _Source:
     def __init__(
         self,
         source: Any,
-        storage: Storage | None,
-        trust: Trust,
-        packing: Packing,
-        mask_fill: bool | None,
         *,
-        drop_variables: str | Iterable[str] | None,
+        storage: Storage | None = None,
+        trust: Trust = (),
+        packing: Packing = None,
+        use_zarr_fill_value_as_mask: bool | None = None,
+        drop_variables: str | Iterable[str] | None = None,
+        **decoders: Any,
     ) -> None:
         if isinstance(source, str | os.PathLike) and not hasattr(source, "read") and "://" not in str(source):
             source = portable(os.path.expanduser(source))
-        self._file = File(partial(open, source, storage=storage, trust=trust, packing=packing))
+        opener = partial(open, source, storage=storage, trust=trust, packing=packing)
+        # Two datasets on one file object would move each other's position, so it is opened once.
+        self._file = File(cache(opener) if hasattr(source, "read") else opener)
         self.format = self._file.dataset.format
         self._is_zarr = self.format in ("zarr2", "zarr3", "references")
         self._restate = packing is not None or self.format == "hdf4" or self._is_zarr
+        self._decoders, mask_fill = decoders, use_zarr_fill_value_as_mask
         self._mask_fill = self._is_zarr and (self.format != "zarr3" if mask_fill is None else mask_fill)
         self._dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
 
@@ -143,9 +110,9 @@ class _Source:
             raise UnknownNameError(f"{found._handle.subject}: this is an array, not a group")
         return Level(dataset, {"array": found}, {})
 
-    def to_dataset(self, level: Level, sizes: dict[str, int], **decoders: Any) -> xr.Dataset:
+    def to_dataset(self, level: Level, sizes: dict[str, int]) -> xr.Dataset:
         """`sizes` holds the lengths of the dimensions above, and gains those of this level."""
-        restate = self._restate and (self._is_zarr or decoders.get("mask_and_scale") is not False)
+        restate = self._restate and (self._is_zarr or self._decoders.get("mask_and_scale") is not False)
         arrays = {name: array for name, array in level.arrays.items() if name not in self._dropped}
         if self.format == "netcdf4":
             arrays = {name: array for name, array in arrays.items() if _has_netcdf4_type(array)}
@@ -162,7 +129,7 @@ class _Source:
         if self._is_zarr:
             attributes = {name: value for name, value in attributes.items() if name[:3].lower() != "_nc"}
         store = _Store(self._file, variables, attributes, set(level.group.unlimited))
-        return StoreBackendEntrypoint().open_dataset(store, **decoders)
+        return StoreBackendEntrypoint().open_dataset(store, **self._decoders)
 
 
 def _has_netcdf4_type(array: Array) -> bool:

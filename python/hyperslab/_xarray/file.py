@@ -13,7 +13,7 @@ from .._origin import Origin
 
 _MOST_OPEN = 128
 
-# The most recently used comes last. A dataset that leaves is not closed, so reads that are under way
+# The oldest comes first. A dataset that leaves is not closed, so reads that are under way
 # go on, and it lets go of its file when they end. That is why no lock is needed.
 _OPEN: dict[str, Dataset] = {}
 
@@ -30,8 +30,7 @@ class File:
 
     @property
     def dataset(self) -> Dataset:
-        dataset = _OPEN.pop(self._key, None) or self._opener()
-        _OPEN[self._key] = dataset
+        dataset = _OPEN.get(self._key) or _OPEN.setdefault(self._key, self._opener())
         self._reopen = dataset._origin._reopen
         # Another thread may change the map at the same time.
         with contextlib.suppress(RuntimeError, StopIteration):

@@ -7,6 +7,23 @@ use crate::model::Index;
 ///
 /// Values are text: `40.01`, `105.27W`, `2021-06` or `2021-06-03T12:00`. The names `lat`, `lon` and
 /// `time` also find coordinates that a file calls otherwise, and places on a projected grid.
+///
+/// ```
+/// use hyperslab::{ArrayOptions, DataType, Query, Selection};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let dataset = hyperslab::create(folder.path().join("t.nc"))?;
+/// let along = ArrayOptions::new().dims(["lon"]);
+/// let lon = dataset.create_array("lon", &[4], DataType::Int16, &along)?;
+/// lon.write(&Selection::all(), &[0i16, 90, 180, 270])?;
+/// let t = dataset.create_array("t", &[4], DataType::Int16, &along)?;
+/// t.write(&Selection::all(), &[10i16, 20, 30, 41])?;
+/// t.set_attribute("scale_factor", 0.5f32)?;
+///
+/// let indices = t.coordinates()?.locate(&Query::new().at("lon", "105.27W"))?;
+/// assert_eq!(*t.decoded()?.read::<f64>(&Selection::outer(indices))?, [20.5]);
+/// # Ok::<(), hyperslab::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query {
     pub(super) terms: Vec<Term>,

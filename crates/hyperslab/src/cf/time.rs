@@ -92,7 +92,7 @@ impl TimeScale {
     /// digit allows, and failing that the nearest tick.
     fn elapsed(&self, steps: f64, tick: i128) -> Option<i128> {
         let length = self.step as f64;
-        if !(steps.abs() * length < 1e30) {
+        if steps.is_nan() || steps.abs() * length >= 1e30 {
             return None;
         }
         let (whole, fraction) = (steps.trunc() as i128 * self.step, steps.fract() * length);
