@@ -29,6 +29,9 @@ def test_it_counts_differences_across_formats_and_chunks(tmp_path, command):
 
 def test_it_compares_what_values_mean(tmp_path, command):
     dataset = load(weather(tmp_path / "packed.nc")).drop_encoding()
+    stored = load(tmp_path / "packed.nc", mask_and_scale=False)["t"]
+    exact = stored.astype("f8") * float(stored.scale_factor) + float(stored.add_offset)
+    dataset["t"].values = exact.where(stored != -32768).values.astype("f4")
     dataset.to_netcdf(tmp_path / "plain.nc", encoding={"time": {"units": "days since 1900-01-01"}})
     with netCDF4.Dataset(tmp_path / "plain.nc", "r+") as file:
         file["time"][5] += 1

@@ -42,14 +42,12 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, stream: Stream
     }
     fixed.retain(|(view, _)| grid.contains(view.array.path()));
     check_grid(fixed, stream).map_err(refusal)?;
-    for Transfer { view, array, offset } in &transfers {
-        let end = |(length, offset): (u64, &u64)| length + offset;
-        let shape: Vec<u64> = view.shape().into_iter().zip(offset).map(end).collect();
+    for transfer in &transfers {
         let hint = |error: crate::Error| match error.kind() {
             ErrorKind::Invalid => error.at(format_args!("{dimension:?} is not unlimited")),
             _ => error,
         };
-        array.resize(&shape).map_err(hint)?;
+        transfer.array.resize(&transfer.shape()).map_err(hint)?;
     }
     Ok(transfers)
 }

@@ -148,10 +148,18 @@ impl Definer<'_> {
             if refusal.is_of_the_machine() {
                 return Err(refusal);
             }
-            self.notes.push(match value.ok().and_then(stand_in::as_json).map(|json| set(name, json)) {
-                Some(Ok(())) => format!("{path}: the attribute {name:?} is written as JSON"),
-                _ => format!("{path}: the attribute {name:?} is left out ({refusal})"),
-            });
+            let is_plain = |c: char| c.is_alphanumeric() || c == '_';
+            let plain_name = name.replace(|c| !is_plain(c), "_");
+            let is_free = matches!(attributes.get(&plain_name), Ok(None));
+            let value = value.ok();
+            let outcome = if value.and_then(stand_in::as_json).is_some_and(|json| set(name, json).is_ok()) {
+                "is written as JSON".to_owned()
+            } else if value.is_some_and(|value| is_free && set(&plain_name, value.clone()).is_ok()) {
+                format!("is called {plain_name:?}")
+            } else {
+                format!("is left out ({refusal})")
+            };
+            self.notes.push(format!("{path}: the attribute {name:?} {outcome}"));
         }
         Ok(())
     }

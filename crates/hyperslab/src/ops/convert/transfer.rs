@@ -17,6 +17,11 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    /// The shape of the array once the view is in it.
+    pub fn shape(&self) -> Vec<u64> {
+        self.view.shape().into_iter().zip(&self.offset).map(|(length, offset)| length + offset).collect()
+    }
+
     pub fn plan(&self, budget: Budget, threads: usize) -> Result<Planned> {
         let grain = Grain::of_writes(&self.array.node.description());
         let rulers =
@@ -70,7 +75,7 @@ impl Transfer {
     pub fn check_in(&self, written: &Dataset) -> Result<Comparison> {
         let picks = self.offset.iter().zip(self.view.shape()).map(|(&at, count)| Pick::span(at, count));
         let array = written.array(self.array.path())?;
-        let (found, expected) = (array.shape(), self.array.shape());
+        let (found, expected) = (array.shape(), self.shape());
         if found != expected {
             return Err(array.named(error!(Corrupt, "its shape reads back as {found:?}, not {expected:?}")));
         }

@@ -9,7 +9,7 @@ pub fn are_comparable(a: &DataType, b: &DataType) -> bool {
     use DataType::*;
     let is_text = |dtype: &DataType| matches!(dtype, String | Bytes | FixedBytes(_) | FixedUnicode(_));
     let is_number = |dtype: &DataType| dtype.plain().is_integer() || dtype.is_float() || *dtype == Bool;
-    match (a, b) {
+    match (&spelled_whole(a), &spelled_whole(b)) {
         (DateTime(_), DateTime(_)) | (TimeDelta(_), TimeDelta(_)) => true,
         (Complex64 | Complex128, Complex64 | Complex128) => true,
         (Sequence(a), Sequence(b)) => are_comparable(a, b),
@@ -20,12 +20,22 @@ pub fn are_comparable(a: &DataType, b: &DataType) -> bool {
             };
             ours.len() == theirs.len() && ours.iter().all(has_match)
         }
-        _ => a == b || is_text(a) && is_text(b) || is_number(a) && is_number(b),
+        (a, b) => a == b || is_text(a) && is_text(b) || is_number(a) && is_number(b),
+    }
+}
+
+/// In a compound of netCDF, a text of fixed length is an array of characters.
+fn spelled_whole(dtype: &DataType) -> DataType {
+    match dtype {
+        DataType::Array(base, _) if **base == DataType::FixedBytes(1) => DataType::FixedBytes(dtype.size()),
+        _ => dtype.clone(),
     }
 }
 
 /// For each element of comparable values, whether it differs.
 pub fn unequal(a: &Values, b: &Values) -> Result<Vec<bool>> {
+    let [a, b] = [a, b].map(|values| values.clone().reinterpret(spelled_whole(values.dtype())));
+    let (a, b) = (&a?, &b?);
     let any_in_each = |mask: Vec<bool>| {
         mask.chunks(mask.len().checked_div(a.len()).unwrap_or(0).max(1))
             .map(|part| part.contains(&true))
