@@ -181,8 +181,24 @@ impl Array {
         self.handle.set_attribute(self.path(), &*self.node, name, None)
     }
 
-    /// Passing a fixed edge is an error of kind `too_long`.
+    /// As [`Self::resize`], for a caller who writes every new element. No chunk is touched.
+    pub(crate) fn make_room(&self, shape: &[u64]) -> Result<()> {
+        let grows = || self.would_grow(shape, crate::ErrorKind::Invalid);
+        self.handle.changing(self.path(), || if grows()? { self.node.grow(shape) } else { Ok(()) })
+    }
+
     fn grow(&self, shape: &[u64], too_long: crate::ErrorKind) -> Result<()> {
+        if !self.would_grow(shape, too_long)? {
+            return Ok(());
+        }
+        if self.node.may_have_been_shrunk() {
+            engine::clear_margins(&*self.node.stored()?, &self.node.sink()?, shape)?;
+        }
+        self.node.grow(shape)
+    }
+
+    /// Passing a fixed edge is an error of kind `too_long`.
+    fn would_grow(&self, shape: &[u64], too_long: crate::ErrorKind) -> Result<bool> {
         let description = self.node.description();
         let now = &description.shape;
         ensure!(shape.len() == now.len(), Invalid, "the shape {shape:?} does not have {} axes", now.len());
@@ -201,13 +217,7 @@ impl Array {
                 ));
             }
         }
-        if shape == now {
-            return Ok(());
-        }
-        if self.node.may_have_been_shrunk() {
-            engine::clear_margins(&*self.node.stored()?, &self.node.sink()?, shape)?;
-        }
-        self.node.grow(shape)
+        Ok(shape != now)
     }
 
     pub(crate) fn write_region(&self, region: &Region, values: &Values) -> Result<()> {

@@ -17,9 +17,6 @@ use crate::runtime::{self, lock};
 /// The keys that make something a group or an array come last.
 const METADATA: [&str; 5] = [".zattrs", ".zarray", ".zgroup", ".zmetadata", "zarr.json"];
 
-/// Marks a prefix on S3 as ours until it has metadata, so that what a kill leaves can be overwritten.
-pub const UNFINISHED: &str = "unfinished";
-
 pub struct Draft {
     store: Store,
     /// Empty, or with a closing `/`.

@@ -21,7 +21,7 @@ mod untorn;
 mod zip;
 
 pub use cursor::Cursor;
-pub use draft::{Draft, UNFINISHED, hidden_name, is_metadata};
+pub use draft::{Draft, hidden_name, is_metadata};
 pub use extents::Extents;
 pub use file::LocalFile;
 pub use keys::{Entry, KeyStore, Store, list_sorted};

@@ -126,7 +126,7 @@ impl Container for Session {
     fn close(&self) -> Result<()> {
         let store = &self.hierarchy.store;
         let erased = if self.must_erase.load(Ordering::Relaxed) {
-            target::erase(store).and_then(|()| target::release(store))
+            target::erase(store, None).and_then(|()| target::release(store))
         } else {
             Ok(())
         };

@@ -15,7 +15,7 @@ pub mod json;
 mod metadata;
 mod new_array;
 mod nodes;
-mod target;
+pub mod target;
 
 use std::path::Path;
 use std::sync::Arc;

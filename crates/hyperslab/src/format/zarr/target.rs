@@ -2,22 +2,39 @@
 //! until that is written, so that what a kill leaves can be told from other people's objects.
 
 use super::documents::marks_node;
-use crate::store::{Store, UNFINISHED, hidden_name, is_metadata};
+use crate::store::{Store, hidden_name, is_metadata};
 use crate::{Result, runtime};
 
-/// Makes the prefix empty but for the mark. Only a store, finished or not, is overwritten.
+const UNFINISHED: &str = "unfinished";
+
+/// Makes the prefix empty but for the mark.
 pub fn claim(store: &Store, overwrite: bool) -> Result<()> {
+    let is_empty = check_replaceable(store, overwrite)?;
+    mark(store)?;
+    if is_empty { Ok(()) } else { erase(store, None) }
+}
+
+/// Whether the prefix is empty. If not, only a store, finished or not, may be overwritten.
+pub fn check_replaceable(store: &Store, overwrite: bool) -> Result<bool> {
     let top =
         store.list("")?.ok_or_else(|| error!(Unsupported, "a web server cannot be written to; use s3://"))?;
-    let mark = hidden_name(UNFINISHED);
     if top.is_empty() {
-        return store.put(&mark, &[]);
+        return Ok(true);
     }
-    let is_store = top.iter().any(|entry| marks_node(&entry.name) || entry.name == mark);
-    ensure!(is_store, Exists, "it holds objects and is not a Zarr store, so it is not overwritten");
-    ensure!(overwrite, Exists, "it exists already; ask to overwrite it, or choose another name");
-    store.put(&mark, &[])?;
-    erase(store)
+    let is_store = top.iter().any(|entry| marks_node(&entry.name));
+    let is_unfinished = top.iter().any(|entry| entry.name == hidden_name(UNFINISHED));
+    ensure!(
+        is_store || is_unfinished,
+        Exists,
+        "it holds objects and is not a Zarr store, so it is not overwritten"
+    );
+    let what = if is_store { "it exists already" } else { "it is being written, or its writer was killed" };
+    ensure!(overwrite, Exists, "{what}; ask to overwrite it, or choose another name");
+    Ok(false)
+}
+
+pub fn mark(store: &Store) -> Result<()> {
+    store.put(&hidden_name(UNFINISHED), &[])
 }
 
 /// Removes the mark.
@@ -25,10 +42,14 @@ pub fn release(store: &Store) -> Result<()> {
     store.delete(&hidden_name(UNFINISHED))
 }
 
-/// Removes all but the mark. Chunks go last: an array that had lost some would read as fill.
-pub fn erase(store: &Store) -> Result<()> {
+/// Removes all but the mark and the keys that start with `spared`. Chunks go last: an array that had
+/// lost some would read as fill.
+pub fn erase(store: &Store, spared: Option<&str>) -> Result<()> {
     let mark = hidden_name(UNFINISHED);
-    let keys = store.keys_below("")?.into_iter().filter(|key| *key != mark);
+    let keys = store
+        .keys_below("")?
+        .into_iter()
+        .filter(|key| *key != mark && spared.is_none_or(|spared| !key.starts_with(spared)));
     let (documents, chunks): (Vec<_>, Vec<_>) = keys.partition(|key| is_metadata(key));
     let (root, members) = documents.into_iter().partition(|key| !key.contains('/'));
     for keys in [root, members, chunks] {

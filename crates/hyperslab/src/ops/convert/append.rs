@@ -47,7 +47,7 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, stream: Stream
             ErrorKind::Invalid => error.at(format_args!("{dimension:?} is not unlimited")),
             _ => error,
         };
-        transfer.array.resize(&transfer.shape()).map_err(hint)?;
+        transfer.array.make_room(&transfer.shape()).map_err(hint)?;
     }
     Ok(transfers)
 }

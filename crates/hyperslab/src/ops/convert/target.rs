@@ -16,9 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use super::ConvertOptions;
 use crate::api::{Dataset, Handle, OpenOptions, name_of};
-use crate::format;
-use crate::model::Format;
-use crate::store::{Draft, LocalFile, Location, Staging, Store, UNFINISHED, hidden_name, is_metadata};
+use crate::format::{self, zarr::target as bucket};
+use crate::store::{Draft, LocalFile, Location, Staging, Store, hidden_name, is_metadata};
 use crate::{Error, Result, interruptible, runtime};
 
 pub struct Target {
@@ -62,7 +61,7 @@ impl Target {
             let mut target = Self::open(&location, &name, site, options)?;
             target.owner = Some(owner);
             if let (Some((_, store)), true) = (&target.draft, target.is_new_on_s3()) {
-                store.put(&hidden_name(UNFINISHED), &[])?;
+                bucket::mark(store)?;
             }
             Ok(target)
         };
@@ -135,13 +134,13 @@ impl Target {
         if let Some((draft, store)) = &self.draft {
             draft.check_unchanged()?;
             if !self.site.appends && !self.site.writes_in_place {
-                store.put(&hidden_name(UNFINISHED), &[])?;
-                clear(store, |name| name == self.site.hidden || name == hidden_name(UNFINISHED))?;
+                bucket::mark(store)?;
+                bucket::erase(store, Some(&self.site.hidden))?;
             }
             draft.commit()?;
             store.remove_below(&self.site.hidden)?;
             if store.is_remote() {
-                store.delete(&hidden_name(UNFINISHED))?;
+                bucket::release(store)?;
             }
         }
         self.owner.take().and_then(|owner| owner.staging).map_or(Ok(()), Staging::publish)
@@ -171,7 +170,7 @@ impl Drop for Target {
                 // A store whose upload has failed does nothing more.
                 _ = used.settle();
                 _ = location.store().and_then(|store| match self.is_new_on_s3() {
-                    true => clear(&store, |_| false),
+                    true => bucket::erase(&store, None).and_then(|()| bucket::release(&store)),
                     false => store.remove_below(&self.site.hidden),
                 });
             },
@@ -186,7 +185,12 @@ fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<
     let may_append = options.append.is_some();
     ensure!(!(may_append && options.overwrite), Invalid, "it cannot be both appended to and overwritten");
     match location {
-        Location::Local(path) if may_append && path.is_dir() => site.appends = true,
+        Location::Local(path) if may_append && path.is_dir() => {
+            // The consolidated metadata of the store around it would go on giving the old shapes.
+            let is_inner = ["../zarr.json", "../.zgroup"].iter().any(|leaf| path.join(leaf).is_file());
+            ensure!(!is_inner, Unsupported, "it is a group inside a store; append to the whole store");
+            site.appends = true;
+        }
         Location::Local(path) if may_append && path.exists() => {
             let (original, stamp) = (LocalFile::open(path, true)?, stamp_of(path)?);
             original.lock_as_hdf5(false)?;
@@ -200,31 +204,17 @@ fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<
             site.writes_in_place = true;
         }
         _ => {
-            let entries = location.store()?.list("")?;
-            let entries = entries.ok_or_else(|| error!(Unsupported, "a web server cannot be written to"))?;
-            let is_store = entries.iter().any(|entry| is_metadata(&entry.name));
-            let is_unfinished = entries.iter().any(|entry| entry.name == hidden_name(UNFINISHED));
-            (site.appends, site.writes_in_place) = (may_append && is_store, entries.is_empty());
+            let store = location.store()?;
+            site.appends =
+                may_append && store.list("")?.iter().flatten().any(|entry| is_metadata(&entry.name));
             if !site.appends {
-                let format: Format = options.format_for(name)?;
+                let format = options.format_for(name)?;
                 ensure!(
                     format.is_zarr(),
                     Unsupported,
                     "only Zarr is written to a URL; write {format} to a local file"
                 );
-            }
-            if !site.appends && !site.writes_in_place {
-                ensure!(
-                    is_store || is_unfinished,
-                    Exists,
-                    "it holds objects and is not a Zarr store, so it is not overwritten"
-                );
-                let what = if is_store {
-                    "it exists already"
-                } else {
-                    "a conversion to it is running, or was killed"
-                };
-                ensure!(options.overwrite, Exists, "{what}; ask to overwrite it, or choose another name");
+                site.writes_in_place = bucket::check_replaceable(&store, options.overwrite)?;
             }
         }
     }
@@ -255,16 +245,4 @@ fn check_apart(source: &Dataset, target: &Location) -> Result<()> {
 fn stamp_of(path: &Path) -> Result<Stamp> {
     let metadata = fs::metadata(path)?;
     Ok((metadata.len(), metadata.modified()?))
-}
-
-/// Empties a store. The root's metadata goes first, so that no reader takes the rest for a dataset.
-fn clear(store: &Store, is_spared: impl Fn(&str) -> bool) -> Result<()> {
-    let mut entries = store.list("")?.unwrap_or_default();
-    entries.retain(|entry| !is_spared(&entry.name));
-    entries.sort_by_key(|entry| (!is_metadata(&entry.name), entry.name == hidden_name(UNFINISHED)));
-    let remove = |entry: &crate::store::Entry| match entry.is_prefix {
-        true => store.remove_below(&entry.name),
-        false => store.delete(&entry.name),
-    };
-    entries.iter().try_for_each(remove)
 }
