@@ -5,12 +5,16 @@ import sys
 from pathlib import Path
 
 import h5py
+import hdf5plugin
 import netCDF4
 import numpy as np
 import pytest
 
 from http_server import web  # noqa: F401
 from s3_server import s3  # noqa: F401
+
+# netCDF4 points HDF5_PLUGIN_PATH at filters that were built for its own libhdf5, and fail in h5py's.
+hdf5plugin.register(force=True)
 
 
 @pytest.fixture
