@@ -241,6 +241,14 @@ def test_metadata_that_contradicts_the_array_adds_no_coordinates(written):
         array.sel(lat=1, lon=1)
 
 
+def test_a_scale_of_the_file_wins(tmp_path):
+    path = write_5(tmp_path / "a.he5", "Grid", {"G": grid(VALUES, ((0, 4), (6, 0)), "GEO")})
+    with h5py.File(path, "r+") as file:
+        file["HDFEOS/GRIDS/XDim"] = np.arange(6.0) + 100
+        file["HDFEOS/GRIDS/XDim"].attrs["units"] = "degrees_east"
+    assert hs.open(path)["HDFEOS/GRIDS/G/Data Fields/v"].sel(lat=2.5, lon=103) == VALUES[1, 3]
+
+
 def scan(rows, columns, west):
     """A swath that crosses the date line."""
     lat, lon = 10 + 0.01 * rows + 0.002 * columns, west + 0.01 * columns - 0.001 * rows

@@ -109,6 +109,16 @@ def test_imcomp(tmp_path):
     check(hs.open(path)[FIRST], theirs)
 
 
+def test_a_coded_image_of_absurd_size_is_refused(tmp_path):
+    elements = {
+        (300, 2): struct.pack(">2I6H", 1 << 30, 1 << 30, 0, 0, 1, 0, 11, 0),
+        (303, 2): b"\xff\x01",
+        (306, 2): struct.pack(">4H", 300, 2, 303, 2),
+    }
+    with pytest.raises(hs.Error, match="passes the limit"):
+        hs.open(assemble(tmp_path / "a.hdf", elements))[FIRST][0, 0]
+
+
 @pytest.mark.parametrize("grey", [False, True])
 def test_jpeg_is_within_rounding_of_libjpeg(tmp_path, grey):
     path, (rows, columns) = tmp_path / "a.hdf", np.mgrid[:37, :50]

@@ -15,6 +15,8 @@ const IN_BLOCKS: &str = "GCTP_SOM";
 pub fn describe(grid: &Structure, root: &Folder, additions: &mut Additions) -> Result<()> {
     let (block, folder) = (grid.block, &grid.data_folder);
     let corners = corners(block);
+    let mut within_reach = vec![folder.clone(), grid.home.clone(), root.clone()];
+    within_reach.extend(root.below(&["HDFEOS", "GRIDS"])?);
     let mut mapping = None;
     for field in &grid.data {
         let axes = AXES.map(|role| {
@@ -23,9 +25,7 @@ pub fn describe(grid: &Structure, root: &Folder, additions: &mut Additions) -> R
         for (number, axis) in axes.into_iter().enumerate() {
             // A scale that the file has for the dimension wins.
             if let (Some(axis), Some([first, last])) = (axis, corners)
-                && additions.is_free(folder, &axis.name)?
-                && additions.is_free(&grid.home, &axis.name)?
-                && additions.is_free(root, &axis.name)?
+                && is_free_in_all(&within_reach, &axis.name, additions)?
             {
                 let (start, span, length) = (first[number], last[number] - first[number], axis.length as f64);
                 let inside = place_in_cell(block)[number];
@@ -48,6 +48,10 @@ pub fn describe(grid: &Structure, root: &Folder, additions: &mut Additions) -> R
         }
     }
     Ok(())
+}
+
+fn is_free_in_all(folders: &[Folder], name: &str, additions: &Additions) -> Result<bool> {
+    folders.iter().try_fold(true, |is_free, folder| Ok(is_free && additions.is_free(folder, name)?))
 }
 
 fn axis_notes(grid: &Block, is_y: bool) -> Notes {

@@ -14,6 +14,7 @@ use super::vset::Vsets;
 use crate::Result;
 use crate::codec::{Codec, Imcomp, Jpeg, RunLength};
 use crate::layout::Order;
+use crate::limits::MAX_CHUNK_BYTES;
 use crate::model::byte_count;
 use crate::store::{Blob, Extents};
 
@@ -91,6 +92,11 @@ impl Raster {
             tag::GREY_JPEG | tag::OLD_GREY_JPEG => Arc::new(Jpeg { grey: true }),
             other => bail!(Unsupported, "the image coding {other} is not known"),
         };
+        ensure!(
+            len <= MAX_CHUNK_BYTES,
+            Limit,
+            "a coded image of {len} bytes passes the limit of {MAX_CHUNK_BYTES}"
+        );
         let Some(mut coded) = storage.into_blob()? else { return Ok(Storage::Unwritten) };
         if matches!(self.coding.tag, tag::OLD_JPEG | tag::OLD_GREY_JPEG) {
             let joined = Extents::join(vec![file.blob(file.require(self.coding)?), coded])?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::Result;
+use crate::model::zeroed_vec;
 use crate::store::{Access, Blob, ByteSource, Source, check_range};
 
 pub struct Columns {
@@ -42,7 +43,7 @@ impl ByteSource for Columns {
         }
         let (first, skipped) = (offset / self.record as u64, (offset % self.record as u64) as usize);
         let count = (skipped + out.len()).div_ceil(self.record);
-        let (mut rows, mut position) = (vec![0; count * self.record], 0);
+        let (mut rows, mut position) = (zeroed_vec(count * self.record)?, 0);
         for &width in self.widths.iter().filter(|&&width| width > 0) {
             let start = self.stored.offset() + position as u64 * self.records + first * width as u64;
             let column = self.stored.source.read(start, (count * width) as u64)?;
