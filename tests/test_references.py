@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import fsspec
 import h5py
@@ -106,6 +107,21 @@ def test_hdf4_packing_is_restated(tmp_path):
     for name in ("plain", "packed"):
         assert document["refs"][f"{name}/0.0"][0] == str(tmp_path / "a.hdf")
         np.testing.assert_array_equal(opened[name], 0.5 * (ramp((3, 4)) - 10))
+
+
+@pytest.mark.parametrize("coding", [[], ["-t", "*:GZIP 4"], ["-t", "*:RLE"]], ids=str)
+def test_hdf4_chunks(tmp_path, coding):
+    file = SD(str(tmp_path / "plain.hdf"), SDC.WRITE | SDC.CREATE)
+    file.create("v", SDC.INT32, (9, 7))[:] = ramp((9, 7))
+    file.end()
+    subprocess.run(
+        ["hrepack", "-i", "plain.hdf", "-o", "a.hdf", "-m", "1", "-c", "*:4x3", *coding],
+        cwd=tmp_path,
+        check=True,
+    )
+    document = hs.references(tmp_path / "a.hdf")
+    assert isinstance(document["refs"].get("v/2.2"), list) == ("*:RLE" not in coding)
+    assert through_zarr(document)["v"][...].tolist() == ramp((9, 7)).tolist()
 
 
 def test_what_cannot_be_expressed_is_named(tmp_path, command):

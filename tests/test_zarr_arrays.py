@@ -18,7 +18,27 @@ pytestmark = quiet
 PART = np.s_[1:5, ::2]
 RECORD = np.dtype([("a", "<i2"), ("b", "<f8"), ("c", "S3"), ("d", [("e", "u1"), ("f", "<U2")])])
 TYPES = [
-    *"? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16 S3 U3 M8[s] M8[10ms] m8[ns]".split(),
+    *[
+        "?",
+        "i1",
+        "i2",
+        "i4",
+        "i8",
+        "u1",
+        "u2",
+        "u4",
+        "u8",
+        "f2",
+        "f4",
+        "f8",
+        "c8",
+        "c16",
+        "S3",
+        "U3",
+        "M8[s]",
+        "M8[10ms]",
+        "m8[ns]",
+    ],
     RECORD,
 ]
 

@@ -217,7 +217,8 @@ fn field_type(field: &Field) -> Result<&DataType> {
     if field.dtype().is_variable() { unfit(field.dtype()) } else { Ok(field.dtype()) }
 }
 
-/// Version 2's `dtype`. An enumeration becomes its integers.
+/// Version 2's `dtype`. An enumeration becomes its integers. A field that is an array is refused,
+/// because zarr-python would no longer list the group.
 pub fn spell_numpy(dtype: &DataType, order: ByteOrder) -> Result<Value> {
     let dtype = dtype.plain();
     let mark = match order {
@@ -229,10 +230,7 @@ pub fn spell_numpy(dtype: &DataType, order: ByteOrder) -> Result<Value> {
         "generic" => format!("{code}8"),
         _ => format!("{code}8[{unit}]"),
     };
-    let spell_field = |field: &Field| match field_type(field)? {
-        DataType::Array(base, shape) => Ok(json!([field.name(), spell_numpy(base, order)?, shape[..]])),
-        dtype => Ok(json!([field.name(), spell_numpy(dtype, order)?])),
-    };
+    let spell_field = |field: &Field| Ok(json!([field.name(), spell_numpy(field_type(field)?, order)?]));
     let code = match dtype {
         DataType::Compound(fields) => return fields.iter().map(spell_field).collect(),
         DataType::String | DataType::Bytes => "O".to_owned(),

@@ -97,7 +97,7 @@ impl Listing<'_> {
         let filters = encoding.filters.as_numcodecs(len)?;
         if shape.contains(&0) {
             // There is no chunk to refer to.
-        } else if index.allows_slack() && encoding.filters.is_empty() {
+        } else if chunks == *shape && encoding.filters.is_empty() {
             chunks = self.list_rows(&**index, order)?;
         } else {
             ensure!(*order == Order::C, Unsupported, "its elements are not in C order");
@@ -168,6 +168,12 @@ impl Listing<'_> {
                 batch.push(&place);
             }
             for (coords, chunk) in batch.iter().zip(index.locate(&batch)?) {
+                // A chunk without filters may be longer than its elements, which Zarr does not allow.
+                let chunk = chunk.map(|mut chunk| {
+                    let range = chunk.blob.range.as_mut().filter(|_| filters.is_empty());
+                    range.into_iter().for_each(|(_, stored)| *stored = (len as u64).min(*stored));
+                    chunk
+                });
                 match chunk {
                     None if absent_means_fill => {}
                     None => {
