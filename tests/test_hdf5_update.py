@@ -82,6 +82,7 @@ def test_types_that_are_converted(path):
         "padded": np.array([(1, 2.5)], padded),
         "text": np.array(["né".encode()], h5py.string_dtype()),
         "mixed": np.array([(4, b"words")], [("n", ">u4"), ("s", h5py.string_dtype())]),
+        "ragged": np.fromiter([np.arange(3, dtype="i2")], h5py.vlen_dtype("i2")),
         "colour": np.array([2], h5py.enum_dtype({"red": 0, "blue": 2}, ">i2")),
         "complex": np.array([1 + 2j], ">c16"),
     }
@@ -89,12 +90,17 @@ def test_types_that_are_converted(path):
         for name, values in new.items():
             file.create_dataset(name, (3,), values.dtype)
     with hs.open(path, "r+") as ds:
-        for name in ("padded", "colour", "complex"):
-            ds[name][1:2] = new[name]
-        ds["text"][1] = "né"
+        for name, values in new.items():
+            ds[name][1:2] = values
+        ds["mixed"][2] = (5, "more")
+        ds["ragged"][::2] = [[1], [2, 3]]
+        with pytest.raises(hs.Error, match="does not fit"):
+            ds["ragged"][:1] = [[1 << 20]]
     with h5py.File(path) as file:
-        for name in ("padded", "colour", "complex", "text"):
-            assert_array_equal(file[name][1:2], new[name])
+        for name, values in new.items():
+            assert_array_equal(file[name][1], values[0])
+        assert file["mixed"][2].tolist() == (5, b"more")
+        assert [list(sequence) for sequence in file["ragged"]] == [[1], [0, 1, 2], [2, 3]]
 
 
 @pytest.mark.parametrize("count", [0, 5, 300])
@@ -218,6 +224,7 @@ def refusals(file):
     file.create_virtual_dataset("virtual", layout)
     file.create_dataset("external", (3,), "f8", external=[("raw.bin", 0, 24)])
     file.create_dataset("unknown", (3,), "f8", maxshape=(None,), compression=40000, allow_unknown_filter=True)
+    file.create_dataset("lossy", data=ramp((3,)), scaleoffset=2)
     file.create_dataset("references", (3,), h5py.ref_dtype)
 
 
@@ -228,6 +235,7 @@ def refusals(file):
         (lambda ds: ds["external"].write_block(np.ones(1)), "other files or arrays"),
         (lambda ds: ds["unknown"].write_block(np.ones(9)), "filter 40000"),
         (lambda ds: ds["references"].write_block(np.array(["/source"])), "references"),
+        (lambda ds: ds["lossy"].write_block(np.ones(1)), "scaleoffset"),
         (lambda ds: ds["source"].write_block(np.ones(4)), "cannot grow"),
         (lambda ds: ds.attrs.update(large=["x"] * 5000), "64 KiB"),
     ],

@@ -47,6 +47,8 @@ def _exact(value: Any, dtype: np.dtype[Any]) -> NDArray:
         return _records(value, dtype)
     if dtype.kind == "V" and isinstance(value, bytes):
         return np.array(np.void(value))
+    if isinstance(item := (dtype.metadata or {}).get("vlen"), np.dtype):
+        return _sequences(value, dtype, item)
     if dtype.kind in "OSU":
         return np.asarray(value, object)
     return _numbers(value, dtype)
@@ -86,6 +88,17 @@ def _times(value: Any, dtype: np.dtype[Any]) -> NDArray:
     if changed.any():
         raise ValueError(f"the value {times[changed][0]} does not fit {dtype}")
     return stored
+
+
+def _sequences(value: Any, dtype: np.dtype[Any], item: np.dtype[Any]) -> NDArray:
+    """An object array of sequences, or a list of them."""
+    listed = value if isinstance(value, np.ndarray) else np.fromiter(value, object)
+    sequences = np.empty(listed.shape, dtype)
+    for index, sequence in np.ndenumerate(listed):
+        sequences[index] = _native.cast(_exact(sequence, item.base), item.base)
+        if np.ndim(sequences[index]) != 1 + item.ndim:
+            raise TypeError(f"the value {sequence!r} is not a sequence of {item}")
+    return sequences
 
 
 def _records(value: Any, dtype: np.dtype[Any]) -> NDArray:

@@ -45,9 +45,15 @@ fn from_array(array: &NumpyArray<'_>, copy: bool) -> PyResult<Values> {
     let ours = dtype::from_numpy(&array.dtype())?;
     match ours {
         DataType::String | DataType::Bytes => return from_texts(array, &shape),
-        _ if ours.is_variable() => {
-            let cause = format!("values of type {ours} cannot be written");
-            return Err(exception(py, ErrorKind::Unsupported, cause));
+        DataType::Sequence(item) => {
+            let sequences = items(array)?.into_iter().map(|sequence| lend(&sequence.cast_into()?));
+            let sequences = sequences.collect::<PyResult<Vec<_>>>()?;
+            return Values::from_sequences((*item).clone(), &shape, sequences).or_raise(py);
+        }
+        DataType::Compound(ref fields) if ours.is_variable() => {
+            let column = |name: &str| Ok((name.to_owned(), lend(&array.get_item(name)?.cast_into()?)?));
+            let columns = fields.iter().map(|field| column(field.name())).collect::<PyResult<Vec<_>>>()?;
+            return Values::from_fields(&shape, columns).or_raise(py);
         }
         _ => {}
     }
@@ -60,8 +66,12 @@ fn from_array(array: &NumpyArray<'_>, copy: bool) -> PyResult<Values> {
     Values::from_bytes(ours, &shape, lent).or_raise(py)
 }
 
+fn items<'py>(array: &NumpyArray<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    array.call_method0("ravel")?.call_method0("tolist")?.extract()
+}
+
 fn from_texts(array: &NumpyArray<'_>, shape: &[u64]) -> PyResult<Values> {
-    let items: Vec<Bound<'_, PyAny>> = array.call_method0("ravel")?.call_method0("tolist")?.extract()?;
+    let items = items(array)?;
     let texts = items.iter().map(text_bytes).collect::<PyResult<Vec<_>>>()?;
     Values::from_strings(shape, texts).or_raise(array.py())
 }

@@ -140,7 +140,7 @@ impl Array {
             let description = self.node.description();
             self.write_region(
                 &selection.region(&description.shape)?,
-                &as_elements(values, &description.dtype)?,
+                &values.as_elements(&description.dtype)?,
             )
         })
     }
@@ -155,7 +155,7 @@ impl Array {
     pub fn write_block(&self, block: &Block, values: &Values) -> Result<()> {
         self.handle.changing(self.path(), || {
             let description = self.node.description();
-            let values = as_elements(values, &description.dtype)?;
+            let values = values.as_elements(&description.dtype)?;
             let (region, needed) = block.write_region(description.shape.len(), values.shape())?;
             if !region.is_empty() {
                 let shape: Vec<u64> =
@@ -228,15 +228,4 @@ impl Array {
         let sink = self.node.sink()?;
         engine::write(&*self.node.stored()?, &sink, region, values)
     }
-}
-
-/// The values as elements of `dtype`. Where those are small arrays, the last axes of plain values
-/// make them up, as in numpy.
-fn as_elements(values: &Values, dtype: &DataType) -> Result<Values> {
-    let DataType::Array(base, inner) = dtype else { return values.cast(dtype) };
-    let flat = as_elements(&values.clone().flatten_array_type(), base)?;
-    let outer = flat.shape().strip_suffix(&inner[..]).map(<[u64]>::to_vec);
-    let outer =
-        outer.ok_or_else(|| error!(Invalid, "the shape {:?} does not end in {inner:?}", flat.shape()))?;
-    flat.regroup(dtype.clone(), &outer)
 }

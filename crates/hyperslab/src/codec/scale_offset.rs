@@ -54,15 +54,11 @@ impl ScaleOffset {
         number.pattern(Value::Float(distance + number.value(minimum).to_f64()))
     }
 
-    /// The inverse of [`Self::restore`]; `u64::MAX` for a value that has no code.
-    fn reduce(&self, value: Value, minimum: Value) -> u64 {
-        let scaled = |value: f64| self.number.round(value * self.scale);
+    /// The inverse of [`Self::restore`], for integers.
+    fn reduce(value: Value, minimum: Value) -> u64 {
         match (value, minimum) {
             (Value::Integer(value), Value::Integer(minimum)) => (value - minimum) as u64,
-            _ => {
-                let distance = self.number.round(scaled(value.to_f64()) - scaled(minimum.to_f64()));
-                if distance.is_finite() { distance.round() as u64 } else { u64::MAX }
-            }
+            _ => u64::MAX,
         }
     }
 
@@ -95,8 +91,9 @@ impl Codec for ScaleOffset {
         Ok(out.len())
     }
 
+    /// Floats count from the minimum, so rewriting part of a chunk would change the values around it.
     fn can_encode(&self) -> bool {
-        true
+        !self.number.is_float()
     }
 
     /// Takes the bits that the chunk needs even where the parameters fix fewer, so nothing wraps.
@@ -107,7 +104,7 @@ impl Codec for ScaleOffset {
         let value = |pattern| (Some(pattern) != self.fill).then(|| number.value(pattern));
         let values = || patterns().filter_map(value);
         let minimum = values().reduce(|a, b| if b < a { b } else { a }).unwrap_or(number.value(0));
-        let largest = values().map(|value| self.reduce(value, minimum)).max().unwrap_or(0);
+        let largest = values().map(|value| Self::reduce(value, minimum)).max().unwrap_or(0);
         let needed = u64::BITS - largest.saturating_add(self.fill.is_some().into()).leading_zeros();
         let bits = needed.min(number.bits());
         out.clear();
@@ -121,7 +118,7 @@ impl Codec for ScaleOffset {
         }
         let mut writer = BitWriter::new(out);
         for pattern in patterns() {
-            writer.write(value(pattern).map_or(u64::MAX, |value| self.reduce(value, minimum)), bits);
+            writer.write(value(pattern).map_or(u64::MAX, |value| Self::reduce(value, minimum)), bits);
         }
         writer.finish();
         Ok(())

@@ -123,14 +123,16 @@ impl Values {
                     flat.heap().to_vec(),
                 )
             }
-            (Compound(ours), Compound(theirs)) if ours.len() == theirs.len() && !to.is_variable() => {
-                self.cast_fields(to, theirs)
-            }
+            (Compound(ours), Compound(theirs)) if ours.len() == theirs.len() => self.cast_fields(theirs),
             (FixedBytes(_), Array(base, shape)) if **base == FixedBytes(1) && shape.len() == 1 => {
                 self.cast(&FixedBytes(to.size()))?.reinterpret(to.clone())
             }
             (DataType::Bytes, DataType::Sequence(base)) if **base == DataType::UInt8 => {
                 self.clone().reinterpret(to.clone())
+            }
+            (DataType::Sequence(_), DataType::Sequence(item)) => {
+                let sequences = (0..self.len()).map(|index| self.sequence(index));
+                Self::from_sequences((**item).clone(), self.shape(), sequences.collect::<Result<Vec<_>>>()?)
             }
             (_, DataType::String | DataType::Bytes) => {
                 Self::from_items(to.clone(), self.shape(), self.texts(to)?)
@@ -161,20 +163,13 @@ impl Values {
         Self::from_parts(to.clone(), self.shape(), out, Vec::new())
     }
 
-    fn cast_fields(&self, to: &DataType, fields: &[super::Field]) -> Result<Self> {
-        let (size, mut offset) = (to.size(), 0);
-        let mut out = Buffer::zeroed(byte_count(self.shape(), size)?)?;
-        for field in fields {
+    fn cast_fields(&self, fields: &[super::Field]) -> Result<Self> {
+        let column = |field: &super::Field| {
             let column = self.field(field.name()).and_then(|column| column.cast(field.dtype()));
-            let column =
-                column.map_err(|error| error.with_kind(crate::ErrorKind::Invalid).at(field.name()))?;
-            let width = field.dtype().size();
-            for index in 0..self.len() {
-                out[index * size + offset..][..width].copy_from_slice(column.element(index));
-            }
-            offset += width;
-        }
-        Self::from_parts(to.clone(), self.shape(), out, Vec::new())
+            column.map_err(|error| error.with_kind(crate::ErrorKind::Invalid).at(field.name()))
+        };
+        let columns = fields.iter().map(column).collect::<Result<Vec<_>>>()?;
+        Self::from_fields(self.shape(), fields.iter().map(super::Field::name).zip(columns))
     }
 
     /// Each text as UTF-8, on the way to type `to`.

@@ -8,6 +8,7 @@ mod dimension;
 mod dtype;
 mod element;
 mod format;
+mod nested;
 mod notation;
 mod region;
 mod selection;
