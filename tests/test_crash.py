@@ -1,5 +1,8 @@
 """After a kill at any moment of an update, or a full disk, each element is old or new."""
 
+import subprocess
+import sys
+
 import h5py
 import netCDF4
 import numpy as np
@@ -140,6 +143,21 @@ def test_the_header_of_netcdf3(tmp_path):
         ds.create_array("b", (700,), "f8", dims=("x",), fill_value=99)[...] = 1
     """
     replay(tmp_path / "a.nc", update, netcdf_contents)
+
+
+def test_a_new_array_that_did_not_fit_holds_fill(tmp_path):
+    script = """
+import resource, sys, hyperslab as hs
+resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000))
+with hs.create(sys.argv[1], format="hdf5") as ds:
+    for chunks in (None, (500,)):
+        try:
+            ds.create_array(str(chunks), (5000,), "f8", chunks=chunks, fill_value=99)[...] = 1
+        except hs.Error:
+            pass
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "a.h5"], check=True)
+    assert_equal(contents(tmp_path / "a.h5"), {"": None, "None": [FILL] * 5000, "(500,)": [FILL] * 5000})
 
 
 @pytest.mark.parametrize("room", [0, 700, 5000, 14000, 22000])

@@ -52,6 +52,15 @@ def test_strings_stay_whole_when_h5py_overwrites_their_twins(path, storage):
         assert list(file["s"].asstr()[...]) == expected
 
 
+def test_utf32_becomes_strings(path):
+    records = np.array([(1, "é")], [("n", "i4"), ("name", "U3")])
+    with hs.create(path, format="hdf5") as ds:
+        ds.create_array("records", (1,), records.dtype)[...] = records
+        ds.create_array("names", (1,), "U3")[...] = records["name"]
+    with h5py.File(path) as file:
+        assert (file["records"][0].tolist(), file["names"][0]) == ((1, "é".encode()), "é".encode())
+
+
 def test_storage_is_as_asked(path):
     with hs.create(path, format="hdf5") as ds:
         options = {

@@ -221,11 +221,12 @@ impl Array {
     }
 
     pub(crate) fn write_region(&self, region: &Region, values: &Values) -> Result<()> {
-        Part::broadcast(region, values.shape())?;
+        let part = Part::broadcast(region, values.shape())?;
         if region.is_empty() {
             return Ok(());
         }
-        let sink = self.node.sink()?;
+        let is_all = part.covers(&self.node.description().shape);
+        let sink = if is_all { self.node.sink_for_all()? } else { self.node.sink()? };
         engine::write(&*self.node.stored()?, &sink, region, values)
     }
 }

@@ -143,6 +143,11 @@ pub trait ArrayNode: Object {
         read_only()
     }
 
+    /// As [`Self::sink`], for a write of every element, so that new space need not be filled first.
+    fn sink_for_all(&self) -> Result<Sink> {
+        self.sink()
+    }
+
     /// Whether old values may lie past the edge in the last chunks. They are cleared before `grow`.
     fn may_have_been_shrunk(&self) -> bool {
         false

@@ -155,7 +155,11 @@ impl ArrayNode for Dataset {
     }
 
     fn sink(&self) -> Result<Sink> {
-        Target::open(&self.object)?.sink(&*self.stored()?)
+        Target::open(&self.object)?.sink(&*self.stored()?, false)
+    }
+
+    fn sink_for_all(&self) -> Result<Sink> {
+        Target::open(&self.object)?.sink(&*self.stored()?, true)
     }
 
     fn grow(&self, shape: &[u64]) -> Result<()> {

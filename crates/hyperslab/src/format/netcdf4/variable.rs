@@ -124,7 +124,11 @@ impl ArrayNode for Variable {
     }
 
     fn sink(&self) -> Result<Sink> {
-        write::sink(self)
+        write::catch_up(self).and_then(|()| self.dataset.sink())
+    }
+
+    fn sink_for_all(&self) -> Result<Sink> {
+        write::catch_up(self).and_then(|()| self.dataset.sink_for_all())
     }
 
     fn grow(&self, shape: &[u64]) -> Result<()> {

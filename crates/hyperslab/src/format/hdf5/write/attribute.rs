@@ -11,7 +11,7 @@ use crate::Result;
 use crate::format::hdf5::element::{Convention, Element};
 use crate::format::hdf5::message::attribute::AttributeMessage;
 use crate::format::hdf5::object::ObjectRef;
-use crate::model::{Attribute, DataType, Values, byte_count};
+use crate::model::{Attribute, Values, byte_count};
 
 type Data<'a> = Box<dyn Fn() -> Result<Vec<u8>> + 'a>;
 
@@ -32,11 +32,7 @@ impl<'a> Value<'a> {
 
     /// As h5py stores these values.
     pub fn of(disk: Disk<'a>, values: Values) -> Result<Self> {
-        let values = if let DataType::FixedUnicode(_) = values.dtype() {
-            values.cast(&DataType::String)?
-        } else {
-            values
-        };
+        let values = values.cast(&datatype::with_utf8(values.dtype()))?;
         let shape = values.shape().to_vec();
         datatype::check_rank(shape.len())?;
         let mut out = disk.encoder();

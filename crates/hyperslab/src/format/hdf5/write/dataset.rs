@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use super::chunks::Chunks;
+use super::contiguous::Contiguous;
 use super::disk::Disk;
 use super::encoder::all_ones;
 use super::header::{Editor, check_understood};
 use super::heap::global;
-use super::space::{Extent, Placement};
 use super::{elements, orphans};
 use crate::Result;
 use crate::codec::Pipeline;
@@ -20,10 +20,8 @@ use crate::format::hdf5::message::kind;
 use crate::format::hdf5::message::layout::{DataLayout, IndexKind, Storage};
 use crate::format::hdf5::message::pipeline::FilterPipeline;
 use crate::format::hdf5::object::ObjectRef;
-use crate::layout::{ChunkSink, InPlaceSink, Sink, Stored};
-use crate::runtime::{check_interrupt, lock};
-
-const FILL_PIECE: usize = 1 << 20;
+use crate::layout::{ChunkSink, Sink, Stored};
+use crate::runtime::lock;
 
 /// A data set that we know how to change.
 pub struct Target {
@@ -71,24 +69,18 @@ impl Target {
         Disk::of(&self.file)
     }
 
-    /// Begins a write to the array that `stored` describes.
-    pub fn sink(self, stored: &Stored) -> Result<Sink> {
-        let address = match &self.layout.storage {
+    /// Begins a write to the array that `stored` describes, which `is_all` of it or a part.
+    pub fn sink(self, stored: &Stored, is_all: bool) -> Result<Sink> {
+        Ok(match self.layout.storage.clone() {
             Storage::Contiguous { address: Some(address), size } => {
-                let fits = size.is_none_or(|size| size >= self.bytes(&self.space.shape));
-                ensure!(fits, Corrupt, "the array has less space than its shape needs");
-                self.check_inside(*address, self.bytes(&self.space.shape))?;
-                *address
+                Sink::InPlace(Arc::new(Contiguous::open(self, address, size)?))
             }
-            Storage::Contiguous { address: None, .. } => self.allocate(stored)?,
-            Storage::Chunked(chunking) => {
-                return Ok(Sink::Chunks(Arc::new(Chunks::new(chunking.clone(), self)?)));
+            Storage::Contiguous { address: None, .. } => {
+                Sink::InPlace(Arc::new(Contiguous::allocate(self, stored, is_all)?))
             }
-            Storage::Compact(_) | Storage::Virtual { .. } => {
-                return Ok(Sink::Chunks(Arc::new(Compact(self))));
-            }
-        };
-        Ok(Sink::InPlace(Arc::new(Contiguous { target: self, address })))
+            Storage::Chunked(chunking) => Sink::Chunks(Arc::new(Chunks::new(chunking, self)?)),
+            Storage::Compact(_) | Storage::Virtual { .. } => Sink::Chunks(Arc::new(Compact(self))),
+        })
     }
 
     /// `shape` is within the maximum shape. Chunk indexes count on that, so they stay as they are.
@@ -159,46 +151,6 @@ impl Target {
         let mut editor = Editor::open(self.disk()?, self.address)?;
         editor.overwrite(kind::LAYOUT, position, bytes)?;
         editor.commit(self.disk()?).map(drop)
-    }
-
-    /// Gives a contiguous array its space, full of the fill value.
-    fn allocate(&self, stored: &Stored) -> Result<u64> {
-        let (disk, len) = (self.disk()?, self.bytes(&self.space.shape));
-        let address = disk.allocate(len, Placement::Aligned)?;
-        // What lies past the end of the file will read as zeros.
-        let stale = self.file.end()?.saturating_sub(address).min(len);
-        let needed = if stored.fill.iter().all(|&byte| byte == 0) { stale } else { len };
-        let count = (FILL_PIECE / self.element.stored_size).max(1);
-        let fill = || {
-            let mut piece = vec![0; (count * self.element.stored_size).min(len as usize)];
-            for offset in (0..needed).step_by(count * self.element.stored_size) {
-                check_interrupt()?;
-                let piece_len = piece.len().min((len - offset) as usize);
-                if offset == 0 || stored.dtype.is_variable() {
-                    stored.fill_elements(&mut piece[..piece_len])?;
-                }
-                disk.write(address + offset, &piece[..piece_len])?;
-            }
-            disk.cover_new_space()
-        };
-        fill().inspect_err(|_| disk.release([Extent { address, len }]))?;
-        self.set_layout(self.layout.position, &disk.encoder().address(address).finish())?;
-        Ok(address)
-    }
-}
-
-struct Contiguous {
-    target: Target,
-    address: u64,
-}
-
-impl InPlaceSink for Contiguous {
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.target.overwrite(self.address + offset, bytes)
-    }
-
-    fn commit(&self) -> Result<()> {
-        self.target.delete_orphans()
     }
 }
 

@@ -48,6 +48,18 @@ pub fn conventional(dtype: &DataType) -> DataType {
     }
 }
 
+/// The same type with strings in place of UTF-32 text, which HDF5 lacks.
+pub fn with_utf8(dtype: &DataType) -> DataType {
+    match dtype {
+        DataType::FixedUnicode(_) => DataType::String,
+        DataType::Array(item, shape) => DataType::Array(with_utf8(item).into(), shape.clone()),
+        DataType::Compound(fields) => DataType::Compound(
+            fields.iter().map(|field| Field::new(field.name(), with_utf8(field.dtype()))).collect(),
+        ),
+        other => other.clone(),
+    }
+}
+
 /// Text of `size` bytes that ends at a NUL, which is how netCDF and dimension scales store theirs.
 pub fn encode_text(out: &mut Encoder, size: usize) -> Result<()> {
     begin(out, STRING, 0, size)

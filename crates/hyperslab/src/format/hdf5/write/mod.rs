@@ -9,6 +9,7 @@ pub mod attribute;
 mod btree;
 mod catalog;
 mod chunks;
+mod contiguous;
 pub mod create;
 pub mod dataset;
 pub mod datatype;
@@ -54,7 +55,9 @@ pub fn create_file(location: &Location) -> Result<Arc<File>> {
 /// The names of the axes become their labels.
 pub fn create_dataset(group: &ObjectRef, name: &str, spec: &ArraySpec) -> Result<ObjectRef> {
     let disk = Disk::of(&group.file)?;
-    let plan = Plan::new(disk, spec)?;
+    let dtype = datatype::with_utf8(&spec.dtype);
+    let fill_value = spec.fill_value.as_ref().map(|fill| fill.cast(&dtype)).transpose()?;
+    let plan = Plan::new(disk, &ArraySpec { dtype, fill_value, ..spec.clone() })?;
     let names = spec.dims.as_ref().filter(|names| !names.is_empty());
     let labels = names.map(|names| Value::of(disk, Values::from_strings(&[names.len() as u64], names)?));
     let labels = labels.transpose()?;

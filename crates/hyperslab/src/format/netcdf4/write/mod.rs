@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use attribute::set_attribute;
 pub use define::{create_dimension, create_variable};
-pub use variable::{grow, sink};
+pub use variable::{catch_up, grow};
 
 use super::dimensions::Dimensions;
 use super::group::Group;

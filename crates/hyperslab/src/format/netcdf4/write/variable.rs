@@ -1,4 +1,4 @@
-//! Writes to a variable, and grows it together with those that share its unlimited dimensions.
+//! Grows a variable together with those that share its unlimited dimensions.
 
 use crate::format::ArrayNode;
 use crate::format::hdf5::message::fill::FillValue;
@@ -8,24 +8,12 @@ use crate::format::hdf5::write::dataset::Target;
 use crate::format::netcdf4::dimensions::Dimensions;
 use crate::format::netcdf4::is_placeholder;
 use crate::format::netcdf4::variable::Variable;
-use crate::layout::Sink;
 use crate::{ErrorKind, Result};
 
-/// A variable that is shorter than its dimensions first catches up with them.
-pub fn sink(variable: &Variable) -> Result<Sink> {
-    let (shape, own) = (&variable.description().shape, variable.dataset.description());
-    if *shape != own.shape {
-        let mut axes = shape.iter().zip(&own.shape).zip(&own.max_shape);
-        let can_grow = axes.all(|((length, own), most)| length == own || length > own && most.is_none());
-        ensure!(
-            can_grow,
-            Unsupported,
-            "it stores the shape {:?}, which its dimensions contradict",
-            own.shape
-        );
-        variable.dataset.grow(shape)?;
-    }
-    variable.dataset.sink()
+/// Makes a variable as long as its dimensions, which it must be before it is written.
+pub fn catch_up(variable: &Variable) -> Result<()> {
+    let shape = &variable.description().shape;
+    if *shape == variable.dataset.description().shape { Ok(()) } else { variable.dataset.grow(shape) }
 }
 
 pub fn grow(variable: &Variable, shape: &[u64]) -> Result<()> {

@@ -155,6 +155,8 @@ impl Tree<'_> {
             out.address(*child);
         }
         node.end.encode(&mut out);
-        out.pad_to(self.shape.node_size() as usize).finish()
+        // What lies behind the last key is left as it is.
+        let rest = node.stored.get(out.len()..).unwrap_or_default();
+        out.bytes(rest).pad_to(self.shape.node_size() as usize).finish()
     }
 }

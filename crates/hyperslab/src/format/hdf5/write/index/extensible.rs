@@ -64,6 +64,8 @@ pub fn put(index: &Index, parameters: [u8; 5], chunks: &[Placed]) -> Result<u64>
     let end = chunks[chunks.len() - 1].0.saturating_add(1);
     ensure!(end <= 1 << array.max_bits, Limit, "the chunk index holds at most 2^{} chunks", array.max_bits);
     array.add(END, end.saturating_sub(array.count(END)));
+    // Entries that a kill left past the end would otherwise turn up with some later write.
+    array.header.save()?;
     let address = array.put(array.header.pointer(pointer)?, &chunks)?;
     array.header.set_pointer(pointer, address);
     array.header.save()
