@@ -13,7 +13,7 @@ from s3_server import s3  # noqa: F401
 
 import hyperslab as hs
 
-SERIES = {"chunks": {"time": -1, "y": 32, "x": 32}, "max_memory": "2MB"}
+SERIES = {"chunks": {"time": -1, "y": 64, "x": 128}, "max_memory": "2MB"}
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def killer(witness, store):
 
 
 def test_from_s3_to_s3_through_a_spill_with_a_worker_killed(tmp_path, client, s3):  # noqa: F811
-    values, store, witness = maps(s3.folder / "in.nc"), s3.folder / "out.zarr", tmp_path / "killed"
+    values, store, witness = maps(s3.folder / "in.nc", 12), s3.folder / "out.zarr", tmp_path / "killed"
     client.register_plugin(killer(witness, store), name="killer")
     try:
         options = {"storage": s3.storage, "client": client, "verify": True, **SERIES}
@@ -59,7 +59,7 @@ def test_a_cluster_writes_and_appends_what_one_machine_does(tmp_path, client):
 
 
 def test_a_task_that_fails_leaves_nothing(tmp_path, client):
-    maps(tmp_path / "in.nc")
+    maps(tmp_path / "in.nc", 12)
     with open(tmp_path / "in.nc", "r+b") as file:
         file.seek(-200, os.SEEK_END)
         file.write(b"damage")
