@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
-from convert_files import contents, load, maps, weather
 from distributed import Client, WorkerPlugin
-from s3_server import s3  # noqa: F401
 
 import hyperslab as hs
+from convert_files import contents, load, maps, weather
+from s3_server import s3  # noqa: F401
 
 SERIES = {"chunks": {"time": -1, "y": 64, "x": 128}, "max_memory": "2MB"}
 

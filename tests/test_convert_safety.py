@@ -9,10 +9,10 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
-from convert_files import LAT, TARGETS, contents, field, load, weather
-from s3_server import s3  # noqa: F401
 
 import hyperslab as hs
+from convert_files import LAT, TARGETS, contents, field, load, weather
+from s3_server import s3  # noqa: F401
 
 
 def damaged(path, days=range(6)):
@@ -77,7 +77,7 @@ def test_an_interrupt_cleans_up(tmp_path, command):
             self.end_headers()
             self.wfile.write(body if self.command == "GET" else b"")
 
-        do_HEAD = do_GET  # noqa: N815
+        do_HEAD = do_GET
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -134,6 +134,19 @@ def test_steps_that_do_not_belong_are_refused(tmp_path, target, days, changes, o
     assert contents(tmp_path) == before
 
 
+def test_a_group_inside_a_store_is_not_appended_to(tmp_path):
+    """The store's consolidated metadata would go on giving the old shapes."""
+    load(weather(tmp_path / "in.nc", [0])).to_zarr(tmp_path / "a.zarr", group="inner", zarr_format=2)
+    with pytest.raises(hs.Error, match="whole store"):
+        hs.convert(weather(tmp_path / "new.nc", [1]), tmp_path / "a.zarr/inner", append="time")
+
+
+def test_steps_are_appended_to_a_store_that_xarray_wrote(tmp_path):
+    load(weather(tmp_path / "in.nc", range(3))).to_zarr(tmp_path / "a.zarr", zarr_format=2)
+    hs.convert(weather(tmp_path / "new.nc", [3, 4], offset=280.0), tmp_path / "a.zarr", append="time")
+    require_days(tmp_path / "a.zarr", 5)
+
+
 def objects(folder):
     """The test server may leave empty directories, which are not objects."""
     return {path: data for path, data in contents(folder).items() if data is not False}
@@ -145,7 +158,7 @@ def test_a_store_on_s3_is_made_appended_to_and_replaced(tmp_path, s3, target):  
         hs.convert(source, f"{s3.url}/a", target, storage=s3.storage, compression="zstd:1", **options)
 
     bad = damaged(tmp_path / "bad.nc", range(3, 7))
-    with pytest.raises(hs.Error, match="bad.nc"):
+    with pytest.raises(hs.Error, match=r"bad.nc"):
         convert(bad)
     assert not objects(s3.folder)
 

@@ -4,6 +4,7 @@ import h5py
 import netCDF4
 import numpy as np
 import zarr
+
 from convert_files import load, weather
 
 
@@ -18,7 +19,9 @@ def test_it_counts_differences_across_formats_and_chunks(tmp_path, command):
     values[0, 0, 0] = np.nan
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("v", data=values, chunks=(1, 50, 60), compression="gzip")
-    other = zarr.open_group(tmp_path / "b.zarr").create_array("v", data=values.astype("f8"), chunks=(40, 9, 30))
+    other = zarr.open_group(tmp_path / "b.zarr").create_array(
+        "v", data=values.astype("f8"), chunks=(40, 9, 30)
+    )
     assert command("diff", "a.h5", "b.zarr").stdout == ""
     other[39, 0, 0], other[2, 49, 59], other[3, 0, 1] = 0, 9000, np.nan
     assert command("diff", "a.h5", "b.zarr", status=1).stdout == (
@@ -36,8 +39,8 @@ def test_it_compares_what_values_mean(tmp_path, command):
     with netCDF4.Dataset(tmp_path / "plain.nc", "r+") as file:
         file["time"][5] += 1
     assert command("diff", "packed.nc", "plain.nc", status=1).stdout.splitlines() == [
-        "/time: 1 of 6 elements differ; the first is at [5], 2021-06-06T00:00:00 against 2021-06-07T00:00:00; "
-        "the largest difference is 86400.0 s"
+        "/time: 1 of 6 elements differ; the first is at [5], 2021-06-06T00:00:00 against 2021-06-07T00:00:00;"
+        " the largest difference is 86400.0 s"
     ]
 
 
@@ -55,7 +58,10 @@ def test_it_names_each_kind_of_difference(tmp_path, command):
     records["b"][1] = 3
     texts = np.array(["a", "c"], "S4")
     hdf5(tmp_path / "b.h5", big=[2.0**53], r=records, shape=[1, 2], text=texts, type=["1"], **same)
-    assert [line.split("; the largest")[0] for line in command("diff", "a.h5", "b.h5", status=1).stdout.splitlines()] == [
+    assert [
+        line.split("; the largest")[0]
+        for line in command("diff", "a.h5", "b.h5", status=1).stdout.splitlines()
+    ] == [
         "/big: 1 of 1 elements differ; the first is at [0], 9007199254740993 against 9007199254740992",
         "/mine: only in a.h5",
         "/r: 1 of 2 elements differ; the first is at [1]",

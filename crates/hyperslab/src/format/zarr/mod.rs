@@ -116,9 +116,11 @@ fn is_plain_name(name: &str) -> bool {
 
 /// Fails unless a new group or array may have this name.
 pub fn check_name(name: &str, version: Version) -> Result<()> {
+    /// What xarray calls an array without a name, in Zarr 3 too.
+    const XARRAY_NAMELESS: &str = "__xarray_dataarray_variable__";
     let is_reserved = is_metadata(name)
         || name.starts_with(TEMPORARY_PREFIX)
-        || version == Version::Three && name.starts_with("__");
+        || version == Version::Three && name.starts_with("__") && name != XARRAY_NAMELESS;
     // Other libraries read a backslash as a slash.
     let is_forbidden = is_reserved || name.contains(['\\', '/']) || name.bytes().all(|byte| byte == b'.');
     ensure!(!is_forbidden, Invalid, "{name:?} cannot be a name in Zarr {}", version as u8);

@@ -7,7 +7,7 @@ use super::dimensions::{Axes, Dimensions, is_netcdf};
 use super::subset::Subset;
 use super::{ConvertOptions, Transfer, stand_in, storage};
 use crate::cf::zarr2_fill;
-use crate::model::{Attribute, Attributes, Format, Values};
+use crate::model::{Attribute, Attributes, Buffer, Format, Values};
 use crate::ops::flatten::Flattening;
 use crate::ops::stream::View;
 use crate::{Array, Dataset, Error, Group, Result};
@@ -106,6 +106,9 @@ impl Definer<'_> {
                 (plainer, array)
             }
         };
+        // A format may store a type as a near one, which must then take the values.
+        let nothing = Values::from_parts(view.dtype(), &[0], Buffer::default(), Vec::new())?;
+        nothing.cast(&array.dtype()).map_err(|error| array.named(error))?;
         self.attributes(view.array.path(), &attributes, |name, value| array.set_attribute(name, value))?;
         Ok(Transfer { offset: vec![0; view.picks.len()], view, array })
     }
