@@ -8,6 +8,8 @@ import numpy as np
 from pyhdf import _hdfext
 from pyhdf.SD import SD, SDC
 
+from programs import needed
+
 CODES = {"i1": 20, "u1": 21, "i2": 22, "u2": 23, "i4": 24, "u4": 25, "f4": 5, "f8": 6}
 LITTLE_ENDIAN = 0x4000
 SPECIAL = 0x4000
@@ -68,8 +70,8 @@ def write(path, values, prepare=lambda array: None, code=None):
     return path
 
 
-def tool(*arguments, cwd):
-    return subprocess.run(list(map(str, arguments)), cwd=cwd, check=True, capture_output=True)
+def tool(program, *arguments, cwd):
+    return subprocess.run([needed(program), *map(str, arguments)], cwd=cwd, check=True, capture_output=True)
 
 
 def dumped(path, command, index, dtype):

@@ -1,10 +1,11 @@
 """Files of libhdf5 with each kind of storage, and what h5py reads from a file."""
 
-import shutil
 import subprocess
 
 import h5py
 import numpy as np
+
+from programs import installed
 
 FILL = 99
 
@@ -64,7 +65,7 @@ def contents(path):
 
 def dump(program, *arguments):
     """Runs one of the libraries' tools where it is installed, and returns what it prints."""
-    if shutil.which(program) is None:
+    if not installed(program):
         return None
     done = subprocess.run([program, *arguments], capture_output=True, errors="replace")
     assert done.returncode == 0, done.stderr

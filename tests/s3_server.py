@@ -23,6 +23,8 @@ from pathlib import Path
 
 import pytest
 
+from programs import needed
+
 KEY_ID = "dummy-key-id"
 SECRET_KEY = "dummy-secret-key"
 # How long rclone may overlook a file that a test wrote. With 0, uploads make it spin until it stalls.
@@ -58,8 +60,7 @@ class Bucket:
 @functools.cache
 def shared_server():
     """The endpoint and the root directory of one server, which ends with this process."""
-    if not shutil.which("rclone"):
-        pytest.fail("the S3 tests need rclone on PATH; conda-forge has it")
+    needed("rclone")
     root = Path(tempfile.mkdtemp(prefix="hyperslab-s3-"))
     atexit.register(shutil.rmtree, root, ignore_errors=True)
     command = ["rclone", "serve", "s3", root, "--addr=127.0.0.1:0", f"--auth-key={KEY_ID},{SECRET_KEY}"]

@@ -17,6 +17,7 @@ from pyhdf.HDF import HC, HDF
 from pyhdf.SD import SD, SDC
 
 import hyperslab as hs
+from programs import needed
 
 GRID = np.arange(6 * 10, dtype="i2").reshape(6, 10) // 3
 
@@ -81,7 +82,7 @@ def hdf4(path):
 def hdf4_chunked(path):
     hdf4(plain := path.with_name("plain"))
     subprocess.run(
-        ["hrepack", "-i", plain, "-o", path, "-m", "1", "-c", "*:4x4", "-t", "*:GZIP 1"], check=True
+        [needed("hrepack"), "-i", plain, "-o", path, "-m", "1", "-c", "*:4x4", "-t", "*:GZIP 1"], check=True
     )
 
 

@@ -13,7 +13,14 @@ ROOT = Path(__file__).parent.parent
 RUNNERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
 
 
-@pytest.mark.parametrize(("page", "language"), [("docs/command.md", "sh"), ("docs/python.md", "python")])
+@pytest.mark.parametrize(
+    ("page", "language"),
+    [
+        ("docs/command.md", "sh"),
+        ("docs/python.md", "python"),
+        *((page, language) for page in ("README.md", "docs/guide.md") for language in RUNNERS),
+    ],
+)
 def test_the_examples_run(tmp_path, page, language):
     blocks = re.findall(
         rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE
