@@ -29,13 +29,16 @@ pub struct ForGroup {
     pub dimensions: IndexMap<String, Dimension>,
 }
 
+/// An array and its path from the root.
+type Target = (String, Arc<dyn ArrayNode>);
+
 /// Groups and arrays are known by their identities, so that every name of one shows the same.
 #[derive(Default)]
 pub struct Additions {
     pub arrays: HashMap<Option<u64>, ForArray>,
     pub groups: HashMap<Option<u64>, ForGroup>,
     /// Further paths from the root that find an array, with its true path. `None` is ambiguous.
-    pub aliases: HashMap<String, Option<(String, Arc<dyn ArrayNode>)>>,
+    pub aliases: HashMap<String, Option<Target>>,
     /// The names of the added arrays are aliases too, as bare names are in HDF4.
     finds_bare_names: bool,
 }
