@@ -79,6 +79,34 @@ def test_a_regional_grid_does_not_wrap_to_its_edge(along):
         array.sel(lon=8.5)
 
 
+@pytest.mark.parametrize(("west", "east"), [(0, 360), (-180, 180)])
+@pytest.mark.parametrize("inset", [0, 5])
+def test_an_open_range_to_the_end_of_the_turn_is_the_whole_grid(along, west, east, inset):
+    array = along("lon", LON + west + inset)
+    for wanted in (slice(None, east), slice(west, None)):
+        assert array.locate(lon=wanted) == {"lon": slice(0, 36)}
+
+
+@pytest.mark.parametrize(("first", "least"), [(170, -180), (0, 0)])
+def test_bounds_that_wrap_do_not_widen_a_regional_grid(tmp_path, first, least):
+    centres = np.arange(first, first + 20.0)
+    lon, edges = ((x - least) % 360 + least for x in (centres, centres[:, None] + [-0.5, 0.5]))
+    variables = {"lon": ("lon", lon, {"bounds": "edges"}), "edges": ("lon side", edges)}
+    array = hs.open(write(tmp_path / "v.nc", v=("lon", ramp(20)), **variables))["v"]
+    assert [array.sel(lon=first - 0.4), array.sel(lon=first + 19.4)] == [0, 19]
+    for wanted in (first - 70, first + 90):
+        with pytest.raises(IndexError, match="off the grid"):
+            array.sel(lon=wanted)
+
+
+def test_an_open_range_on_a_swath_counted_from_zero(tmp_path):
+    lon, lat = np.meshgrid(np.arange(150.0, 250, 10), [10.0, 20])
+    field = ("y x", ramp(2, 10), {"coordinates": "lat lon"})
+    array = hs.open(write(tmp_path / "v.nc", v=field, lat=("y x", lat), lon=("y x", lon)))["v"]
+    assert array.locate(lon=slice(200, None))["x"] == slice(5, 10)
+    assert array.locate(lon=slice(None, 200))["x"] == slice(0, 6)
+
+
 @pytest.fixture
 def six_hourly(along):
     return along("valid_time", np.arange(0, 9000, 6), units="hours since 2021-01-01")

@@ -230,7 +230,7 @@ impl Line {
         let edges = |bounds: Array| {
             let bounds = bounds.decoded()?;
             ensure!(bounds.calendar() == decoded.calendar(), Invalid, "the bounds are in another calendar");
-            Axis::new(bounds.read_values(&Selection::all())?, None, bounds.calendar())
+            Axis::new(bounds.read_values(&Selection::all())?, coordinate.role, bounds.calendar())
         };
         // Without bounds that make sense, cells reach half way to their neighbours.
         match coordinate.array.bounds()?.map(edges) {

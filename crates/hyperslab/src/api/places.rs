@@ -152,7 +152,12 @@ fn span(wanted: Option<&Wanted>, role: Role, limit: f64) -> Result<[f64; 2]> {
     let end = |text: &Option<String>, open| text.as_deref().map_or(Ok(open), |text| angle(text, role));
     match wanted {
         None => Ok([-limit, limit]),
-        Some(Wanted::Range(from, to)) => Ok([end(from, -limit)?, end(to, limit)?]),
+        Some(Wanted::Range(from, to)) => {
+            // A longitude past 180 shows that they are counted from 0 to 360.
+            let is_from_zero = role == Role::Longitude && end(from, 0.0)?.max(end(to, 0.0)?) > limit;
+            let shift = if is_from_zero { limit } else { 0.0 };
+            Ok([end(from, shift - limit)?, end(to, shift + limit)?])
+        }
         _ => bail!(
             Selection,
             "on this grid, latitude and longitude go together: give one value of each, or ranges"

@@ -46,7 +46,12 @@ impl Axis {
 
     /// Lets the outermost cells reach as far as the cell bounds say.
     pub fn extend_to(&mut self, bounds: &Self) {
-        let ([least, greatest], [lowest, highest]) = (self.ends(), bounds.ends());
+        let ([least, greatest], [mut lowest, mut highest]) = (self.ends(), bounds.ends());
+        if self.role == Some(Role::Longitude) {
+            // The first cell may be 0 where its first bound is 359.5.
+            let shift = TURN * ((minus(least, lowest) + minus(greatest, highest)) / 2.0 / TURN).round();
+            [lowest, highest] = [lowest, highest].map(|end| Number::Float(end.to_f64() + shift));
+        }
         self.reach = [self.reach[0].max(minus(least, lowest)), self.reach[1].max(minus(highest, greatest))];
     }
 
@@ -101,10 +106,17 @@ impl Axis {
                 self.eastward(west.to_f64(), east.to_f64())
             }
             (Some(from), Some(to)) if compare(from[0], to[1]).is_gt() => self.within(to[0], from[1]),
-            (from, to) => self.within(
-                from.map_or(least, |from| self.on_this_turn(from[0])),
-                to.map_or(greatest, |to| self.on_this_turn(to[1])),
-            ),
+            (from, to) => {
+                // An end just past the grid's own must not wrap: up to 360 is all of 0 to 359.
+                let is_just_past =
+                    |by: f64, side: usize| (0.0..=2.0 * self.reach[side] + self.slack).contains(&by);
+                let from = from.map(|from| from[0]).filter(|&from| !is_just_past(minus(least, from), 0));
+                let to = to.map(|to| to[1]).filter(|&to| !is_just_past(minus(to, greatest), 1));
+                self.within(
+                    from.map_or(least, |from| self.on_this_turn(from)),
+                    to.map_or(greatest, |to| self.on_this_turn(to)),
+                )
+            }
         };
         if inside.is_empty() {
             return Err(self.has_nothing(&format!("in {}..{}", from.unwrap_or(""), to.unwrap_or(""))));
