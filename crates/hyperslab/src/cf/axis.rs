@@ -296,7 +296,9 @@ fn without_jumps(longitudes: &Values) -> Result<Values> {
     let mut previous = f64::NAN;
     let follow = |position| {
         let degrees = longitudes.number(position).map_or(f64::NAN, Number::to_f64);
-        let is_jump = (previous - degrees).abs() > TURN / 2.0 && (previous - degrees).abs() != TURN;
+        let step = (previous - degrees).abs();
+        // Two alone that are a turn apart span the globe.
+        let is_jump = step > TURN / 2.0 && (step != TURN || longitudes.len() > 2);
         let degrees = if is_jump { degrees + TURN * ((previous - degrees) / TURN).round() } else { degrees };
         previous = if degrees.is_finite() { degrees } else { previous };
         degrees
