@@ -182,3 +182,23 @@ def test_objects_that_are_no_store_are_not_overwritten(tmp_path, s3):  # noqa: F
     with pytest.raises(FileExistsError):
         hs.convert(weather(tmp_path / "in.nc"), f"{s3.url}/a.zarr", storage=s3.storage, overwrite=True)
     assert list(objects(s3.folder).values()) == [b"mine"]
+
+
+@pytest.mark.parametrize("name", ["target.nc", "target.zarr"])
+def test_steps_on_another_map_are_not_appended(tmp_path, name):
+    def tile(day, meridian):
+        mapping = {
+            "grid_mapping_name": "transverse_mercator",
+            "longitude_of_central_meridian": meridian,
+            "scale_factor_at_central_meridian": np.float32(0.9996),
+        }
+        variables = {"v": (("time", "x"), [[1.0, 2]], {"grid_mapping": "crs"}), "crs": ((), 0, mapping)}
+        path = tmp_path / f"{day}.nc"
+        xr.Dataset(variables, {"time": [day], "x": [0.0, 30]}).to_netcdf(path, unlimited_dims="time")
+        return path
+
+    hs.convert(tile(0, 9.0), tmp_path / name)
+    hs.convert(tile(1, 9.0), tmp_path / name, append="time")
+    with pytest.raises(hs.Error, match="another map projection"):
+        hs.convert(tile(2, 15.0), tmp_path / name, append="time")
+    assert hs.open(tmp_path / name)["v"].shape == (2, 2)

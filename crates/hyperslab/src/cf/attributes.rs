@@ -23,6 +23,23 @@ pub fn is_float32(attribute: &Attribute) -> bool {
     attribute.values().is_some_and(|values| *values.dtype() == DataType::Float32)
 }
 
+/// Whether `theirs` has the grid mapping of `ours`: its name and each of its numbers. A `float32`
+/// equals the decimal that JSON makes of it.
+pub fn is_same_map(ours: &Attributes, theirs: &Attributes) -> bool {
+    let agrees = |name: &str, a: &Attribute| {
+        let Some(b) = theirs.get(name).ok().flatten() else { return false };
+        let is_single = is_float32(a) || is_float32(b);
+        let rounded =
+            |number: Number| if is_single { f64::from(number.to_f64() as f32) } else { number.to_f64() };
+        let [a, b] = [a, b].map(|side| numbers(side).unwrap_or_default().into_iter().map(rounded));
+        a.len() == b.len() && a.zip(b).all(|(a, b)| a == b || a.is_nan() && b.is_nan())
+    };
+    let mut parameters = (ours.iter().filter_map(|(name, value)| Some((name, value.ok()?))))
+        .filter(|(name, value)| !name.starts_with('_') && value.text().is_none());
+    text(ours, "grid_mapping_name") == text(theirs, "grid_mapping_name")
+        && parameters.all(|(name, value)| agrees(name, value))
+}
+
 /// A number as text, perhaps with the suffix that CDL gives its type.
 pub fn parse_number(text: &str) -> Option<Number> {
     let parse = |text: &str| {

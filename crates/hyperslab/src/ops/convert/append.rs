@@ -40,6 +40,16 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, stream: Stream
             return Err(array.named(error!(Invalid, "the source has no new steps for it")));
         }
     }
+    for (view, array) in &fixed {
+        let ours = array.attributes()?;
+        if ours.get("grid_mapping_name")?.is_some()
+            && !attributes::is_same_map(&ours, &view.array.attributes()?)
+        {
+            return Err(
+                array.named(error!(Invalid, "the grids differ: the source has another map projection"))
+            );
+        }
+    }
     fixed.retain(|(view, _)| grid.contains(view.array.path()));
     check_grid(fixed, stream).map_err(refusal)?;
     for transfer in &transfers {

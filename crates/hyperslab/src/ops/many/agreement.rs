@@ -62,13 +62,7 @@ impl Reference {
             return Ok(false);
         }
         if self.attributes.get("grid_mapping_name")?.is_some() {
-            let theirs = other.attributes()?;
-            let is_parameter =
-                |name| name == "grid_mapping_name" || attributes::text(&self.attributes, name).is_none();
-            let names = self.attributes.iter().map(|(name, _)| name).filter(|name| !name.starts_with('_'));
-            return Ok(names
-                .into_iter()
-                .all(|name| !is_parameter(name) || has_same(&self.attributes, &theirs, name)));
+            return Ok(attributes::is_same_map(&self.attributes, &other.attributes()?));
         }
         if is_identical(&self.stored, &other.read_values(&Selection::all())?)
             && (self.is_plain || is_alike((&self.array, &self.attributes), (other, &other.attributes()?)))
