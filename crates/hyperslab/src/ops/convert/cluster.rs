@@ -63,7 +63,10 @@ impl Tasks {
         })?;
         let ends = |stage: Stage| {
             let count = |(_, flow): &(_, Flow)| pass(flow, stage).map_or(0, |pass| pass.blocks.len());
-            let add = |sum: &mut u64, count| Some(*sum = sum.saturating_add(count)).map(|()| *sum);
+            let add = |sum: &mut u64, count| {
+                *sum = sum.saturating_add(count);
+                Some(*sum)
+            };
             (stage, conversion.jobs.iter().map(count).scan(0, add).collect())
         };
         let all = [Stage::Spill, Stage::Write, Stage::CheckSpill, Stage::CheckWrite];

@@ -139,7 +139,10 @@ impl<'a> Disk<'a> {
     /// Frees space to which nothing points any more.
     pub fn release(self, extents: impl IntoIterator<Item = Extent>) {
         // Space that cannot be recorded as free is merely lost.
-        _ = self.with_state(|state| Ok(extents.into_iter().for_each(|extent| state.space.release(extent))));
+        _ = self.with_state(|state| {
+            extents.into_iter().for_each(|extent| state.space.release(extent));
+            Ok(())
+        });
         self.file.changed();
     }
 

@@ -144,7 +144,7 @@ mod tests {
                 };
                 let address = space.take(len, placement, u64::MAX).unwrap();
                 prop_assert!(page > 1 || placement.first_fit(address, len, 512) == address);
-                prop_assert!(address % page == 0 || address % page + len <= page);
+                prop_assert!(address.is_multiple_of(page) || address % page + len <= page);
                 prop_assert!(address >= 48 && address + len <= space.end());
                 let apart = |other: &Extent| address + len <= other.address || other.address + other.len <= address;
                 prop_assert!(used.iter().all(apart));
