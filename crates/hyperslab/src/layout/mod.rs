@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 pub use encoding::{Body, Encoding, Order, Shard};
 pub use grid::{Chunk, ChunkCoords, ChunkIndex, Edges, Grid};
-pub use mosaic::{Comb, Mosaic, Piece, PieceSource, Pieces, Transform};
+pub use mosaic::{Comb, Mosaic, Piece, Pieces, Transform};
 pub use repr::{ByteOrder, Convert, Repr};
 pub use sink::{ChunkSink, InPlaceSink, Sink};
 

@@ -117,11 +117,4 @@ impl Selection {
     pub fn block(block: Block) -> Self {
         Self(Form::Block(block))
     }
-
-    /// The box of `counts` elements that starts at `origin`.
-    pub(crate) fn window(origin: &[u64], counts: &[u64]) -> Self {
-        let position = |value: u64| i64::try_from(value).unwrap_or(i64::MAX);
-        let range = |(&start, &count): (&u64, &u64)| position(start)..position(start.saturating_add(count));
-        Self::new(origin.iter().zip(counts).map(range).map(Index::from))
-    }
 }

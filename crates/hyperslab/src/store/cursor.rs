@@ -12,16 +12,18 @@ pub struct Cursor<'a> {
 }
 
 macro_rules! integers {
-    ($($type:ty: $little:ident $big:ident),+) => {$(
+    ($($type:ty: $little:ident $($big:ident)?),+) => {$(
         #[inline]
         pub fn $little(&mut self) -> Result<$type> {
             self.array().map(<$type>::from_le_bytes)
         }
 
-        #[inline]
-        pub fn $big(&mut self) -> Result<$type> {
-            self.array().map(<$type>::from_be_bytes)
-        }
+        $(
+            #[inline]
+            pub fn $big(&mut self) -> Result<$type> {
+                self.array().map(<$type>::from_be_bytes)
+            }
+        )?
     )+};
 }
 
@@ -70,7 +72,7 @@ impl<'a> Cursor<'a> {
         self.array().map(u8::from_le_bytes)
     }
 
-    integers!(u16: u16_le u16_be, u32: u32_le u32_be, u64: u64_le u64_be);
+    integers!(u16: u16_le u16_be, u32: u32_le u32_be, u64: u64_le);
 
     #[cold]
     fn too_short(&self, len: usize) -> crate::Error {
