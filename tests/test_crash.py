@@ -62,12 +62,12 @@ def test_chunk_indexes(tmp_path, index, written):
     indexed(tmp_path / "a.h5", index, written, compression="gzip")
     update = """
         a = ds["a"]
-        a[:8:7, ::4] = -np.pi
-        a[14:18, :10] = -np.e
+        a[:8:7, 4::15] = -np.pi
+        a[14:18, :4] = -np.e
     """
     if None in INDEXES[index][3]:
         update += (
-            f"    a.write_block(np.full((2, 9), np.e), offset={[0 if n else 200 for n in INDEXES[index][3]]})"
+            f"    a.write_block(np.full((2, 5), np.e), offset={[0 if n else 92 for n in INDEXES[index][3]]})"
         )
     assert replay(tmp_path / "a.h5", update)["a"][7, 4] == -np.pi
 

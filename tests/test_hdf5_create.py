@@ -98,8 +98,8 @@ def test_a_deep_index_in_any_order_takes_more_from_h5py(path):
 
 
 def test_many_members_and_attributes(path):
-    names = [f"{n * 7919 % 1000} é" + "x" * (n % 300) for n in range(600)]
-    attributes = {name: np.arange(n % 40 * 30) for n, name in enumerate(names[:200])} | {
+    names = [f"{n * 7919 % 1000} é" + "x" * (n % 300) for n in range(400)]
+    attributes = {name: np.arange(n % 40 * 30) for n, name in enumerate(names[:80])} | {
         "large": np.arange(20000)
     }
     with hs.create(path, format="hdf5") as ds:

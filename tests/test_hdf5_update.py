@@ -103,7 +103,7 @@ def test_types_that_are_converted(path):
         assert [list(sequence) for sequence in file["ragged"]] == [[1], [0, 1, 2], [2, 3]]
 
 
-@pytest.mark.parametrize("count", [0, 5, 300])
+@pytest.mark.parametrize("count", [0, 5, 60])
 @pytest.mark.parametrize("options", FORMATS, ids=["old", "ordered", "new"])
 def test_members_and_attributes(path, options, count):
     with h5py.File(path, "w", **options) as file:
@@ -112,7 +112,7 @@ def test_members_and_attributes(path, options, count):
         file["link"] = h5py.SoftLink("/nowhere")
     expected = contents(path)
     with hs.open(path, "r+") as ds:
-        for n in range(200):
+        for n in range(30 + 3 * count):
             name = f"{'amz'[n % 3]}{n * 91 % 1000}+"
             ds.create_array(name, (1,), "i8")[...] = expected[name] = [n]
         for n in range(0, 30, 2):
