@@ -139,15 +139,25 @@ def links_in_a_loop(path):
         file["t"], file["u"] = h5py.SoftLink("/u"), h5py.SoftLink("/t")
 
 
-@refused_with("more than 16 deep")
-def virtual_arrays_that_double_at_each_level(path):
+def write_virtual_levels(path, levels, pieces):
+    """Each level is made of the next one, `pieces` times over."""
     with h5py.File(path, "w") as file:
-        file["z40"] = np.arange(2)
-        for level in reversed(range(40)):
+        file[f"z{levels}"] = np.arange(2)
+        for level in reversed(range(levels)):
             layout = h5py.VirtualLayout((2,), "i8")
-            for _ in range(2):
+            for _ in range(pieces):
                 layout[:] = h5py.VirtualSource(".", f"z{level + 1:02}", (2,))
             file.create_virtual_dataset(f"z{level:02}", layout)
+
+
+@refused_with("more than 16 deep")
+def nested_virtual_arrays(path):
+    write_virtual_levels(path, 40, 2)
+
+
+@refused_with("more than 4194304 pieces")
+def virtual_arrays_that_multiply(path):
+    write_virtual_levels(path, 14, 8)
 
 
 @refused_with("256")

@@ -31,6 +31,8 @@ pub const MAX_INLINE_BYTES: usize = 4 << 20;
 pub const MAX_GROUP_DEPTH: usize = 256;
 /// The deepest nesting of virtual arrays that read from each other.
 pub const MAX_MOSAIC_DEPTH: usize = 16;
+/// The largest product of the pieces that one read touches at each level of such nesting.
+pub const MAX_NESTED_PIECES: u64 = 1 << 22;
 /// The most redirects that one request follows.
 pub const MAX_REDIRECTS: usize = 10;
 /// The largest file that is held in memory because its server ignores Range.

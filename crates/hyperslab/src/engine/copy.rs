@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::fetch::fetch_each;
-use super::mosaic::{open_piece, touched_pieces};
+use super::mosaic::{Nesting, open_piece, touched_pieces};
 use super::stored_fill;
 use crate::Result;
 use crate::layout::{Body, ChunkCoords, Edges, Encoding, Layout, Mosaic, Repr, Sink, Stored};
@@ -25,7 +25,7 @@ pub fn copy_stored(
     };
     let lengths: Vec<u64> = grid.0.iter().map(|edges| edges.extent(0).1).collect();
     let mut finder = Finder { to, grid: &grid.0, lengths: &lengths, encoding, is_blank, found: Vec::new() };
-    if !finder.find(from, start, extent, 0)? {
+    if !finder.find(from, start, extent, Nesting::default())? {
         return Ok(false);
     }
     let chunk_bytes = lengths.iter().copied().fold(to.element_size() as u64, u64::saturating_mul);
@@ -52,9 +52,9 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn find(&mut self, from: &Stored, start: &[u64], extent: &Extent, depth: usize) -> Result<bool> {
+    fn find(&mut self, from: &Stored, start: &[u64], extent: &Extent, nesting: Nesting) -> Result<bool> {
         let (grid, index, encoding) = match &from.layout {
-            Layout::Mosaic(mosaic) => return self.find_in_pieces(&**mosaic, start, extent, depth),
+            Layout::Mosaic(mosaic) => return self.find_in_pieces(&**mosaic, start, extent, nesting),
             Layout::Chunks { grid, index, encoding } => (grid, index, encoding),
         };
         let is_whole = |axis: usize| {
@@ -103,11 +103,11 @@ impl Finder<'_> {
         mosaic: &dyn Mosaic,
         start: &[u64],
         extent: &Extent,
-        depth: usize,
+        nesting: Nesting,
     ) -> Result<bool> {
         let bounds: Vec<_> =
             start.iter().zip(&extent.counts).map(|(&start, count)| start..start + count).collect();
-        let pieces = touched_pieces(mosaic, &bounds, depth)?;
+        let (pieces, nesting) = touched_pieces(mosaic, &bounds, nesting)?;
         if !pieces.tiled {
             return Ok(false);
         }
@@ -131,7 +131,7 @@ impl Finder<'_> {
             let Some(source) = open_piece(piece).map_err(|error| error.at(&piece.name))? else {
                 return Ok(false);
             };
-            if !self.find(&source, &inner, &part, depth + 1)? {
+            if !self.find(&source, &inner, &part, nesting)? {
                 return Ok(false);
             }
         }

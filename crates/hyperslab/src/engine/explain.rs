@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::chunks::REMOTE_BATCH;
 use super::fetch::plan_reads;
-use super::mosaic::{open_piece, touched_pieces};
+use super::mosaic::{Nesting, open_piece, touched_pieces};
 use super::plain::{LOCAL_TILE, REMOTE_TILE, reads_in_place};
 use super::shard::load_tables;
 use crate::Result;
@@ -54,7 +54,7 @@ impl Plan {
 
 pub fn explain(stored: &Stored, region: &Region, cache: &Cache) -> Result<Plan> {
     let mut counter = Counter { plan: Plan::default(), cache, size: 0, ends: Vec::new(), reads: Vec::new() };
-    counter.array(stored, &Part::of(region)?, 0)?;
+    counter.array(stored, &Part::of(region)?, Nesting::default())?;
     Ok(counter.plan)
 }
 
@@ -69,15 +69,16 @@ struct Counter<'a> {
 }
 
 impl Counter<'_> {
-    fn array(&mut self, stored: &Stored, part: &Part, depth: usize) -> Result<()> {
+    fn array(&mut self, stored: &Stored, part: &Part, nesting: Nesting) -> Result<()> {
         match &stored.layout {
             _ if part.is_empty() => {}
             Layout::Mosaic(mosaic) => {
-                for piece in touched_pieces(&**mosaic, &part.bounds(), depth)?.list {
+                let (pieces, nesting) = touched_pieces(&**mosaic, &part.bounds(), nesting)?;
+                for piece in pieces.list {
                     let Some(source) = open_piece(&piece)? else { continue };
                     let share =
                         part.through(&vec![0; stored.shape.len()], &piece.place, &piece.from, &source.shape);
-                    self.array(&source, &share, depth + 1)?;
+                    self.array(&source, &share, nesting)?;
                 }
             }
             Layout::Chunks { grid, index, encoding } => {

@@ -22,7 +22,7 @@ pub use copy::copy_stored;
 pub use explain::{Plan, explain};
 pub use items::join as join_items;
 pub use margin::clear_margins;
-pub use mosaic::{open_piece, touched_pieces};
+pub use mosaic::{Nesting, open_piece, touched_pieces};
 pub use read::{read_into, read_values, read_whole};
 pub use write::write;
 

@@ -7,15 +7,16 @@ use super::stored_fill;
 use crate::Result;
 use crate::kernel::{Form, Window};
 use crate::layout::{Comb, Edges, Grid, Mosaic, Piece, Pieces, Stored};
-use crate::limits::MAX_MOSAIC_DEPTH;
+use crate::limits::{MAX_MOSAIC_DEPTH, MAX_NESTED_PIECES};
 use crate::model::Values;
 use crate::runtime::{self, lock};
 
 pub fn read(stored: &Stored, mosaic: &dyn Mosaic, mut window: Window, reading: Reading) -> Result<()> {
-    let Pieces { list, tiled, remote } = touched_pieces(mosaic, &window.part().bounds(), reading.depth)?;
+    let (Pieces { list, tiled, remote }, nesting) =
+        touched_pieces(mosaic, &window.part().bounds(), reading.nesting)?;
     let fill = stored.repr.load(&stored.dtype, &[], &stored_fill(stored)?)?;
     let fill = fill.elements_on(&mut lock(reading.heap)).into_owned();
-    let reader = Reader { stored, fill: &fill, reading: Reading { depth: reading.depth + 1, ..reading } };
+    let reader = Reader { stored, fill: &fill, reading: Reading { nesting, ..reading } };
 
     let Some((axis, in_order)) = side_by_side(&list) else {
         window.reborrow().dense_strip().fill(&fill);
@@ -41,10 +42,23 @@ pub fn read(stored: &Stored, mosaic: &dyn Mosaic, mut window: Window, reading: R
     }
 }
 
-/// The pieces that reach into `bounds`.
-pub fn touched_pieces(mosaic: &dyn Mosaic, bounds: &[Range<u64>], depth: usize) -> Result<Pieces> {
+/// The mosaics that lie above an array in one read.
+#[derive(Clone, Copy, Default)]
+pub struct Nesting {
+    depth: usize,
+    /// The product of their counts of pieces. Pieces may share a source, so the work can grow so
+    /// much in a file of a few kilobytes.
+    pieces: u64,
+}
+
+/// The pieces that reach into `bounds`, and the nesting of their sources.
+pub fn touched_pieces(
+    mosaic: &dyn Mosaic,
+    bounds: &[Range<u64>],
+    above: Nesting,
+) -> Result<(Pieces, Nesting)> {
     ensure!(
-        depth < MAX_MOSAIC_DEPTH,
+        above.depth < MAX_MOSAIC_DEPTH,
         Limit,
         "virtual arrays read from each other more than {MAX_MOSAIC_DEPTH} deep"
     );
@@ -53,7 +67,13 @@ pub fn touched_pieces(mosaic: &dyn Mosaic, bounds: &[Range<u64>], depth: usize) 
         comb.len() > 0 && comb.start < bounds.end && comb.nth(comb.len() - 1) >= bounds.start
     };
     pieces.list.retain(|piece| piece.place.iter().zip(bounds).all(overlaps));
-    Ok(pieces)
+    let product = above.pieces.max(1).saturating_mul(pieces.list.len() as u64);
+    ensure!(
+        product <= MAX_NESTED_PIECES.max(above.pieces) || above.depth == 0,
+        Limit,
+        "virtual arrays that read from each other multiply to more than {MAX_NESTED_PIECES} pieces"
+    );
+    Ok((pieces, Nesting { depth: above.depth + 1, pieces: product }))
 }
 
 /// Opens the array behind a piece.
@@ -117,7 +137,7 @@ impl Reader<'_> {
             return read_window(source, window, self.reading);
         }
         let region = window.part().region();
-        let values = read_nested(source, &region, self.reading.cache, self.reading.depth)?;
+        let values = read_nested(source, &region, self.reading.cache, self.reading.nesting)?;
         let values: Values = piece
             .transform
             .as_ref()

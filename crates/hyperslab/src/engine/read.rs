@@ -2,7 +2,8 @@
 
 use std::sync::Mutex;
 
-use super::{chunks, mosaic};
+use super::chunks;
+use super::mosaic::{self, Nesting};
 use crate::kernel::Window;
 use crate::layout::{Layout, Repr, Stored};
 use crate::model::{Buffer, Region, Values, byte_count};
@@ -15,13 +16,12 @@ pub struct Reading<'a> {
     pub cache: &'a Cache,
     /// The contents of the result's variable-length elements.
     pub heap: &'a Mutex<Vec<u8>>,
-    /// How many mosaics lie above.
-    pub depth: usize,
+    pub nesting: Nesting,
 }
 
 /// Reads a region into new memory.
 pub fn read_values(stored: &Stored, region: &Region, cache: &Cache) -> Result<Values> {
-    with_fresh_tables(cache, || read_nested(stored, region, cache, 0))
+    with_fresh_tables(cache, || read_nested(stored, region, cache, Nesting::default()))
 }
 
 /// Reads all of a small array that describes others, past the cache.
@@ -39,7 +39,7 @@ pub fn read_into(stored: &Stored, region: &Region, cache: &Cache, out: &mut [u8]
     }
     with_fresh_tables(cache, || {
         let window = Window::new(out, stored.dtype.size(), region)?;
-        read_window(stored, window, Reading { cache, heap: &Mutex::default(), depth: 0 })
+        read_window(stored, window, Reading { cache, heap: &Mutex::default(), nesting: Nesting::default() })
     })
 }
 
@@ -55,7 +55,7 @@ fn with_fresh_tables<T>(cache: &Cache, mut read: impl FnMut() -> Result<T>) -> R
     }
 }
 
-pub fn read_nested(stored: &Stored, region: &Region, cache: &Cache, depth: usize) -> Result<Values> {
+pub fn read_nested(stored: &Stored, region: &Region, cache: &Cache, nesting: Nesting) -> Result<Values> {
     let size = if needs_conversion(stored) { stored.element_size() } else { stored.dtype.size() };
     let mut elements = Buffer::zeroed(byte_count(&region.shape, size)?)?;
     let heap = Mutex::default();
@@ -63,7 +63,7 @@ pub fn read_nested(stored: &Stored, region: &Region, cache: &Cache, depth: usize
         read_window(
             stored,
             Window::new(&mut elements, size, region)?,
-            Reading { cache, heap: &heap, depth },
+            Reading { cache, heap: &heap, nesting },
         )?;
     }
     if needs_conversion(stored) {

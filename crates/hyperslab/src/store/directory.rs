@@ -44,7 +44,7 @@ impl KeyStore for Directory {
         for entry in listing {
             let entry = entry?;
             let kind = entry.file_type()?;
-            let is_prefix = kind.is_dir() || kind.is_symlink() && entry.path().is_dir();
+            let is_prefix = kind.is_dir() || kind.is_symlink() && leads_to_another_folder(&entry.path());
             let name = entry.file_name().to_string_lossy().into_owned();
             if !name.starts_with(TEMPORARY_PREFIX) {
                 entries.push(Entry { name, is_prefix });
@@ -105,4 +105,11 @@ impl KeyStore for Directory {
         let sync = |folder: &Path| if folder.exists() { sync_directory(folder) } else { Ok(()) };
         runtime::map_waiting(folders.len(), |n| sync(folders[n])).map(drop)
     }
+}
+
+/// A link to a folder that it lies in would make the tree endless.
+fn leads_to_another_folder(link: &Path) -> bool {
+    let mut above = link.ancestors().skip(1).filter_map(|folder| folder.canonicalize().ok());
+    link.canonicalize()
+        .is_ok_and(|target| target.is_dir() && !above.any(|folder| folder.starts_with(&target)))
 }

@@ -1,7 +1,7 @@
 //! The smallest part of an array that is worth reading or writing on its own, and what it costs.
 
 use crate::Result;
-use crate::engine::{open_piece, touched_pieces};
+use crate::engine::{Nesting, open_piece, touched_pieces};
 use crate::layout::{Body, Layout, Order, Stored};
 use crate::model::{DataType, Description};
 
@@ -24,7 +24,7 @@ pub struct Grain {
 
 impl Grain {
     pub fn of_reads(stored: &Stored) -> Result<Self> {
-        Self::of_nested(stored, 0)
+        Self::of_nested(stored, Nesting::default())
     }
 
     /// A chunk is held once for each filter, and once more. A shard is put together from its chunks.
@@ -42,11 +42,11 @@ impl Grain {
         }
     }
 
-    fn of_nested(stored: &Stored, depth: usize) -> Result<Self> {
+    fn of_nested(stored: &Stored, nesting: Nesting) -> Result<Self> {
         let size = bytes_of(&stored.dtype).max(stored.element_size() as u64);
         let (grid, index, encoding) = match &stored.layout {
             Layout::Chunks { grid, index, encoding } => (grid, index, encoding),
-            Layout::Mosaic(_) => return Self::of_first_piece(stored, size, depth),
+            Layout::Mosaic(_) => return Self::of_first_piece(stored, size, nesting),
         };
         let (leaf, inner) = encoding.innermost();
         let outer = || grid.0.iter().map(|edges| edges.extent(0).1).collect();
@@ -63,14 +63,14 @@ impl Grain {
     }
 
     /// The pieces of a mosaic are taken to be like the first.
-    fn of_first_piece(stored: &Stored, size: u64, depth: usize) -> Result<Self> {
+    fn of_first_piece(stored: &Stored, size: u64, nesting: Nesting) -> Result<Self> {
         let Layout::Mosaic(mosaic) = &stored.layout else { unreachable!("the caller has looked") };
-        let pieces = touched_pieces(&**mosaic, &vec![0..1; stored.shape.len()], depth)?;
+        let (pieces, nesting) = touched_pieces(&**mosaic, &vec![0..1; stored.shape.len()], nesting)?;
         let first = pieces.list.first().filter(|piece| piece.from.len() == piece.place.len());
         let Some((piece, source)) = first.zip(first.map(open_piece).transpose()?.flatten()) else {
             return Ok(Self::plain(&stored.shape, &Order::C, size, pieces.remote));
         };
-        let mut grain = Self::of_nested(&source, depth + 1)?;
+        let mut grain = Self::of_nested(&source, nesting)?;
         for (length, place) in grain.lengths.iter_mut().zip(&piece.place) {
             *length = place.len().min(*length);
         }
