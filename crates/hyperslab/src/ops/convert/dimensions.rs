@@ -65,7 +65,20 @@ impl Dimensions {
                 if let Some(planned) = owner.map(|owner| &mut defined[owner]) {
                     (planned.length, planned.grows, planned.is_used) = (shape[axis], grows[axis], true);
                 }
-                names.push(stated.unwrap_or_else(|| inventor.name(axis, shape[axis], grows[axis], &names)));
+                let renamed =
+                    stated.as_ref().filter(|name| is_netcdf(format) && is_hidden(&defined, view, name, axis));
+                let renamed = renamed.map(|name| format!("{name}_{}", shape[axis]));
+                if let Some(name) = &renamed {
+                    let path = view.array.path();
+                    notes.push(format!(
+                        "{path}: a nearer dimension hides that of axis {axis}, so it is called {name:?}"
+                    ));
+                }
+                names.push(
+                    renamed
+                        .or(stated)
+                        .unwrap_or_else(|| inventor.name(axis, shape[axis], grows[axis], &names)),
+                );
             }
             not_first.extend(names.iter().skip(1).cloned());
             let is_named = format != Format::Hdf5 || stated.iter().any(Option::is_some);
@@ -127,6 +140,15 @@ fn owner_of(defined: &IndexMap<Key, Planned>, view: &View, name: &str, axis: usi
         let (number, _, planned) = defined.get_full(&(path[..slash.max(1)].to_owned(), name.to_owned()))?;
         (planned.source_length == length).then_some(number)
     })
+}
+
+/// Whether the nearest dimension of this name is not the one that the axis runs along.
+fn is_hidden(defined: &IndexMap<Key, Planned>, view: &View, name: &str, axis: usize) -> bool {
+    let path = view.array.path();
+    let defined_in =
+        |(slash, _): (usize, _)| defined.get(&(path[..slash.max(1)].to_owned(), name.to_owned()));
+    let nearest = path.rmatch_indices('/').find_map(defined_in);
+    nearest.is_some_and(|planned| planned.source_length != view.array.shape()[axis])
 }
 
 /// Names axes that have none, which netCDF and xarray need. Those of one length share a name.
