@@ -1,4 +1,23 @@
-//! Read and write any slice of netCDF, HDF5, HDF4 and Zarr arrays.
+//! Read and write any slice of netCDF, HDF5, HDF4 and Zarr arrays, on disk and over HTTP and S3.
+//!
+//! [`open`] and [`create`] give a [`Dataset`], which is a [`Group`] of [`Array`]s. A [`Selection`]
+//! says which elements to read or write. Calls block, and threads may share every handle.
+//!
+//! ```
+//! use hyperslab::{ArrayOptions, DataType, Selection};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("out.nc");
+//! let dataset = hyperslab::create(&path)?;
+//! let options = ArrayOptions::new().dims(["y", "x"]).compression("deflate:4");
+//! let array = dataset.create_array("t", &[2, 3], DataType::Float32, &options)?;
+//! array.write(&Selection::all(), &[1f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+//! dataset.close()?;
+//!
+//! let values = hyperslab::open(&path)?.array("t")?.read::<f32>(&"-1, ::-2".parse()?)?;
+//! assert_eq!((values.shape(), &values[..]), (&[2][..], &[6.0, 4.0][..]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #[macro_use]
 mod error;

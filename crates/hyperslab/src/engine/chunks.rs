@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 /// How many chunks are located together. Locally, batches also share the work among threads.
 const LOCAL_BATCH: u64 = 512;
+/// A read of more chunks than this is a large one, however small they are.
+const MANY_CHUNKS: u64 = 128;
 pub const REMOTE_BATCH: u64 = 16384;
 
 /// A chunk that the read touches, and its share of the result.
@@ -78,7 +80,8 @@ pub fn read(
         swap_in_place(&mut fill, word);
         fill
     };
-    let keep = Keep::choose(leaves, leaf_grid.as_ref().unwrap_or(grid), fill.len(), reading.cache.budget());
+    let in_all = leaves.saturating_mul(reading.nesting.arrays());
+    let keep = Keep::choose(in_all, leaf_grid.as_ref().unwrap_or(grid), fill.len(), reading.cache.budget());
     let reader = Reader { stored, index, reading, fill, word, keep };
 
     let (count, remote) = (cells.len(), index.is_remote());
@@ -99,6 +102,7 @@ impl Keep {
         match bytes.saturating_mul(count) {
             total if total > budget as u64 => Self::Never,
             total if total > budget as u64 / 8 && count > 1 => Self::WhenSeenBefore,
+            _ if count > MANY_CHUNKS => Self::WhenSeenBefore,
             _ => Self::Always,
         }
     }

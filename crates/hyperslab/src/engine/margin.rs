@@ -51,8 +51,10 @@ pub fn clear_margins(stored: &Stored, sink: &Sink, shape: &[u64]) -> Result<()> 
         match read_values(&grown, &region, &Cache::default()) {
             Ok(found) if holds_only(&found, &fill) => {}
             Ok(_) => write(&grown, sink, &region, &fill)?,
-            // A damaged chunk shows no old values, and may be about to be replaced.
-            Err(error) if error.kind() == ErrorKind::Corrupt => {}
+            // A damaged chunk shows no old values, and may be about to be replaced. Its neighbours may.
+            Err(error) if error.kind() == ErrorKind::Corrupt => {
+                boxes.extend(halve(&bounds, grid).into_iter().flatten());
+            }
             Err(error) => return Err(error),
         }
     }

@@ -8,7 +8,6 @@ use crate::Result;
 use crate::kernel::{Form, Window};
 use crate::layout::{Comb, Edges, Grid, Mosaic, Piece, Pieces, Stored};
 use crate::limits::{MAX_MOSAIC_DEPTH, MAX_NESTED_PIECES};
-use crate::model::Values;
 use crate::runtime::{self, lock};
 
 pub fn read(stored: &Stored, mosaic: &dyn Mosaic, mut window: Window, reading: Reading) -> Result<()> {
@@ -49,6 +48,13 @@ pub struct Nesting {
     /// The product of their counts of pieces. Pieces may share a source, so the work can grow so
     /// much in a file of a few kilobytes.
     pieces: u64,
+}
+
+impl Nesting {
+    /// About how many arrays the read touches.
+    pub fn arrays(self) -> u64 {
+        self.pieces.max(1)
+    }
 }
 
 /// The pieces that reach into `bounds`, and the nesting of their sources.
@@ -138,11 +144,10 @@ impl Reader<'_> {
         }
         let region = window.part().region();
         let values = read_nested(source, &region, self.reading.cache, self.reading.nesting)?;
-        let values: Values = piece
-            .transform
-            .as_ref()
-            .map_or(Ok(values.clone()), |transform| transform(values))?
-            .cast(dtype)?;
+        let values = match &piece.transform {
+            Some(transform) => transform(values)?.cast(dtype)?,
+            None => values.cast(dtype)?,
+        };
         assert_eq!(values.len() as u64, window.part().len(), "a transform keeps the number of elements");
         let elements = values.elements_on(&mut lock(self.reading.heap));
         window.dense_strip().gather(&elements, 0, Form::elements(1));

@@ -55,41 +55,49 @@ impl Strip<'_> {
             let element: [u8; N] = *source.first_chunk().expect("the walk stays inside the chunk");
             if SWAP { reversed(element) } else { element }
         };
-        self.for_each_row(N, |from, step, row| {
-            let source = &stored[from - origin..];
-            if row.len() == N {
-                row.copy_from_slice(&convert(source));
-            } else if step != N {
-                for (n, element) in row.as_chunks_mut().0.iter_mut().enumerate() {
-                    *element = convert(&source[n * step..]);
+        self.for_each_row(
+            N,
+            #[inline(always)]
+            |from, step, row| {
+                let source = &stored[from - origin..];
+                if row.len() == N {
+                    row.copy_from_slice(&convert(source));
+                } else if step != N {
+                    for (n, element) in row.as_chunks_mut().0.iter_mut().enumerate() {
+                        *element = convert(&source[n * step..]);
+                    }
+                } else if SWAP {
+                    copy_swapping(&source[..row.len()], row, N);
+                } else {
+                    row.copy_from_slice(&source[..row.len()]);
                 }
-            } else if SWAP {
-                copy_swapping(&source[..row.len()], row, N);
-            } else {
-                row.copy_from_slice(&source[..row.len()]);
-            }
-        });
+            },
+        );
     }
 
     fn gather_planes(&mut self, stored: &[u8], block: usize, swap: bool) {
         let size = self.size();
         let total = stored.len() / size;
-        self.for_each_row(1, |mut from, step, mut row| {
-            while !row.is_empty() {
-                let first = if from < block { 0 } else { from - from % block };
-                let plane_len = block.min(total - first);
-                let planes = &stored[first * size..][from - first..];
-                let left = first + plane_len - from;
-                let count = if step == 1 { left } else { left.div_ceil(step) };
-                let (here, rest) = row.split_at_mut(row.len().min(count * size));
-                if step == 1 && here.len() > size {
-                    unshuffle_run(planes, plane_len, size, swap, here);
-                } else {
-                    unshuffle_steps(planes, plane_len, step, size, swap, here);
+        self.for_each_row(
+            1,
+            #[inline(always)]
+            |mut from, step, mut row| {
+                while !row.is_empty() {
+                    let first = if from < block { 0 } else { from - from % block };
+                    let plane_len = block.min(total - first);
+                    let planes = &stored[first * size..][from - first..];
+                    let left = first + plane_len - from;
+                    let count = if step == 1 { left } else { left.div_ceil(step) };
+                    let (here, rest) = row.split_at_mut(row.len().min(count * size));
+                    if step == 1 && here.len() > size {
+                        unshuffle_run(planes, plane_len, size, swap, here);
+                    } else {
+                        unshuffle_steps(planes, plane_len, step, size, swap, here);
+                    }
+                    (from, row) = (from.saturating_add(count * step), rest);
                 }
-                (from, row) = (from.saturating_add(count * step), rest);
-            }
-        });
+            },
+        );
     }
 
     /// Sets every element to `element`.

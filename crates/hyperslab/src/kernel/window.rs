@@ -146,10 +146,14 @@ impl<'a> Strip<'a> {
             Loop::Steps { count, from, to: 1 } => (depth, count as usize, from as usize),
             _ => (self.walk.loops.len(), 1, unit),
         };
-        self.walk.for_each_start(depth, |from, to| {
-            // SAFETY: these are the strip's own elements, and each row is lent for one call.
-            visit(from as usize, step, unsafe { self.target.elements(to, count) });
-        });
+        self.walk.for_each_start(
+            depth,
+            #[inline(always)]
+            |from, to| {
+                // SAFETY: these are the strip's own elements, and each row is lent for one call.
+                visit(from as usize, step, unsafe { self.target.elements(to, count) });
+            },
+        );
     }
 }
 

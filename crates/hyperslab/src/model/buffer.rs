@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::Result;
 
-const HUGE_PAGE: usize = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 
 /// Zeroed bytes, aligned for every element type.
 #[derive(Default)]

@@ -52,8 +52,9 @@ impl ArrayNode for Repeated {
 
 /// The arrays of the files, side by side.
 struct Parts {
-    files: Arc<Files>,
     arrays: Vec<Option<Array>>,
+    /// After the arrays, so that it drops the last hold on each file.
+    files: Arc<Files>,
     lead: Array,
     axis: usize,
     shape: Vec<u64>,

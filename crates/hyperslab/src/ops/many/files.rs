@@ -74,6 +74,17 @@ impl Files {
     }
 }
 
+impl Drop for Files {
+    /// On one thread, freeing what was parsed of the files is a large part of a short job.
+    fn drop(&mut self) {
+        let files: Vec<_> = self.list.drain(..).map(|file| Mutex::new(Some(file))).collect();
+        _ = runtime::for_each(files.len(), |index| {
+            lock(&files[index]).take();
+            Ok(())
+        });
+    }
+}
+
 impl Container for Files {
     fn close(&self) -> Result<()> {
         self.list.iter().map(|file| file.dataset.close()).fold(Ok(()), Result::and)

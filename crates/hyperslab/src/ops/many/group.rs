@@ -14,11 +14,11 @@ use crate::model::{Attributes, Dimension};
 use crate::runtime::lock;
 
 struct JoinedGroup {
-    files: Arc<Files>,
     /// The group in the first file that has it.
     lead: Group,
     /// By the path from here.
     opened: Mutex<HashMap<String, Option<Node>>>,
+    files: Arc<Files>,
 }
 
 /// What is at `path` in any of the files.
