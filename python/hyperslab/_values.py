@@ -47,7 +47,7 @@ def _exact(value: Any, dtype: np.dtype[Any]) -> NDArray:
         return _records(value, dtype)
     if dtype.kind == "V" and isinstance(value, bytes):
         return np.array(np.void(value))
-    if isinstance(item := (dtype.metadata or {}).get("vlen"), np.dtype):
+    if dtype.metadata and isinstance(item := dtype.metadata.get("vlen"), np.dtype):
         return _sequences(value, dtype, item)
     if dtype.kind in "OSU":
         return np.asarray(value, object)
