@@ -143,7 +143,7 @@ def test_narrow_addresses(path):
 
 
 @pytest.mark.parametrize("libver", ["earliest", "latest"])
-@pytest.mark.parametrize("rounds", [(1, 100), (100, 1)], ids=["one session", "many sessions"])
+@pytest.mark.parametrize("rounds", [(1, 100), (100, 1)], ids=["opened once", "opened each time"])
 def test_space_is_reused(path, libver, rounds):
     rng = np.random.default_rng(0)
     with h5py.File(path, "w", libver=libver) as file:
