@@ -45,9 +45,8 @@ pub fn prepare(entrant: &str, source: &str) -> Result<Job> {
             Ok(array.store_array_subset(&array.subset_all(), numbers(&values))?)
         }),
         "rust-hdf5" => Box::new(move |target| {
-            let sizes = |lengths: &[u64]| lengths.iter().map(|&n| n as usize).collect::<Vec<_>>();
             let file = rust_hdf5::H5File::create(target)?;
-            let array = file.new_dataset::<f32>().shape(sizes(&shape)).chunk(&sizes(&chunks));
+            let array = file.new_dataset::<f32>().shape(&shape).chunk(&chunks);
             array.shuffle_deflate(DEFLATE_LEVEL as u32).create("t")?.write_raw(numbers(&values))?;
             Ok(file.close()?)
         }),
