@@ -9,7 +9,6 @@ import argparse
 import multiprocessing
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -75,19 +74,12 @@ def read_across(path: Path) -> object:
     return hyperslab.open_many(f"{path}/*.nc")["t"][:, 50]
 
 
-def rechunk(path: Path) -> None:
-    target, chunks = path.with_suffix(".zarr"), {"time": -1, "lat": 32, "lon": 32}
-    hyperslab.convert(path, target, chunks=chunks, max_memory="64MB", verify=True)
-    shutil.rmtree(target)
-
-
 JOBS: list[tuple[str, Callable[[Path, int], None], Job]] = [
     ("Read 123 MB whole", write_maps, read_whole),
     ("Read a series through 123 MB", write_maps, read_series),
     ("Read 25,000 chunks", write_chunks, read_whole),
     ("List 5,000 arrays", write_arrays, list_arrays),
     ("Read a series from 500 files", write_files, read_across),
-    ("Rechunk 123 MB in 64 MB, verified", write_maps, rechunk),
 ]
 
 
