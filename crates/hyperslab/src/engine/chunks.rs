@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::fetch::fetch_each;
 use super::read::Reading;
 use super::shard::{Table, load_tables};
-use super::{chunk_len, items, plain, stored_fill, swapped_word};
+use super::{chunk_len, items, plain, stored_fill};
 use crate::codec::{Arrangement, Scratch};
 use crate::kernel::{Cells, Form, Strip, Window, swap_in_place};
 use crate::layout::{Body, Chunk, ChunkCoords, ChunkIndex, Edges, Encoding, Grid, Order, Shard, Stored};
@@ -72,7 +72,7 @@ pub fn read(
     let cells = window.split(grid, &stored.shape);
     let leaves = leaves.unwrap_or(cells.len());
 
-    let word = swapped_word(stored);
+    let word = stored.repr.word();
     let fill = if let Body::Items(_) = leaf.body {
         Slot::push(&mut lock(reading.heap), &stored.fill).to_bytes().to_vec()
     } else {

@@ -1,7 +1,6 @@
 //! Writes into an array that is one chunk without filters.
 
 use super::plain::LOCAL_TILE;
-use super::swapped_word;
 use crate::Result;
 use crate::codec::Scratch;
 use crate::kernel::scatter;
@@ -24,7 +23,7 @@ pub fn write(
     else {
         bail!(Unsupported, "the array has no space of its own to write into");
     };
-    let (blob, size, word) = (chunk.blob, stored.element_size(), swapped_word(stored));
+    let (blob, size, word) = (chunk.blob, stored.element_size(), stored.repr.word());
     let (strides, len) = strides(&stored.shape, order, size)?;
     ensure!(blob.len()? >= len, Corrupt, "the array has {} bytes of space, and needs {len}", blob.len()?);
     let tiles = Tiles::new(&Walk::new(part, &strides), size, LOCAL_TILE);

@@ -27,13 +27,8 @@ pub use read::{read_into, read_values, read_whole};
 pub use write::write;
 
 use crate::Result;
-use crate::layout::{Repr, Stored};
+use crate::layout::Stored;
 use crate::limits::MAX_CHUNK_BYTES;
-
-/// The size of the words whose bytes the kernels reverse, so 1 for none.
-fn swapped_word(stored: &Stored) -> usize {
-    if let Repr::Swapped(word) = stored.repr { word } else { 1 }
-}
 
 /// The fill value as one stored element.
 pub fn stored_fill(stored: &Stored) -> Result<Vec<u8>> {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use super::chunks::REMOTE_BATCH;
 use super::fetch::fetch_each;
 use super::shard::{Table, TableShape, assemble};
-use super::{chunk_len, in_place, items, stored_fill, swapped_word};
+use super::{chunk_len, in_place, items, stored_fill};
 use crate::Result;
 use crate::codec::Scratch;
 use crate::kernel::{repeat, scatter};
@@ -132,7 +132,7 @@ impl Writer<'_> {
             None if self.stored.owns_contents() => self.stored.fill_elements(&mut chunk)?,
             None => repeat(&stored_fill(self.stored)?, &mut chunk),
         }
-        scatter(&Walk::new(part, &strides), self.elements, size, swapped_word(self.stored), &mut chunk, 0);
+        scatter(&Walk::new(part, &strides), self.elements, size, self.stored.repr.word(), &mut chunk, 0);
         Ok(chunk)
     }
 

@@ -16,7 +16,7 @@ use bytes::Bytes;
 pub use encoding::{Body, Encoding, Order, Shard};
 pub use grid::{Chunk, ChunkCoords, ChunkIndex, Edges, Grid};
 pub use mosaic::{Comb, Mosaic, Piece, Pieces, Transform};
-pub use repr::{ByteOrder, Convert, Repr};
+pub use repr::{ByteOrder, Convert, Repr, copy_words};
 pub use sink::{ChunkSink, InPlaceSink, Sink};
 
 use crate::Result;

@@ -60,7 +60,7 @@ impl Repr {
         let mut heap = Vec::new();
         match self {
             Self::Converted(convert) => convert.load(stored, &mut elements, &mut heap)?,
-            plain => plain.copy_words(stored, &mut elements),
+            plain => copy_words(plain.word(), stored, &mut elements),
         }
         Values::from_parts(dtype.clone(), shape, elements, heap)
     }
@@ -70,7 +70,7 @@ impl Repr {
         let mut stored = Buffer::zeroed(byte_count(values.shape(), self.stored_size(values.dtype()))?)?;
         match self {
             Self::Converted(convert) => convert.store(values.bytes(), values.heap(), &mut stored)?,
-            plain => plain.copy_words(values.bytes(), &mut stored),
+            plain => copy_words(plain.word(), values.bytes(), &mut stored),
         }
         Ok(stored)
     }
@@ -83,10 +83,16 @@ impl Repr {
         }
     }
 
-    fn copy_words(&self, from: &[u8], to: &mut [u8]) {
-        to.copy_from_slice(from);
-        if let Self::Swapped(word) = *self {
-            to.chunks_exact_mut(word).for_each(<[u8]>::reverse);
-        }
+    /// The size of the words whose bytes are reversed, so 1 for none.
+    pub fn word(&self) -> usize {
+        if let Self::Swapped(word) = *self { word } else { 1 }
+    }
+}
+
+/// Copies `from`, reversing each `word` bytes.
+pub fn copy_words(word: usize, from: &[u8], to: &mut [u8]) {
+    to.copy_from_slice(from);
+    if word > 1 {
+        to.chunks_exact_mut(word).for_each(<[u8]>::reverse);
     }
 }

@@ -9,7 +9,7 @@ use crate::format::hdf5::fields::until_nul;
 use crate::format::hdf5::file::File;
 use crate::format::hdf5::message::datatype::Padding;
 use crate::format::hdf5::write::{disk::Disk, elements};
-use crate::layout::Convert;
+use crate::layout::{Convert, copy_words};
 use crate::model::{DataType, Number};
 
 pub struct Converter {
@@ -100,13 +100,6 @@ impl Element {
         number
             .write(&self.dtype, out)
             .ok_or_else(|| error!(Unsupported, "{number} does not fit {}", self.dtype))
-    }
-}
-
-pub fn copy_words(word: usize, from: &[u8], to: &mut [u8]) {
-    to.copy_from_slice(from);
-    if word > 1 {
-        to.chunks_exact_mut(word).for_each(<[u8]>::reverse);
     }
 }
 

@@ -4,9 +4,10 @@ use super::datatype;
 use super::disk::Disk;
 use super::heap::global::Collector;
 use crate::Result;
-use crate::format::hdf5::element::convert::{copy_words, without_trailing};
+use crate::format::hdf5::element::convert::without_trailing;
 use crate::format::hdf5::element::{Convention, Element, Form, number};
 use crate::format::hdf5::message::datatype::Padding;
+use crate::layout::copy_words;
 use crate::model::{Number, Slot, Values, byte_count, zeroed_vec};
 
 /// Values in the form that [`datatype::encode`] gives their type.
