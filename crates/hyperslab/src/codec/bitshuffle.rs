@@ -2,10 +2,10 @@
 
 use super::block::{Block, size_field};
 use super::input::Input;
+use super::planes::{join_bits, shuffle, split_bits, unshuffle};
 use super::scratch::Scratch;
 use super::{Codec, room};
 use crate::Result;
-use crate::kernel::shuffle::{join_bits, shuffle, split_bits, unshuffle};
 
 /// Bit planes are whole bytes, so elements are taken in eights.
 pub const GROUP: usize = 8;

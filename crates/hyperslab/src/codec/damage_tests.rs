@@ -211,7 +211,7 @@ fn deferred_planes_unshuffle_to_the_elements() {
             Arrangement::Planes { block }
         );
         for (planes, out) in planes.chunks(block * 4).zip(out.chunks_mut(block * 4)) {
-            crate::kernel::shuffle::unshuffle(planes, 4, out);
+            crate::codec::planes::unshuffle(planes, 4, out);
         }
         assert_eq!(out, decoded);
         assert_eq!(pipeline.decode_deferring(&stored, 0, 2, &mut planes).unwrap(), Arrangement::Elements);

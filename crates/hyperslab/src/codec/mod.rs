@@ -31,6 +31,7 @@ mod packbits;
 mod pass_through;
 mod pcodec;
 mod pipeline;
+pub mod planes;
 mod resumable;
 mod run_length;
 mod scale_offset;

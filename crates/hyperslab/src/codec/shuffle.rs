@@ -1,8 +1,8 @@
 //! The shuffle filter of HDF5 and numcodecs: the whole chunk as byte planes.
 
+use super::planes::{shuffle, unshuffle};
 use super::{Codec, room};
 use crate::Result;
-use crate::kernel::shuffle::{shuffle, unshuffle};
 
 /// Bytes past the last whole element stay as they are.
 #[derive(Debug)]

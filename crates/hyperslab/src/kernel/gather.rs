@@ -1,10 +1,10 @@
 //! From a decoded chunk into the result: unshuffle, byte swap and selection in one pass.
 
 use super::scatter::repeat;
-use super::shuffle::unshuffle_run;
 use super::swap::{copy_swapping, reversed};
 use super::window::Strip;
 use crate::codec::Arrangement;
+use crate::codec::planes::unshuffle_run;
 
 /// How the bytes of a decoded chunk differ from those of the result.
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,6 @@
 
 mod gather;
 mod scatter;
-pub mod shuffle;
 mod swap;
 mod window;
 

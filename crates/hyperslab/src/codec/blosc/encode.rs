@@ -5,8 +5,8 @@ use super::{Blosc, BloscCompressor, BloscShuffle};
 use crate::Result;
 use crate::codec::bitshuffle::{GROUP, shuffle_bits};
 use crate::codec::block::{Block, size_field};
+use crate::codec::planes::shuffle;
 use crate::codec::scratch::Scratch;
-use crate::kernel::shuffle::shuffle;
 
 const KIB: usize = 1024;
 /// A smaller chunk is stored as it is.

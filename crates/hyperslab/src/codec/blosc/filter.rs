@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::codec::bitshuffle::{GROUP, unshuffle_bits};
-use crate::kernel::shuffle::unshuffle;
+use crate::codec::planes::unshuffle;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Filter {

@@ -12,7 +12,7 @@ use super::input::Input;
 use super::scratch::Scratch;
 use super::{Codec, room};
 use crate::Result;
-use crate::kernel::shuffle::{shuffle, unshuffle};
+use crate::codec::planes::{shuffle, unshuffle};
 
 const BIG_ENDIAN_OPTION: u32 = 16;
 const PREDICTOR_OPTION: u32 = 32;
