@@ -6,6 +6,7 @@ use half::f16;
 
 use super::bits::low_bits;
 use crate::Result;
+pub use crate::model::Number as Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NumberKind {
@@ -14,38 +15,13 @@ pub enum NumberKind {
     Float,
 }
 
-/// Any stored number, exactly.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Value {
-    Integer(i128),
-    Float(f64),
-}
-
 impl Value {
-    #[inline]
-    pub fn to_f64(self) -> f64 {
-        match self {
-            // The 64-bit conversion is one instruction, and the 128-bit one a call.
-            Self::Integer(value) => i64::try_from(value).map_or_else(|_| value as f64, |value| value as f64),
-            Self::Float(value) => value,
-        }
-    }
-
     /// Drops any fraction.
     #[inline]
-    pub fn to_integer(self) -> i128 {
+    pub(super) fn to_integer(self) -> i128 {
         match self {
             Self::Integer(value) => value,
             Self::Float(value) => value as i128,
-        }
-    }
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Integer(value) => write!(f, "{value}"),
-            Self::Float(value) => write!(f, "{value:?}"),
         }
     }
 }

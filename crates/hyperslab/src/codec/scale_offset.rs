@@ -103,7 +103,7 @@ impl Codec for ScaleOffset {
         let patterns = || decoded.chunks(number.width()).map(|element| number.load(element));
         let value = |pattern| (Some(pattern) != self.fill).then(|| number.value(pattern));
         let values = || patterns().filter_map(value);
-        let minimum = values().reduce(|a, b| if b < a { b } else { a }).unwrap_or(number.value(0));
+        let minimum = values().min_by_key(|value| value.to_integer()).unwrap_or(number.value(0));
         let largest = values().map(|value| Self::reduce(value, minimum)).max().unwrap_or(0);
         let needed = u64::BITS - largest.saturating_add(self.fill.is_some().into()).leading_zeros();
         let bits = needed.min(number.bits());

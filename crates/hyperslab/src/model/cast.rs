@@ -70,9 +70,13 @@ impl Number {
         Some(())
     }
 
+    #[inline]
     pub fn to_f64(self) -> f64 {
         match self {
-            Self::Integer(integer) => integer as f64,
+            // The 64-bit conversion is one instruction, and the 128-bit one a call.
+            Self::Integer(integer) => {
+                i64::try_from(integer).map_or_else(|_| integer as f64, |small| small as f64)
+            }
             Self::Float(float) => float,
         }
     }

@@ -26,4 +26,4 @@ pub use format::Format;
 pub use region::{Pick, Picks, Region};
 pub use selection::{Index, Selection};
 pub use spec::{ArrayOptions, ArraySpec, BloscInner, Compression, Description, default_chunks};
-pub use values::{Slot, Values, byte_count, element_count};
+pub use values::{Slot, Values, byte_count, element_count, without_trailing};

@@ -183,11 +183,7 @@ impl Values {
         let fixed = matches!(self.dtype, DataType::FixedBytes(_));
         let item = move |index| {
             let element = self.element(index);
-            if fixed {
-                &element[..element.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
-            } else {
-                Slot::read(element).contents(self.heap())
-            }
+            if fixed { without_trailing(0, element) } else { Slot::read(element).contents(self.heap()) }
         };
         (fixed || matches!(self.dtype, DataType::String | DataType::Bytes)).then(|| (0..self.len()).map(item))
     }
@@ -306,4 +302,9 @@ impl<T: Element> AsRef<[u8]> for Aligned<T> {
     fn as_ref(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0)
     }
+}
+
+/// Text without the padding at its end.
+pub fn without_trailing(padding: u8, text: &[u8]) -> &[u8] {
+    &text[..text.iter().rposition(|&byte| byte != padding).map_or(0, |last| last + 1)]
 }

@@ -9,7 +9,7 @@ use super::file::{File, Key};
 use super::tag;
 use super::vset::{Vdata, Vsets, class};
 use crate::Result;
-use crate::model::{Attribute, Attributes};
+use crate::model::{Attribute, Attributes, without_trailing};
 use crate::store::Cursor;
 
 /// Attributes that are being gathered. A later one replaces an earlier one of the same name.
@@ -81,9 +81,7 @@ impl Vdata {
 
 /// Text without the NULs that C programs leave at its end.
 pub fn text(stored: &[u8]) -> Attribute {
-    Attribute::from_text_bytes(
-        &stored[..stored.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)],
-    )
+    Attribute::from_text_bytes(without_trailing(0, stored))
 }
 
 /// The labels and descriptions of objects, by the key of the object.

@@ -12,6 +12,7 @@ use crate::Result;
 use crate::format::Container;
 use crate::layout::{Encoding, InPlaceSink, Layout, Order, Sink, Stored};
 use crate::model::Description;
+use crate::plan::strides;
 use crate::runtime::lock;
 use crate::store::{Blob, LocalFile, Source};
 
@@ -97,10 +98,8 @@ impl State {
         let is_in_header = span > 0 && slot.begin < self.placement.header_len;
         ensure!(!is_in_header, Corrupt, "its data starts at offset {}, inside the header", slot.begin);
         let order = if slot.has_records {
-            let inner = |axis| shape[axis..].iter().product::<u64>() * kind.size();
-            Order::Strided(
-                [self.placement.record_size].into_iter().chain((2..=shape.len()).map(inner)).collect(),
-            )
+            let (within_record, _) = strides(&shape[1..], &Order::C, kind.size() as usize)?;
+            Order::Strided([self.placement.record_size].into_iter().chain(within_record).collect())
         } else {
             Order::C
         };

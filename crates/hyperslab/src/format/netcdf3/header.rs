@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::Result;
 use crate::layout::{ByteOrder, Repr};
-use crate::model::{Attribute, Attributes, DataType, Values};
+use crate::model::{Attribute, Attributes, DataType, Values, without_trailing};
 
 pub const DIMENSION_LIST: u32 = 10;
 pub const VARIABLE_LIST: u32 = 11;
@@ -97,8 +97,7 @@ impl StoredAttribute {
             return self.values().map(Attribute::from);
         }
         // C programs often count the NUL that ends their text.
-        let end = self.bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-        Ok(Attribute::from_text_bytes(&self.bytes[..end]))
+        Ok(Attribute::from_text_bytes(without_trailing(0, &self.bytes)))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::format::hdf5::file::File;
 use crate::format::hdf5::message::datatype::Padding;
 use crate::format::hdf5::write::{disk::Disk, elements};
 use crate::layout::{Convert, copy_words};
-use crate::model::{DataType, Number};
+use crate::model::{DataType, Number, without_trailing};
 
 pub struct Converter {
     pub file: Arc<File>,
@@ -101,8 +101,4 @@ impl Element {
             .write(&self.dtype, out)
             .ok_or_else(|| error!(Unsupported, "{number} does not fit {}", self.dtype))
     }
-}
-
-pub fn without_trailing(padding: u8, text: &[u8]) -> &[u8] {
-    &text[..text.iter().rposition(|&byte| byte != padding).map_or(0, |last| last + 1)]
 }

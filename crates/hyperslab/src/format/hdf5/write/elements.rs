@@ -4,11 +4,10 @@ use super::datatype;
 use super::disk::Disk;
 use super::heap::global::Collector;
 use crate::Result;
-use crate::format::hdf5::element::convert::without_trailing;
 use crate::format::hdf5::element::{Convention, Element, Form, number};
 use crate::format::hdf5::message::datatype::Padding;
 use crate::layout::copy_words;
-use crate::model::{Number, Slot, Values, byte_count, zeroed_vec};
+use crate::model::{Number, Slot, Values, byte_count, without_trailing, zeroed_vec};
 
 /// Values in the form that [`datatype::encode`] gives their type.
 pub fn store_new(disk: Disk, values: &Values) -> Result<Vec<u8>> {
