@@ -2,16 +2,20 @@
 
 import io
 import os
+import re
 import struct
 import subprocess
 import sys
+from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from pyhdf.SD import SD, SDC
 
 import hyperslab as hs
+from confined import confined
 from hdf4_files import (
     CODES,
     COMPRESSED,
@@ -27,6 +31,7 @@ from hdf4_files import (
     sample,
     write,
 )
+from http_server import Rounds
 
 CODERS = {"rle": (1, 0), "huffman": (3, 2), "huffman-3": (3, 3), "deflate": (4, 6)}
 
@@ -124,24 +129,32 @@ def test_nbit(tmp_path, dtype, highest, bits, extend_sign, fill_ones):
     assert check(write(tmp_path / "a.hdf", sample((11, 13), dtype), prepare)).filters[0] == f"nbit:{bits}"
 
 
-@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
-@pytest.mark.parametrize("framing", ["none", "coded", "given up"])
-def test_szip_framing(tmp_path, dtype, framing):
-    """Neither pyhdf nor hrepack has szip, so the stream is made here, of blocks that hold plain samples."""
-    values = sample((6, 16), dtype)
-    plain, size = values.astype(">" + dtype).tobytes(), values.itemsize
-    samples = np.frombuffer(plain, "u1").reshape(-1, size).T if size > 2 else np.frombuffer(plain, "u1")
-    blocks = np.unpackbits(samples.ravel()).reshape(-1, 8 * (16 if size == 2 else 8))
-    stream = np.packbits(np.hstack([np.ones((len(blocks), 4 if size == 2 else 3), "u1"), blocks])).tobytes()
+def write_szip(path, values, framing="coded", coding=("nn", 16)):
+    """No packaged HDF4 has szip. So libaec codes the values as a chunk of HDF5, which gets HDF4's framing."""
+    stored = values.astype(values.dtype.newbyteorder(">"))
+    with h5py.File(io.BytesIO(), "w") as file:
+        coded = file.create_dataset(
+            "v", data=stored, chunks=values.shape, compression="szip", compression_opts=coding
+        ).id
+        options, per_block, bits, per_line = coded.get_create_plist().get_filter(0)[2]
+        skipped, chunk = coded.read_direct_chunk((0,) * values.ndim)
+    assert not skipped
+    stream = stored.tobytes() if framing == "given up" else chunk[4:]
     if framing != "none":
-        stream = plain if framing == "given up" else stream
+        options |= 1 << 16
         stream = struct.pack(">BI", framing == "given up", len(stream)) + stream + b"left over"
-    options = 128 + 16 + 4 + (0 if framing == "none" else 1 << 16)
-    elements = elements_of(write(tmp_path / "a.hdf", values, lambda array: array.setcompress(4, 1)))
+    elements = elements_of(write(path, values, lambda array: array.setcompress(4, 1)))
     key = next(key for key in elements if key[0] == 702 | SPECIAL)
-    elements[key] = elements[key][:12] + struct.pack(">HIIIBB", 5, values.size, 16, options, 8 * size, 8)
-    elements[COMPRESSED, 1] = stream
-    assert list(check(assemble(tmp_path / "szip.hdf", elements), values).filters) == ["szip"]
+    coder = struct.pack(">HIIIBB", 5, values.size, per_line, options, bits, per_block)
+    return assemble(path, elements | {key: elements[key][:12] + coder, (COMPRESSED, 1): stream})
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4", "f8"])
+@pytest.mark.parametrize("framing", ["none", "coded", "given up"])
+@pytest.mark.parametrize("coding", [("nn", 8), ("ec", 32)])
+def test_szip_from_libaec(tmp_path, dtype, framing, coding):
+    values = sample((30, 123), dtype)
+    assert list(check(write_szip(tmp_path / "a.hdf", values, framing, coding), values).filters) == ["szip"]
 
 
 def test_unlimited_data_sets_keep_their_own_lengths(tmp_path):
@@ -267,6 +280,61 @@ def test_a_long_stream_is_read_in_one_pass(tmp_path, coder):
         f"import {__name__} as t; t.read_long_stream(*sys.argv[1:])", path, tmp_path / "a.npy"
     )
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("dtype", "framing"), [("i2", "none"), ("f4", "coded"), ("f8", "coded"), ("f4", "given up")]
+)
+def test_a_long_szip_stream_is_read_in_two_passes(tmp_path, dtype, framing):
+    np.save(tmp_path / "a.npy", values := sample((777, 701), dtype))
+    path = write_szip(tmp_path / "a.hdf", values, framing)
+    done = without_cache(
+        f"import {__name__} as t; t.read_long_stream(*sys.argv[1:])", path, tmp_path / "a.npy"
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def growth_of_memory(path):
+    """The most bytes that reading three rows adds to the process."""
+
+    def peak():
+        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+
+    array, before = hs.open(path)["v"], peak()
+    for row in (len(array) - 1, 0, 2000):
+        assert (array[row] == row // 64).all()
+    return peak() - before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.parametrize("coder", ["szip", "rle", "deflate"])
+def test_a_stream_of_68_mb_is_not_held(tmp_path, coder):
+    values = (np.arange(4150, dtype="i4") // 64).repeat(4096).reshape(-1, 4096)
+    if coder == "szip":
+        write_szip(tmp_path / "a.hdf", values)
+    else:
+        write(tmp_path / "a.hdf", values, lambda array: array.setcompress(*CODERS[coder]))
+    assert confined(growth_of_memory, tmp_path / "a.hdf") < 24 << 20
+
+
+@pytest.mark.parametrize("cut", [3, 1000, -20])
+def test_a_long_szip_stream_that_is_cut_off(tmp_path, cut):
+    elements = elements_of(write_szip(tmp_path / "a.hdf", sample((500, 400), "i4")))
+    path = assemble(tmp_path / "bad.hdf", elements | {(COMPRESSED, 1): elements[COMPRESSED, 1][:cut]})
+    done = without_cache("import hyperslab; hyperslab.open(sys.argv[1])['v'][-1]", path)
+    assert "/v: data: szip" in done.stderr
+
+
+def test_a_long_chain_of_descriptors_takes_few_round_trips(web):
+    values = np.random.default_rng(0).integers(0, 1 << 15, (256, 30_000), "i2")
+    path = write(
+        web.folder / "a.hdf", values, lambda array: call("SDsetchunk", array._id, *chunking((1, 30_000), 4, 1))
+    )
+    web.alter = rounds = Rounds()
+    array = hs.open(f"{web.url}/{path.name}")["v"]
+    assert len(rounds.sizes) <= 8
+    assert sum(map(sum, rounds.sizes)) < 1.1 * path.stat().st_size
+    assert_array_equal(array[::50], values[::50])
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-1] + bytes([data[-1] ^ 1]), lambda data: data[:-2]])

@@ -3,7 +3,7 @@
 //! Bits are numbered as if the element were big-endian, whatever its real order.
 
 use super::bits::{BitReader, low_bits};
-use super::{Codec, Progress, Resumable, resumable};
+use super::{Codec, Opening, Progress, Resumable, resumable};
 use crate::Result;
 
 #[derive(Clone, Copy, Debug)]
@@ -51,8 +51,8 @@ impl Codec for BitField {
         resumable::fill(Decoder { field: *self, bit: 0 }, stored, out)
     }
 
-    fn resumable(&self) -> Option<Box<dyn Resumable>> {
-        Some(Box::new(Decoder { field: *self, bit: 0 }))
+    fn resumable(&self, _head: &[u8], _len: usize) -> Result<Option<Opening>> {
+        Ok(Some(Opening::new(Decoder { field: *self, bit: 0 }, 0)))
     }
 }
 

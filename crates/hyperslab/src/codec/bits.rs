@@ -21,6 +21,11 @@ impl<'a> BitReader<'a> {
         Self { bytes, position: 0 }
     }
 
+    /// The bits that were read.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
     /// Reads at most 64 bits.
     #[inline]
     pub fn read(&mut self, count: u32) -> Result<u64> {

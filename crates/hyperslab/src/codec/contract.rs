@@ -3,7 +3,7 @@
 
 use std::fmt::Debug;
 
-use super::Resumable;
+use super::Opening;
 use crate::{Error, Result};
 
 /// How the bytes of a decoded chunk lie.
@@ -64,9 +64,10 @@ pub trait Codec: Debug + Send + Sync {
         Ok((self.decode(stored, out)?, Arrangement::Elements))
     }
 
-    /// A decoder that can work through one long stream piece by piece.
-    fn resumable(&self) -> Option<Box<dyn Resumable>> {
-        None
+    /// How to work piece by piece through one long stream, which starts with `head` and decodes to
+    /// `len` bytes. `head` has 16 bytes, unless the stream is shorter.
+    fn resumable(&self, _head: &[u8], _len: usize) -> Result<Option<Opening>> {
+        Ok(None)
     }
 
     /// The same filter as numcodecs configures it, for those of HDF's filters that it has.

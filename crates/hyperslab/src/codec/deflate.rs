@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
 
 use super::inflater::Inflater;
-use super::{Codec, Resumable, overflow, stream};
+use super::{Codec, Opening, overflow, stream};
 use crate::Result;
 
 const DEFAULT_LEVEL: i32 = 6;
@@ -95,8 +95,8 @@ impl Codec for Deflate {
         Ok(())
     }
 
-    fn resumable(&self) -> Option<Box<dyn Resumable>> {
-        matches!(self.wrapper, Wrapper::Zlib).then(|| Box::new(Inflater::new()) as _)
+    fn resumable(&self, _head: &[u8], _len: usize) -> Result<Option<Opening>> {
+        Ok(matches!(self.wrapper, Wrapper::Zlib).then(Inflater::opening))
     }
 
     fn decoding_key(&self) -> String {

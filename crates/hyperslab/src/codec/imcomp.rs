@@ -1,13 +1,13 @@
 //! HDF4's IMCOMP coding of 8-bit images. Each square of 4 by 4 pixels has two colours, and one bit
 //! a pixel that chooses between them.
 
-use super::Codec;
 use super::input::Input;
+use super::{Codec, Opening};
 use crate::Result;
 
 const SIDE: usize = 4;
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Imcomp {
     width: usize,
 }
@@ -43,5 +43,12 @@ impl Codec for Imcomp {
             length += band.len();
         }
         Ok(length)
+    }
+
+    /// A band of four rows takes as many bytes as one row has.
+    fn resumable(&self, _head: &[u8], len: usize) -> Result<Option<Opening>> {
+        let (coding, width) = (*self, self.width);
+        let band = move |input: &[u8], out: &mut [u8]| coding.decode(input, out).map(|_| width);
+        Opening::by_units(len, width.saturating_mul(SIDE), width, band).map(Some)
     }
 }

@@ -3,7 +3,7 @@
 use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZError, MZFlush, MZStatus};
 
-use super::{Progress, Resumable};
+use super::{Opening, Progress, Resumable};
 use crate::Result;
 
 #[derive(Clone)]
@@ -13,8 +13,9 @@ pub struct Inflater {
 }
 
 impl Inflater {
-    pub fn new() -> Self {
-        Self { state: InflateState::new_boxed(DataFormat::Zlib), ended: false }
+    pub fn opening() -> Opening {
+        let inflater = Self { state: InflateState::new_boxed(DataFormat::Zlib), ended: false };
+        Opening::new(inflater, size_of::<InflateState>())
     }
 }
 

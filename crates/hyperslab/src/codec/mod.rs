@@ -66,7 +66,7 @@ pub use packbits::PackBits;
 pub use pass_through::PassThrough;
 pub use pcodec::Pcodec;
 pub use pipeline::Pipeline;
-pub use resumable::{Progress, Resumable};
+pub use resumable::{Opening, Progress, Resumable};
 pub use run_length::RunLength;
 pub use scale_offset::ScaleOffset;
 pub use scratch::Scratch;

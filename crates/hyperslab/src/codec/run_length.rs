@@ -1,7 +1,7 @@
 //! HDF4's two run-length codings. A control byte with its top bit set repeats the next byte, and
 //! any other is followed by plain bytes. The codings differ only in what they add to the count.
 
-use super::{Codec, Progress, Resumable, resumable};
+use super::{Codec, Opening, Progress, Resumable, resumable};
 use crate::Result;
 
 const REPEATS: u8 = 0x80;
@@ -32,8 +32,8 @@ impl Codec for RunLength {
         resumable::fill(self.decoder(), stored, out)
     }
 
-    fn resumable(&self) -> Option<Box<dyn Resumable>> {
-        Some(Box::new(self.decoder()))
+    fn resumable(&self, _head: &[u8], _len: usize) -> Result<Option<Opening>> {
+        Ok(Some(Opening::new(self.decoder(), 0)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! HDF4's skipping Huffman coding: an adaptive prefix code on semi-splayed trees. Bytes take the
 //! trees in turn, so that each byte of an element can have a code of its own.
 
-use super::{Codec, Progress, Resumable, resumable};
+use super::{Codec, Opening, Progress, Resumable, resumable};
 use crate::Result;
 use crate::limits::MAX_HUFFMAN_TREES;
 
@@ -35,8 +35,8 @@ impl Codec for SkippingHuffman {
         resumable::fill(self.decoder(), stored, out)
     }
 
-    fn resumable(&self) -> Option<Box<dyn Resumable>> {
-        Some(Box::new(self.decoder()))
+    fn resumable(&self, _head: &[u8], _len: usize) -> Result<Option<Opening>> {
+        Ok(Some(Opening::new(self.decoder(), self.trees * size_of::<Tree>())))
     }
 }
 

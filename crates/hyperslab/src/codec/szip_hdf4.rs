@@ -2,11 +2,14 @@
 //! given up, and the length of what follows.
 
 use super::input::Input;
-use super::{Codec, Szip, copy_into};
+use super::{Codec, Opening, Szip, copy_into};
 use crate::Result;
 
 const FRAMED_OPTION: u32 = 1 << 16;
 const NOT_CODED: u8 = 1;
+const FRAME_HEADER: u64 = 5;
+/// How many bytes that were not coded are copied at a time.
+const PLAIN_UNIT: usize = 4096;
 
 #[derive(Debug)]
 pub struct SzipHdf4 {
@@ -36,8 +39,27 @@ impl Codec for SzipHdf4 {
             return self.coder.decode(stored, out);
         }
         let mut input = Input(stored);
-        let (form, length) = (input.byte()?, input.size_be(4)?);
+        let (is_coded, length) = read_frame(&mut input)?;
         let contents = input.take(length)?;
-        if form == NOT_CODED { copy_into(contents, out) } else { self.coder.decode(contents, out) }
+        if is_coded { self.coder.decode(contents, out) } else { copy_into(contents, out) }
     }
+
+    fn resumable(&self, head: &[u8], len: usize) -> Result<Option<Opening>> {
+        if !self.framed {
+            return self.coder.resumable(head, len);
+        }
+        let (is_coded, length) = read_frame(&mut Input(head))?;
+        let copy = |input: &[u8], out: &mut [u8]| copy_into(Input(input).take(out.len())?, out);
+        let opening = match is_coded {
+            true => self.coder.resumable(&[], len)?,
+            false => Some(Opening::by_units(len, PLAIN_UNIT, PLAIN_UNIT, copy)?),
+        };
+        Ok(opening
+            .map(|opening| Opening { coded: Some(FRAME_HEADER..FRAME_HEADER + length as u64), ..opening }))
+    }
+}
+
+/// Whether what follows is coded, and its length.
+fn read_frame(input: &mut Input) -> Result<(bool, usize)> {
+    Ok((input.byte()? != NOT_CODED, input.size_be(4)?))
 }

@@ -10,7 +10,7 @@ use super::bits::{BitReader, BitWriter, low_bits};
 use super::block::size_field;
 use super::input::Input;
 use super::scratch::Scratch;
-use super::{Codec, room};
+use super::{Codec, Opening, room};
 use crate::Result;
 use crate::codec::planes::{shuffle, unshuffle};
 
@@ -49,7 +49,7 @@ impl Coding {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Szip {
     coding: Coding,
     line: usize,
@@ -104,18 +104,26 @@ impl Szip {
         Ok(())
     }
 
+    /// Room for the samples of a line and its padding.
+    fn samples(&self) -> Vec<u32> {
+        vec![0; self.line.next_multiple_of(self.coding.block)]
+    }
+
     fn decode_lines(&self, stream: &[u8], out: &mut [u8]) -> Result<()> {
-        let (mut reader, width) = (BitReader::new(stream), self.sample_width());
-        let mut samples = vec![0; self.line.next_multiple_of(self.coding.block)];
-        for line in out.chunks_mut(self.line * width) {
-            decode::line(self.coding, &mut reader, line.len() / width, &mut samples)?;
-            match (width, self.big_endian) {
-                (1, _) => store(&samples, line, |sample| [sample as u8]),
-                (2, false) => store(&samples, line, |sample| (sample as u16).to_le_bytes()),
-                (2, true) => store(&samples, line, |sample| (sample as u16).to_be_bytes()),
-                (_, false) => store(&samples, line, u32::to_le_bytes),
-                (_, true) => store(&samples, line, u32::to_be_bytes),
-            }
+        let (mut reader, mut samples) = (BitReader::new(stream), self.samples());
+        let mut lines = out.chunks_mut(self.line * self.sample_width());
+        lines.try_for_each(|line| self.decode_line(&mut reader, &mut samples, line))
+    }
+
+    fn decode_line(&self, reader: &mut BitReader, samples: &mut [u32], line: &mut [u8]) -> Result<()> {
+        let width = self.sample_width();
+        decode::line(self.coding, reader, line.len() / width, samples)?;
+        match (width, self.big_endian) {
+            (1, _) => store(samples, line, |sample| [sample as u8]),
+            (2, false) => store(samples, line, |sample| (sample as u16).to_le_bytes()),
+            (2, true) => store(samples, line, |sample| (sample as u16).to_be_bytes()),
+            (_, false) => store(samples, line, u32::to_le_bytes),
+            (_, true) => store(samples, line, u32::to_be_bytes),
         }
         Ok(())
     }
@@ -147,6 +155,25 @@ impl Codec for Szip {
             unshuffle(&planes, self.planes, out);
         }
         Ok(out.len())
+    }
+
+    fn resumable(&self, _head: &[u8], len: usize) -> Result<Option<Opening>> {
+        if self.sized || !len.is_multiple_of(self.planes * self.sample_width()) {
+            return Ok(None);
+        }
+        // Lines do not end at whole bytes.
+        let (coder, mut samples, mut used_bits) = (*self, self.samples(), 0);
+        // An encoder stores a block plainly where nothing else is shorter, so this is ample.
+        let (longest_code, heap) = (2 * samples.len() * self.sample_width() + 16, size_of_val(&samples[..]));
+        let line = move |input: &[u8], out: &mut [u8]| {
+            let mut reader = BitReader::new(input);
+            reader.read(used_bits)?;
+            coder.decode_line(&mut reader, &mut samples, out)?;
+            used_bits = (reader.position() % 8) as u32;
+            Ok((reader.position() / 8) as usize)
+        };
+        let opening = Opening::by_units(len, self.line * self.sample_width(), longest_code, line)?;
+        Ok(Some(Opening { planes: self.planes, state_size: opening.state_size + heap, ..opening }))
     }
 
     fn can_encode(&self) -> bool {

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use super::tag;
 use crate::Result;
 use crate::format::Input;
+use crate::runtime::cache_size;
 use crate::store::{Blob, Cursor, Origin, Source};
 
 const FIRST_BLOCK: u64 = 4;
@@ -19,6 +20,13 @@ const UNSET: u32 = u32::MAX;
 /// These two bits of a tag are `01` where the element is a header that says how it is stored.
 const SPECIAL_MASK: u16 = 0xc000;
 const SPECIAL: u16 = 0x4000;
+
+/// Blocks of descriptors that lie closer than this on average cost less to fetch with the bytes
+/// between them than one at a time: about that much arrives during a round trip.
+const DENSE_SPACING: u64 = 1 << 20;
+/// How many blocks show that a chain is dense, and will go on.
+const BLOCKS_BEFORE_AHEAD: u64 = 4;
+const MOST_AHEAD: u64 = 16 << 20;
 
 /// What identifies an element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -74,7 +82,11 @@ impl File {
     pub fn open(input: &Input) -> Result<Self> {
         let (mut descriptors, mut seen) = (Vec::new(), HashSet::new());
         let (mut block, mut room) = (FIRST_BLOCK, input.source.len()?);
+        let mut fetched_to = 0;
         while block != 0 {
+            if input.source.is_remote() && block >= fetched_to {
+                fetched_to = fetch_ahead(&input.source, block, seen.len() as u64)?;
+            }
             ensure!(seen.insert(block), Corrupt, "the chain of descriptors loops at offset {block}");
             block = read_block(&input.source, block, &mut room, &mut descriptors)
                 .map_err(|error| error.at(format_args!("the descriptors at offset {block}")))?;
@@ -133,6 +145,21 @@ impl File {
     pub fn list(&self, key: Key) -> Result<Vec<Key>> {
         self.parse(key, |cursor| (0..cursor.rest().len() / 4).map(|_| Key::parse(cursor)).collect())
     }
+}
+
+/// Each block says only where the next one is. The writer of a chunked file adds one every few
+/// chunks, so this fetches twice the distance that `count` blocks have covered, and says where that ends.
+fn fetch_ahead(source: &Source, block: u64, count: u64) -> Result<u64> {
+    if count < BLOCKS_BEFORE_AHEAD || block / count > DENSE_SPACING {
+        return Ok(block);
+    }
+    // The bytes wait in the cache, where they also serve the first reads of chunks.
+    let most = MOST_AHEAD.min(cache_size() as u64 / 4);
+    let len = (2 * block).min(most).min(source.len()?.saturating_sub(block));
+    if len > 0 {
+        source.metadata(block, len)?;
+    }
+    Ok(block + len)
 }
 
 /// Appends the descriptors of one block, and gives the offset of the next.

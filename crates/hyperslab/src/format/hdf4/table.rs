@@ -9,7 +9,7 @@ use super::array::{Contents, Parts};
 use super::file::{File, Key};
 use super::names::Names;
 use super::number::NumberType;
-use super::storage::{Columns, Storage, head};
+use super::storage::{Storage, head};
 use super::tag;
 use super::vset::{Vdata, VdataField};
 use crate::Result;
@@ -64,8 +64,7 @@ impl Vdata {
         if !self.is_by_field || self.fields.len() < 2 {
             return Ok(storage);
         }
-        let by_record = |blob| Columns::blob(blob, self.widths().collect(), self.records).map(Storage::Plain);
-        storage.into_blob()?.map_or(Ok(Storage::Unwritten), by_record)
+        storage.by_record(self.widths().collect(), self.records)
     }
 }
 

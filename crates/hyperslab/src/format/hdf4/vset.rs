@@ -1,6 +1,6 @@
 //! The headers of Vgroups and Vdata.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::file::{File, Key};
 use super::tag;
@@ -98,6 +98,14 @@ impl Vsets {
 
     pub fn first_of_class(&self, class: &str) -> Option<&Vgroup> {
         self.groups.values().find(|group| group.class == class)
+    }
+
+    /// The Vgroups of class `inner` that the first one of class `outer` lists, each once.
+    pub fn listed_by(&self, outer: &str, inner: &'static str) -> impl Iterator<Item = (Key, &Vgroup)> {
+        let (members, mut seen) =
+            (self.first_of_class(outer).map_or(&[][..], |all| &all.members), HashSet::new());
+        let groups = members.iter().filter_map(|&key| Some((key, self.group(key)?)));
+        groups.filter(move |(key, group)| group.class == inner && seen.insert(*key))
     }
 }
 

@@ -54,13 +54,10 @@ impl<'a> Survey<'a> {
 
     fn datasets(&mut self) {
         let Self { file, sets, .. } = *self;
-        for &key in sets.first_of_class(class::DATA_SETS).map_or(&[][..], |all| &all.members) {
-            let Some(group) = sets.group(key).filter(|group| group.class == class::DATA_SET) else {
-                continue;
-            };
+        for (key, group) in sets.listed_by(class::DATA_SETS, class::DATA_SET) {
             if (Dataset { file, sets, group }).is_empty_scale() {
                 self.empty_scales.push(key.reference);
-            } else if !self.by_key.contains_key(&key) {
+            } else {
                 let parts = [tag::DATA_GROUP, tag::OLD_DATA_GROUP, tag::DATA]
                     .map(|tag| first_of(&group.members, &[tag]));
                 self.add(
@@ -113,10 +110,8 @@ impl<'a> Survey<'a> {
 
     fn images(&mut self) -> Result<()> {
         let Self { file, sets, .. } = *self;
-        for &key in sets.first_of_class(class::IMAGES).map_or(&[][..], |all| &all.members) {
-            if let Some(group) = sets.group(key).filter(|group| group.class == class::IMAGE) {
-                self.image(key, Some(&group.name), group.members.clone());
-            }
+        for (key, group) in sets.listed_by(class::IMAGES, class::IMAGE) {
+            self.image(key, Some(&group.name), group.members.clone());
         }
         for descriptor in file.with_tag(tag::IMAGE_GROUP) {
             let members = file.list(descriptor.key)?;

@@ -110,7 +110,7 @@ impl Chunked {
     fn number(&self, coords: &[u64]) -> Option<u64> {
         let counts = self.shape.iter().zip(&self.chunk_shape).map(|(length, edge)| length.div_ceil(*edge));
         counts.zip(coords).try_fold(0u64, |number, (count, &coord)| {
-            (coord < count).then_some(number.checked_mul(count)? + coord)
+            number.checked_mul(count)?.checked_add(coord).filter(|_| coord < count)
         })
     }
 

@@ -8,15 +8,16 @@ mod coder;
 mod columns;
 mod linked;
 mod repeated;
+mod segments;
 mod stream;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use columns::Columns;
 pub use repeated::Repeated;
 
 use self::chunked::Chunked;
+use self::columns::Columns;
 use self::stream::Stream;
 use super::file::{Descriptor, File, Key};
 use super::tag;
@@ -107,11 +108,20 @@ impl Storage {
         }
     }
 
+    /// The records of a Vdata that is stored field by field, one after another.
+    pub fn by_record(self, widths: Vec<usize>, records: u64) -> Result<Self> {
+        let stored = match self {
+            Self::Coded { codec, coded, len } => Some(Stream::blob(codec, coded, len, widths.len())),
+            other => other.into_blob()?,
+        };
+        stored.map_or(Ok(Self::Unwritten), |stored| Columns::blob(stored, widths, records).map(Self::Plain))
+    }
+
     fn unchunked(self) -> Result<Option<Blob>> {
         match self {
             Self::Unwritten => Ok(None),
             Self::Plain(blob) => Ok(Some(blob)),
-            Self::Coded { codec, coded, len } => Ok(Some(Stream::blob(codec, coded, len))),
+            Self::Coded { codec, coded, len } => Ok(Some(Stream::blob(codec, coded, len, 1))),
             Self::Chunked(_) => bail!(Corrupt, "a part of a chunked element is itself chunked"),
         }
     }
