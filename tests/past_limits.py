@@ -2,6 +2,7 @@
 
 import json
 import struct
+import warnings
 from functools import reduce
 
 import h5py
@@ -10,6 +11,8 @@ import numpy as np
 from pyhdf.SD import SD, SDC
 
 import hyperslab as hs
+from eos_files import swath, write_5
+from hdf4_files import LINKED, RECORDS, SPECIAL, VDATA, assemble, vdata_header
 
 CASES = {}
 BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
@@ -174,3 +177,90 @@ def huffman_trees(path):
     array[:] = [1, 2, 3, 4]
     array.endaccess()
     file.end()
+
+
+@refused_with("more than 4194304 linked blocks")
+def linked_blocks(path):
+    """Blocks of one byte, none of which was written."""
+    elements = {
+        (VDATA, 2): vdata_header("t", np.zeros(5_000_000, [("a", "u1")])),
+        (RECORDS | SPECIAL, 2): struct.pack(">HIIIH", 1, 5_000_000, 1, 5_000_000, 3),
+        (LINKED, 3): bytes(2 + 2 * 5_000_000),
+    }
+    assemble(path, elements)
+
+
+@refused_with("more than 4194304 rows")
+def rows_of_image_chunks(path):
+    """The library swaps the sides of an image in the header of its chunks."""
+    axes = struct.pack(">6I", 0, 5_000_000, 1000, 0, 1, 1)
+    chunked = struct.pack(">HIB4I4HI", 5, 0, 0, 0, 5_000_000, 1000, 1, VDATA, 9, 1, 0, 2) + axes
+    elements = {
+        (300, 2): struct.pack(">2I6H", 5_000_000, 1, 0, 0, 1, 0, 0, 0),
+        (302 | SPECIAL, 2): chunked + struct.pack(">IB", 1, 0),
+        (306, 2): struct.pack(">4H", 300, 2, 302, 2),
+    }
+    assemble(path, elements)
+
+
+@refused_with("structure metadata passes 67108864 bytes")
+def eos_metadata_bytes(path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("HDFEOS INFORMATION/StructMetadata.0", (), f"S{(64 << 20) + 1}")
+
+
+@refused_with("more than 67108864 geolocated points")
+def eos_tie_points(path):
+    with h5py.File(write_5(path, "Swath", {"A": swath(20)}), "r+") as file:
+        del file["HDFEOS/SWATHS/A/Data Fields/coarse"]
+        fields = file["HDFEOS/SWATHS/A/Geolocation Fields"]
+        for name in ("Latitude", "Longitude"):
+            del fields[name]
+            fields.create_dataset(name, (8193, 8192), "f4")
+
+
+def write_mapping(file, place, name, source):
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_virtual(place, b".", name, source)
+    h5py.h5d.create(file.id, b"t", h5py.h5t.NATIVE_UINT8, place, properties)
+
+
+@refused_with("limit of 1048576 sources")
+def virtual_sources(path):
+    """The start of a long series, and its first source past the limit."""
+    with h5py.File(path, "w") as file:
+        file["z0"] = np.zeros(1, "u1")
+        for number in [*range(1, 1100), 1 << 20]:
+            file[f"z{number}"] = file["z0"]
+        place = h5py.h5s.create_simple((1,), (h5py.h5s.UNLIMITED,))
+        place.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), (1,), (1,))
+        write_mapping(file, place, b"z%b", h5py.h5s.create_simple((1,)))
+
+
+@refused_with("limit of 1048576 runs")
+def mapped_runs(path):
+    rows = (1 << 20) + 1
+    with h5py.File(path, "w") as file:
+        source = file.create_dataset("z", (rows + 2,), "u1").id.get_space()
+        place = h5py.h5s.create_simple((rows + 1, 2))
+        place.select_hyperslab((0, 0), (1, 1), block=(rows, 1))
+        place.select_hyperslab((rows, 0), (1, 1), block=(1, 2), op=h5py.h5s.SELECT_OR)
+        write_mapping(file, place, b"z", source)
+
+
+@refused_with("first 1024 folders")
+def folders_searched(path):
+    for number in range(1100):
+        (path / str(number)).mkdir(parents=True)
+
+
+@refused_with("fill value passes the limit of 16777216")
+def element_with_a_fill_value(path):
+    write_zarr2(path, shape=[1], chunks=[1], dtype="|S1000000000", fill_value="YQ==")
+
+
+def omissions(path):
+    """What references to a file leave out."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        hs.references(path)
+    return [str(warning.message) for warning in caught]

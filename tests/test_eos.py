@@ -2,91 +2,15 @@
 
 import h5py
 import numpy as np
-import pyhdf.V
-import pyhdf.VS  # noqa: F401
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from pyhdf.HDF import HC, HDF
-from pyhdf.SD import SD, SDC
 
 import hyperslab as hs
-from hdf4_files import CODES
+from eos_files import VALUES, scan, swath, write_2, write_5
 
 DEGREE = 1_000_000
 GRID_AXES = ("YDim", "XDim")
-
-
-def block(kind, name, lines):
-    return [f"{kind}={name}", *(f"\t{line}" for line in lines), f"END_{kind}={name}"]
-
-
-def objects(kind, items):
-    each = (block("OBJECT", f"{kind}_{number}", lines) for number, lines in enumerate(items, 1))
-    return block("GROUP", kind, [line for lines in each for line in lines])
-
-
-def metadata(kind, structures):
-    """A structure has lines of its own, and fields by kind and name: their axes and their values."""
-    lines = []
-    for number, (name, (own, fields)) in enumerate(structures.items(), 1):
-        inner = [f'{kind}Name="{name}"', *own]
-        for group, members in fields.items():
-            lists = {field: '","'.join(axes) for field, (axes, _) in members.items()}
-            inner += objects(group, [[f'{group}Name="{k}"', f'DimList=("{v}")'] for k, v in lists.items()])
-        lines += block("GROUP", f"{kind.upper()}_{number}", inner)
-    return "\n".join([*block("GROUP", f"{kind}Structure", lines), "END\n"])
-
-
-FOLDERS = {"DataField": "Data Fields", "GeoField": "Geolocation Fields"}
-
-
-def write_2(path, kind, structures):
-    """A field whose values are only a shape is left unwritten."""
-    data, file, text = (
-        SD(str(path), SDC.WRITE | SDC.CREATE),
-        HDF(str(path), HC.WRITE),
-        metadata(kind, structures),
-    )
-    groups, tables = file.vgstart(), file.vstart()
-    data.attr("StructMetadata.0").set(SDC.CHAR, text[:99])
-    data.attr("StructMetadata.1").set(SDC.CHAR, text[99:] + "\0" * 50)
-    for name, (_, fields) in structures.items():
-        home = groups.create(name)
-        for group, members in fields.items():
-            folder = groups.create(FOLDERS[group])
-            home.insert(folder)
-            for field, (axes, values) in members.items():
-                if kind == "Swath" and len(axes) == 1:
-                    folder.add(HC.DFTAG_VH, tables.storedata(field, values.tolist(), HC.FLOAT32, field, ""))
-                    continue
-                is_shape = isinstance(values, tuple)
-                array = data.create(
-                    field, *((20, values) if is_shape else (CODES[values.dtype.str[1:]], values.shape))
-                )
-                for number, axis in enumerate(axes):
-                    array.dim(number).setname(f"{axis}:{name}")
-                if not is_shape:
-                    array[:] = values
-                folder.add(HC.DFTAG_NDG, array.ref())
-            folder.detach()
-        home.detach()
-    groups.end()
-    tables.end()
-    data.end()
-    file.close()
-    return path
-
-
-def write_5(path, kind, structures):
-    with h5py.File(path, "w") as file:
-        text = metadata(kind, structures).replace("=GCTP", "=HE5_GCTP").replace("=HDFE", "=HE5_HDFE")
-        file["HDFEOS INFORMATION/StructMetadata.0"] = np.array(text, "S32000")
-        for name, (_, fields) in structures.items():
-            for group, members in fields.items():
-                for field, (_, values) in members.items():
-                    file[f"HDFEOS/{kind.upper()}S/{name}/{FOLDERS[group]}/{field}"] = values
-    return path
 
 
 @pytest.fixture(params=[2, 5])
@@ -110,9 +34,6 @@ def grid(values, corners, projection, *more):
 
 def coordinates_of(dataset, array):
     return [dataset[f"{array.path.rpartition('/')[0]}/{name}"][...] for name in array.dims]
-
-
-VALUES = np.arange(24, dtype="i2").reshape(4, 6)
 
 
 def test_each_geographic_grid_has_its_own_coordinates(written):
@@ -249,24 +170,6 @@ def test_a_scale_of_the_file_wins(tmp_path):
     assert hs.open(path)["HDFEOS/GRIDS/G/Data Fields/v"].sel(lat=2.5, lon=103) == VALUES[1, 3]
 
 
-def scan(rows, columns, west):
-    """A swath that crosses the date line."""
-    lat, lon = 10 + 0.01 * rows + 0.002 * columns, west + 0.01 * columns - 0.001 * rows
-    return lat.astype("f4"), ((lon + 180) % 360 - 180).astype("f4")
-
-
-def swath(west):
-    lat, lon = scan(*np.mgrid[2:20:5, 2:30:5], west)
-    maps = [
-        [f'GeoDimension="{axis}5"', f'DataDimension="{axis}1"', "Offset=2", "Increment=5"] for axis in "rc"
-    ]
-    fine = np.arange(20 * 34, dtype="i2").reshape(20, 34)
-    return objects("DimensionMap", maps), {
-        "GeoField": {"Latitude": (("r5", "c5"), lat), "Longitude": (("r5", "c5"), lon)},
-        "DataField": {"coarse": (("r5", "c5"), VALUES), "fine": (("r1", "c1"), fine)},
-    }
-
-
 def test_each_swath_has_its_own_geolocation(written):
     path, top = written("Swath", {"A": swath(179.9), "B": swath(20)})
     for name, west in (("A", 179.9), ("B", 20)):
@@ -295,3 +198,9 @@ def test_a_swath_along_one_axis(written):
     }
     path, top = written("Swath", {"A": ([], fields)})
     assert_array_equal(hs.open(path)[f"{top}/A/Data Fields/v"].sel(lat=12.1, lon=52), VALUES[2])
+
+
+def test_a_file_does_not_differ_from_its_references(written, command):
+    path, _ = written("Swath", {"A": swath(20)})
+    command("references", path, "-o", "a.json")
+    assert command("diff", path, "a.json").returncode == command("diff", "a.json", path).returncode == 0

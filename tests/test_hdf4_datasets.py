@@ -328,7 +328,9 @@ def test_a_long_szip_stream_that_is_cut_off(tmp_path, cut):
 def test_a_long_chain_of_descriptors_takes_few_round_trips(web):
     values = np.random.default_rng(0).integers(0, 1 << 15, (256, 30_000), "i2")
     path = write(
-        web.folder / "a.hdf", values, lambda array: call("SDsetchunk", array._id, *chunking((1, 30_000), 4, 1))
+        web.folder / "a.hdf",
+        values,
+        lambda array: call("SDsetchunk", array._id, *chunking((1, 30_000), 4, 1)),
     )
     web.alter = rounds = Rounds()
     array = hs.open(f"{web.url}/{path.name}")["v"]

@@ -120,6 +120,17 @@ def test_growing_does_not_bring_back_what_was_cut_off(tmp_path, layout):
     assert_same(theirs(tmp_path), np.pad(ramp((8, 8))[:5, :3], 4, constant_values=-1)[4:, 4:])
 
 
+def test_growing_clears_the_neighbours_of_a_damaged_chunk(tmp_path):
+    store(tmp_path, ramp((12, 4)), chunks=(4, 4), fill_value=-1).resize((12, 3))
+    (tmp_path / "v/c/1/0").write_bytes(b"damaged")
+    with hs.open(tmp_path, "r+") as dataset:
+        dataset["v"].resize((12, 4))
+        dataset["v"][4:8] = 7
+    expected = ramp((12, 4))
+    expected[:, 3], expected[4:8] = -1, 7
+    assert_same(theirs(tmp_path), expected)
+
+
 @pytest.mark.parametrize("shards", [None, (4, 6)], ids=str)
 def test_a_write_of_whole_chunks_never_reads_the_old_ones(tmp_path, web, shards):
     path = web.folder / "bucket/s.zarr"

@@ -17,6 +17,8 @@ pub const MAX_EOS_METADATA_BYTES: usize = 64 << 20;
 pub const MAX_TIE_POINTS: u64 = 1 << 26;
 /// The deepest nesting of Zarr's shards, and of its structured types.
 pub const MAX_ZARR_NESTING: usize = 16;
+/// The most bytes of one element of a Zarr array that has a fill value.
+pub const MAX_ZARR_FILL_BYTES: usize = 16 << 20;
 /// The most chunks that one axis of a rectilinear Zarr grid lists.
 pub const MAX_LISTED_CHUNKS: u64 = 1 << 22;
 /// The most bytes of one JSON document: Zarr metadata, or a file of references.

@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 
 use super::structure::{Field, Folder, Structure};
 use super::{ReadWhole, Version, grid, metadata, swath, unless_damaged};
-use crate::Result;
 use crate::format::{ArrayNode, GroupNode};
 use crate::model::Dimension;
+use crate::{ErrorKind, Result};
 
 /// The word for each kind of structure in the metadata, and its group in version 5.
 const KINDS: [(&str, &str); 3] = [("Grid", "GRIDS"), ("Swath", "SWATHS"), ("Za", "ZAS")];
@@ -46,8 +46,9 @@ pub struct Additions {
 impl Additions {
     pub fn of(root: &Arc<dyn GroupNode>, version: Version, read: ReadWhole) -> Result<Self> {
         let mut additions = Self { finds_bare_names: version == Version::Two, ..Self::default() };
-        let Some(metadata) = unless_damaged(metadata::read(&**root, version, read))? else {
-            return Ok(additions);
+        let metadata = match metadata::read(&**root, version, read) {
+            Err(error) if error.kind() == ErrorKind::Limit => return Err(error),
+            metadata => unless_damaged(metadata)?.unwrap_or_default(),
         };
         let root = Folder { path: String::new(), node: root.clone() };
         for (word, group) in KINDS {

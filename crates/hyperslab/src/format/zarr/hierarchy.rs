@@ -79,6 +79,11 @@ pub fn search_below(store: &Store, path: &str) -> Result<Option<Version>> {
         folders
             .extend(entries.iter().filter(|entry| entry.is_prefix).map(|entry| join(&folder, &entry.name)));
     }
+    ensure!(
+        folders.is_empty(),
+        Limit,
+        "the first {MAX_FOLDERS_SEARCHED} folders of this directory hold no Zarr group or array, and no more are searched"
+    );
     Ok(None)
 }
 

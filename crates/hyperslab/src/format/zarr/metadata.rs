@@ -13,7 +13,7 @@ use super::json::{Extension, Object};
 use super::{Version, codecs, fill, prefix_of};
 use crate::Result;
 use crate::layout::{Body, ByteOrder, Edges, Encoding, Grid, Layout, Repr, Stored};
-use crate::limits::MAX_RANK;
+use crate::limits::{MAX_RANK, MAX_ZARR_FILL_BYTES};
 use crate::model::{DataType, Description, Values};
 use crate::store::Store;
 
@@ -62,8 +62,19 @@ impl ArrayMetadata {
             describe_chunks(&grid, &encoding, &mut description);
             let Description { shape, dtype, fill_value, .. } = &mut description;
             let stated = array.get::<Value>("fill_value")?;
+            // Opening an array spells out its fill, whether or not anything is read.
+            let is_large = dtype.size() > MAX_ZARR_FILL_BYTES;
+            ensure!(
+                !is_large || stated.is_none(),
+                Limit,
+                "an element with a fill value passes the limit of {MAX_ZARR_FILL_BYTES} bytes"
+            );
             *fill_value = stated.map(|spelled| fill::parse(&spelled, dtype, &repr)).transpose()?;
-            let fill = stored_form(&fill_value.clone().map_or_else(|| fill::default(dtype), Ok)?, &repr)?;
+            let fill = match fill_value {
+                Some(fill) => stored_form(fill, &repr)?,
+                None if is_large => Bytes::new(),
+                None => stored_form(&fill::default(dtype)?, &repr)?,
+            };
             let chunks = Arc::new(Chunks { store: store.clone(), prefix: prefix_of(path), keys });
             let layout = Layout::Chunks { grid, index: chunks.clone(), encoding };
             Ok((Arc::new(Stored::new(shape.clone(), dtype.clone(), repr, fill, layout)), chunks))

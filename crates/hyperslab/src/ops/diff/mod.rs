@@ -4,6 +4,8 @@ mod elements;
 mod report;
 mod tally;
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 pub use report::Difference;
 use report::Finding;
@@ -43,15 +45,18 @@ pub fn diff(a: &Dataset, b: &Dataset) -> Result<Vec<Difference>> {
     Ok(differences)
 }
 
-/// Arrays pair up by path, or by the path that a conversion would give them.
+/// Arrays pair up by path, or else by the path that a conversion would give them.
 fn pairs(a: &Dataset, b: &Dataset) -> Result<Vec<[Option<Array>; 2]>> {
-    let mut pairs: IndexMap<String, [Option<Array>; 2]> = IndexMap::new();
-    for (side, dataset) in [a, b].into_iter().enumerate() {
-        let arrays = dataset.walk().collect::<Result<Vec<_>>>()?;
-        let flattening = Flattening::of(&arrays);
+    let mut pairs: IndexMap<(bool, String), [Option<Array>; 2]> = IndexMap::new();
+    let sides = [a.walk().collect::<Result<Vec<_>>>()?, b.walk().collect::<Result<Vec<_>>>()?];
+    let [ours, theirs] =
+        sides.each_ref().map(|arrays| arrays.iter().map(Array::path).collect::<HashSet<_>>());
+    for (side, arrays) in sides.iter().enumerate() {
+        let flattening = Flattening::of(arrays);
         for array in arrays {
-            let pair = pairs.entry(flattening.of_array(&array)).or_default();
-            pair[side] = Some(array);
+            let is_shared = ours.contains(array.path()) && theirs.contains(array.path());
+            let path = if is_shared { array.path().to_owned() } else { flattening.of_array(array) };
+            pairs.entry((is_shared, path)).or_default()[side] = Some(array.clone());
         }
     }
     Ok(pairs.into_values().collect())

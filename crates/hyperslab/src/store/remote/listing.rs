@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
 use glob::Pattern;
+use object_store::list::PaginatedListResult;
 
 use super::{Remote, operations};
 use crate::Result;
@@ -12,17 +13,26 @@ use crate::store::Entry;
 
 /// The names in `folder` (empty, or ending in `/`) that begin with `start`, sorted.
 pub async fn list(bucket: &Remote, folder: &str, start: &str) -> Result<Vec<Entry>> {
-    let (prefix, mut token, mut entries) = (format!("{folder}{start}"), None, BTreeSet::new());
+    let prefix = format!("{folder}{start}");
+    join_pages(folder, |token| operations::list_page(bucket, &prefix, token)).await
+}
+
+async fn join_pages<F>(folder: &str, mut fetch: impl FnMut(Option<String>) -> F) -> Result<Vec<Entry>>
+where
+    F: Future<Output = Result<PaginatedListResult>>,
+{
+    let (mut token, mut entries) = (None, BTreeSet::new());
     for _ in 0..MAX_LISTING_PAGES {
-        let page =
-            operations::list_page(bucket, &prefix, token).await.map_err(|error| error.at("cannot list"))?;
+        let page = fetch(token.clone()).await.map_err(|error| error.at("cannot list"))?;
         let objects = page.result.objects.iter().map(|object| (&object.location, false));
         for (key, is_prefix) in objects.chain(page.result.common_prefixes.iter().map(|key| (key, true))) {
             // Consoles mark a folder with an empty object of the folder's own name, which has no name in it.
             let name = key.as_ref().strip_prefix(folder);
             entries.extend(name.map(|name| Entry { name: name.to_owned(), is_prefix }));
         }
-        token = page.page_token.filter(|token| !token.is_empty());
+        let next = page.page_token.filter(|token| !token.is_empty());
+        ensure!(next.is_none() || next != token, Io, "cannot list: the server sends one page over and over");
+        token = next;
         if token.is_none() {
             return Ok(entries.into_iter().collect());
         }
@@ -85,4 +95,30 @@ async fn matches(bucket: &Remote, folders: &[String], segment: &str) -> Result<V
 
 fn literal_start(segment: &str) -> &str {
     segment.split(['*', '?', '[']).next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use object_store::ListResult;
+
+    use super::*;
+
+    /// How a listing ends whose pages are empty, and each point to the one that `next` names.
+    fn refusal(next: fn(usize) -> usize) -> (String, usize) {
+        let mut count = 0;
+        let page = |_| {
+            count += 1;
+            let result = ListResult { common_prefixes: Vec::new(), objects: Vec::new() };
+            std::future::ready(Ok(PaginatedListResult { result, page_token: Some(next(count).to_string()) }))
+        };
+        let error = join_pages("", page).now_or_never().unwrap().err().unwrap();
+        (error.to_string(), count)
+    }
+
+    #[test]
+    fn a_listing_without_end_is_refused() {
+        assert_eq!(refusal(|count| count), ("the listing has over 100000 pages".into(), 100_000));
+        assert_eq!(refusal(|_| 1), ("cannot list: the server sends one page over and over".into(), 2));
+    }
 }

@@ -22,15 +22,16 @@ pub fn join(file: &File, header: &mut Cursor) -> Result<Blob> {
                 if left == 0 {
                     break;
                 }
-                let count = parts.len() as u64;
+                let part = block(file, entries.u16_be()?, parts.is_empty(), block_len, left)?;
+                left -= part.len()?;
+                parts.push(part);
+                ensure!(left == 0 || block_len > 0, Corrupt, "its linked blocks hold nothing");
+                let count = parts.len() as u64 + left.div_ceil(block_len.max(1));
                 ensure!(
-                    count < MAX_HDF4_EXTENTS,
+                    count <= MAX_HDF4_EXTENTS,
                     Limit,
                     "there are more than {MAX_HDF4_EXTENTS} linked blocks"
                 );
-                let part = block(file, entries.u16_be()?, count == 0, block_len, left)?;
-                left -= part.len()?;
-                parts.push(part);
             }
             Ok(next)
         })?;

@@ -244,6 +244,12 @@ impl Mapping {
                 return Ok(found);
             }
             found.push(mapping);
+            // Opening every source of an endless series would make the refusal slow.
+            if number == MAX_VIRTUAL_SOURCES.isqrt()
+                && numbered(MAX_VIRTUAL_SOURCES)?.source(file, depth)?.is_some()
+            {
+                break;
+            }
         }
         bail!(Limit, "a series passes the limit of {MAX_VIRTUAL_SOURCES} sources")
     }
