@@ -188,7 +188,7 @@ def test_lists_names_and_mistakes(tmp_path):
         ({"run": 1}, "no coordinate"),
         ({"lat": 0, "latitude": 10}, "twice"),
         ({"lat": "40,5"}, "comma"),
-        ({"lat": np.nan}, "not a latitude"),
+        ({"lat": np.nan}, "latitude .* is not in degrees"),
         ({"lat": slice(0, 10, 2)}, "step"),
         ({"band": "blue"}, "red"),
     ):
@@ -389,3 +389,45 @@ def test_cell_bounds_say_how_far_a_lone_cell_reaches(tmp_path):
     assert array.sel(time="2001-01-30") == 7
     with pytest.raises(IndexError, match="off the grid"):
         array.sel(time="2001-02-02")
+
+
+def test_typed_dates_before_1582_follow_the_calendar(along):
+    units = "days since 1500-01-01"
+    array = along("time", np.arange(40_000), units=units)
+    for day in [(1500, 2, 29), (1582, 10, 4), (1582, 10, 15)]:
+        date = cftime.DatetimeGregorian(*day)
+        assert (
+            array.sel(time=date) == array.sel(time=date.strftime("%Y-%m-%d")) == cftime.date2num(date, units)
+        )
+    assert len(array.sel(time="1582-10")) == 21
+    with pytest.raises(IndexError, match="standard calendar has no date"):
+        array.sel(time="1582-10-10")
+
+
+def test_files_of_both_gregorian_calendars_join(tmp_path):
+    for day, calendar in enumerate(["standard", "proleptic_gregorian"]):
+        attributes = {"units": "days since 2000-01-01", "calendar": calendar}
+        write(tmp_path / f"{day}.nc", time=("time", [day], attributes))
+    assert hs.open_many(f"{tmp_path}/*.nc")["time"][...].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("is_named", [False, True])
+@pytest.mark.parametrize("is_mesh", [False, True])
+def test_places_in_radians_are_selected_in_degrees(tmp_path, command, dtype, is_named, is_mesh):
+    lat, lon = np.arange(-60, 61, 10), np.arange(0, 360, 10)
+    places = np.meshgrid(lat, lon, indexing="ij") if is_mesh else (lat, lon)
+    variables = {"v": ("j i" if is_mesh else "lat lon", values := ramp(len(lat), len(lon)))}
+    for name, degrees in zip(["latitude", "longitude"], places, strict=True):
+        attributes = {"units": "radians"} | ({"standard_name": name} if is_named else {})
+        variables[name[:3]] = ("j i" if is_mesh else name[:3], np.radians(degrees).astype(dtype), attributes)
+    path = write(tmp_path / "v.nc", **variables)
+    assert hs.open(path)["v"].sel(lat=1, lon=-91) == values[6, 27]
+    command("get", path, "v", "--bbox=20,-30,330,50", "-o", "v.npy")
+    assert_array_equal(np.load(tmp_path / "v.npy"), values[3:12, 2:34])
+
+
+def test_degrees_west_do_not_pass_for_degrees_east(along):
+    array = along("west", [100.0, 110.0], standard_name="longitude", units="degrees_west")
+    with pytest.raises(KeyError):
+        array.sel(lon=100)

@@ -147,6 +147,19 @@ def test_the_standard_calendar_is_julian_before_1582(decode, origin, calendar):
     assert values[0] == np.datetime64("2000-01-01T06")
 
 
+@pytest.mark.parametrize("origin", ["0001-01-01", "1800-01-01"])
+def test_standard_dates_before_1582_are_those_of_cftime(decode, command, tmp_path, origin):
+    days = [(1, 1, 1), (250, 6, 1), (1500, 2, 29), (1582, 10, 4), (1582, 10, 15), (1900, 3, 1)]
+    dates, units = [cftime.DatetimeGregorian(*day) for day in days], f"days since {origin}"
+    assert decode(cftime.date2num(dates, units).astype("f8"), units=units).tolist() == dates
+    assert hs.open(decode.path)["v"].decoded[4:].dtype.kind == "M"
+    texts = [date.isoformat() for date in dates]
+    command("get", decode.path, "v", "-o", "v.npy")
+    assert np.load(tmp_path / "v.npy").tolist() == texts
+    command("get", decode.path, "v", "-o", "v.csv")
+    assert [line.split(",")[-1] for line in (tmp_path / "v.csv").read_text().splitlines()[1:]] == texts
+
+
 @pytest.mark.parametrize("calendar", ["julian", "noleap", "365_day", "all_leap", "366_day", "360_day"])
 @pytest.mark.parametrize("origin", ["0001-01-01", "1850-02-28 12:30:15", "2000-01-01T00:00:00+02:00"])
 def test_other_calendars_give_what_cftime_gives(decode, calendar, origin):

@@ -9,6 +9,7 @@ from ._errors import UnsupportedError
 from ._values import NDArray
 
 _CLASSES = {
+    "standard": "DatetimeGregorian",
     "julian": "DatetimeJulian",
     "noleap": "DatetimeNoLeap",
     "all_leap": "DatetimeAllLeap",

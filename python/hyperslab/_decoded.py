@@ -35,7 +35,10 @@ class Decoded:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """The type of the values. Dates of calendars other than the Gregorian are objects."""
+        """The type of the values. Dates of calendars other than the Gregorian are objects.
+
+        In the standard calendar, a read that holds a date before 1582-10-15 gives objects too.
+        """
         return self._handle.dtype
 
     @property

@@ -21,14 +21,9 @@ pub struct Decoded {
 }
 
 impl Decoded {
-    /// The calendar, if numpy has no type for its dates.
-    fn other_calendar(&self) -> Option<Calendar> {
-        self.decoded.calendar().filter(|&calendar| calendar != Calendar::Gregorian)
-    }
-
     fn read_array<'py>(&self, py: Python<'py>, selection: &Selection) -> PyResult<Object<'py>> {
         let values = engine(py, || self.decoded.read_values(selection))?;
-        match self.other_calendar() {
+        match self.decoded.calendar().filter(|calendar| !calendar.matches_numpy(&values)) {
             Some(calendar) => cftime_dates(py, &values, calendar),
             None => self.array.naming(py, results::to_array(py, values)),
         }
@@ -44,9 +39,9 @@ impl Decoded {
 
     #[getter]
     fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
-        match self.other_calendar() {
-            Some(_) => Ok(PyArrayDescr::object(py)),
-            None => self.array.naming(py, dtype::to_numpy(py, &self.decoded.dtype())),
+        match (self.decoded.dtype(), self.decoded.calendar()) {
+            (DataType::TimeDelta(_), Some(_)) => Ok(PyArrayDescr::object(py)),
+            (dtype, _) => self.array.naming(py, dtype::to_numpy(py, &dtype)),
         }
     }
 
@@ -71,7 +66,7 @@ impl Decoded {
 
 fn cftime_dates<'py>(py: Python<'py>, times: &Values, calendar: Calendar) -> PyResult<Object<'py>> {
     let date = |&count: &i64| {
-        let DataType::TimeDelta(unit) = times.dtype() else { return None };
+        let (DataType::DateTime(unit) | DataType::TimeDelta(unit)) = times.dtype() else { return None };
         let date = calendar.date(count, *unit)?;
         let ((year, month, day), (hour, minute, second, nanosecond)) = (date.day(), date.time());
         Some((year, month, day, hour, minute, second, nanosecond / 1_000))

@@ -23,7 +23,7 @@ pub fn parse_text(text: &str) {
     for calendar in ["standard", "noleap", "360_day", "julian"] {
         _ = cf::TimeScale::parse(text, Some(calendar));
     }
-    for calendar in [Calendar::Gregorian, Calendar::Julian, Calendar::Day360] {
+    for calendar in [Calendar::Gregorian, Calendar::Standard, Calendar::Julian, Calendar::Day360] {
         _ = cf::typed::period(text, calendar);
     }
     remote::parse_settings(text);

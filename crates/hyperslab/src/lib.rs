@@ -42,7 +42,7 @@ pub use api::{
     Array, ChunkProjection, Coordinates, CreateOptions, Dataset, Decoded, Group, Item, OpenOptions, Query,
     Run, Slab, create, open, project, runs,
 };
-pub use cf::{Calendar, Date, Packing};
+pub use cf::{Calendar, Date, Packing, parse_latitude, parse_longitude};
 pub use engine::Plan;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{

@@ -27,6 +27,7 @@ fn functions() {
     let _: fn(fn() -> bool, fn() -> f32) -> f32 = |a, b| hyperslab::interruptible(a, b);
     let _: fn(&Path) -> Result<Dataset> = |a| hyperslab::open(a);
     let _: fn(Vec<&Path>, Option<&str>) -> Result<Dataset> = |a, b| hyperslab::open_many(a, b);
+    let _: [fn(&str) -> Result<f64>; 2] = [hyperslab::parse_latitude, hyperslab::parse_longitude];
     let _: fn(&[u64], &[u64], &Selection) = |a, b, c| {
         let _: Option<ChunkProjection> = hyperslab::project(a, b, c).unwrap().next();
     };
@@ -109,6 +110,8 @@ fn block() {
 fn calendar() {
     implements!(Calendar: Clone + Copy + Debug + Display + Eq + Hash + PartialEq + Send + Sync);
     let _ = [Calendar::Gregorian, Calendar::Julian, Calendar::NoLeap, Calendar::AllLeap, Calendar::Day360];
+    let _ = Calendar::Standard;
+    let _: fn(Calendar, &Values) -> bool = Calendar::matches_numpy;
     let _: fn(Calendar, i64, TimeUnit) -> Option<Date> = Calendar::date;
 }
 

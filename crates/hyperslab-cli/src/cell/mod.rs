@@ -33,10 +33,12 @@ pub enum Cells {
 }
 
 impl Cells {
-    /// With a calendar, durations are dates that count from 1970.
+    /// With a calendar, times and durations are its dates, which count from 1970.
     pub fn new(values: Values, calendar: Option<Calendar>) -> hyperslab::Result<Self> {
         Ok(match (values.dtype(), calendar) {
-            (&DataType::TimeDelta(unit), Some(calendar)) => Self::Dates { values, calendar, unit },
+            (&(DataType::DateTime(unit) | DataType::TimeDelta(unit)), Some(calendar)) => {
+                Self::Dates { values, calendar, unit }
+            }
             (dtype, _) if dtype.is_variable() => Self::Variable(all(&values)?),
             (dtype, _) => Self::Fixed { size: dtype.size(), values },
         })

@@ -13,9 +13,16 @@ use crate::output::Writer;
 pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
     let shape = job.cut.stated_shape.clone().unwrap_or_else(|| job.cut.shape());
     let mut dtype = job.reader.dtype();
-    let is_text = match dtype {
-        DataType::TimeDelta(_) => job.reader.calendar().is_some(),
-        _ => matches!(dtype, DataType::String | DataType::Bytes),
+    let is_text = match (&dtype, job.reader.calendar()) {
+        (DataType::DateTime(_), Some(calendar)) => {
+            let mut matches = true;
+            job.for_each_slab(|slab| {
+                matches &= calendar.matches_numpy(&job.reader.values(&job.cut.selection(slab))?);
+                Ok(())
+            })?;
+            !matches
+        }
+        (_, calendar) => calendar.is_some() || matches!(dtype, DataType::String | DataType::Bytes),
     };
     let read = |slab: &[_]| {
         let selection = job.cut.selection(slab);

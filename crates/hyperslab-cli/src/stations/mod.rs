@@ -154,7 +154,6 @@ fn station(
     let cell = |column: usize| cells.get(column).map_or("", String::as_str);
     let degrees = |(column, heading_sign): (usize, f64), direction: Direction| {
         angle::parse(cell(column), direction, heading_sign)
-            .map_err(|cause| format!("the {} {:?} {cause}", direction.name, cell(column)))
     };
     Ok(Station {
         name: header

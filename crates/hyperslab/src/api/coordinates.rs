@@ -225,12 +225,17 @@ impl Line {
         if let Some(labels) = Labels::new(&values)? {
             return Ok(Self::Text(labels));
         }
-        let axis = Axis::new(values, coordinate.role, decoded.calendar());
+        let axis = Axis::new(coordinate.in_degrees(values)?, coordinate.role, decoded.calendar());
         let mut axis = axis.map_err(|error| coordinate.array.named(error))?;
         let edges = |bounds: Array| {
             let bounds = bounds.decoded()?;
-            ensure!(bounds.calendar() == decoded.calendar(), Invalid, "the bounds are in another calendar");
-            Axis::new(bounds.read_values(&Selection::all())?, coordinate.role, bounds.calendar())
+            ensure!(
+                bounds.rules.timeline() == decoded.rules.timeline(),
+                Invalid,
+                "the bounds are in another calendar"
+            );
+            let values = coordinate.in_degrees(bounds.read_values(&Selection::all())?)?;
+            Axis::new(values, coordinate.role, bounds.calendar())
         };
         // Without bounds that make sense, cells reach half way to their neighbours.
         match coordinate.array.bounds()?.map(edges) {

@@ -86,8 +86,8 @@ impl Array {
 }
 
 impl Decoded {
-    /// The type of the values. Gregorian times are [`DataType::DateTime`]. Those of other calendars
-    /// are [`DataType::TimeDelta`] since 1970-01-01, which [`Calendar::date`] turns into dates.
+    /// The type of the values. Times in the standard and Gregorian calendars are [`DataType::DateTime`],
+    /// and others are [`DataType::TimeDelta`] since 1970-01-01. [`Calendar::date`] turns either into dates.
     pub fn dtype(&self) -> DataType {
         self.rules.dtype()
     }

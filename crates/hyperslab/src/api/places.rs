@@ -132,15 +132,7 @@ fn degrees(coordinate: &Coordinate) -> Result<Values> {
         "places cannot be found on a grid that moves, as {} does",
         coordinate.array.name()
     );
-    let is_in_radians = attributes::text(&coordinate.array.attributes()?, "units")
-        .is_some_and(|units| units.starts_with("rad"));
-    let mut values = first.cast(&DataType::Float64)?;
-    if is_in_radians {
-        bytemuck::cast_slice_mut::<u8, f64>(values.bytes_mut()?)
-            .iter_mut()
-            .for_each(|angle| *angle = angle.to_degrees());
-    }
-    Ok(values)
+    coordinate.in_degrees(first)?.cast(&DataType::Float64)
 }
 
 fn angle(text: &str, role: Role) -> Result<f64> {

@@ -1,8 +1,8 @@
 //! Finds the arrays that describe another: its coordinates, their bounds, and its grid mapping.
 
 use super::{Array, Group, Item};
-use crate::cf::{Role, attributes};
-use crate::model::{Attributes, DataType};
+use crate::cf::{Role, attributes, is_in_radians, to_degrees};
+use crate::model::{Attributes, DataType, Values};
 use crate::{ErrorKind, Result};
 
 /// What latitude and longitude are called where no attribute points to them.
@@ -188,6 +188,12 @@ impl Array {
 }
 
 impl Coordinate {
+    /// Values of this coordinate or of its bounds, with a latitude or a longitude in degrees.
+    pub(super) fn in_degrees(&self, values: Values) -> Result<Values> {
+        let is_place = matches!(self.role, Some(Role::Latitude | Role::Longitude));
+        if is_place && is_in_radians(&self.array.attributes()?) { to_degrees(&values) } else { Ok(values) }
+    }
+
     fn new(array: Array, axes: Vec<usize>, is_dimension: bool) -> Result<Self> {
         Ok(Self { role: Role::of(array.name(), &array.attributes()?), array, axes, is_dimension })
     }

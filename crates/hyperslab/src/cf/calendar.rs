@@ -2,12 +2,20 @@
 
 use std::fmt;
 
-use crate::TimeUnit;
+use crate::{DataType, TimeUnit, Values};
 
 pub const SECOND: i128 = 1_000_000_000;
 pub const MINUTE: i128 = 60 * SECOND;
 pub const HOUR: i128 = 60 * MINUTE;
 pub const DAY: i128 = 24 * HOUR;
+
+/// In the standard calendar the Julian 1582-10-04 was followed by the Gregorian 1582-10-15.
+const REFORM_MONTH: i128 = 1582 * 12 + 9;
+const SKIPPED_DAYS: std::ops::Range<u32> = 5..15;
+/// The days from 1970 to that Gregorian day.
+const REFORM_DAY: i128 = -141_427;
+/// The days from the Gregorian 1970-01-01 to the Julian one.
+const JULIAN_LAG: i128 = 13;
 
 /// The calendar in which decoded times are counted. It prints as its CF name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +23,9 @@ pub const DAY: i128 = 24 * HOUR;
 pub enum Calendar {
     /// The Gregorian calendar, carried back before 1582 as in ISO 8601 and numpy.
     Gregorian,
+    /// CF's default: Gregorian from 1582-10-15, and Julian before. It counts the same instants as
+    /// [`Self::Gregorian`], and gives the early ones other dates.
+    Standard,
     /// Every fourth year is a leap year, and there is no year 0.
     Julian,
     /// Every year has 365 days.
@@ -29,6 +40,20 @@ impl Calendar {
     /// The date that lies `count` units after 1970-01-01. A missing time has none.
     pub fn date(self, count: i64, unit: TimeUnit) -> Option<Date> {
         self.date_at(self.nanoseconds(count, unit)?)
+    }
+
+    /// Whether these decoded times have the dates that [`DataType::DateTime`] and numpy give them.
+    /// If not, their dates come from [`Self::date`].
+    pub fn matches_numpy(self, times: &Values) -> bool {
+        let DataType::DateTime(unit) = times.dtype() else { return false };
+        let counts = times.as_slice::<i64>().unwrap_or_default().iter().filter(|&&count| count != i64::MIN);
+        let earliest = || self.nanoseconds(*counts.min()?, *unit);
+        self != Self::Standard || earliest().is_none_or(|time| time >= REFORM_DAY * DAY)
+    }
+
+    /// Times can be compared and joined where this is the same for both of their calendars.
+    pub(crate) fn timeline(self) -> Self {
+        if self == Self::Standard { Self::Gregorian } else { self }
     }
 
     pub(crate) fn nanoseconds(self, count: i64, unit: TimeUnit) -> Option<i128> {
@@ -54,6 +79,13 @@ impl Calendar {
 
     pub(crate) fn date_at(self, nanoseconds: i128) -> Option<Date> {
         let day = nanoseconds.div_euclid(DAY);
+        match self {
+            Self::Standard if day < REFORM_DAY => {
+                return Self::Julian.date_at(nanoseconds.checked_sub(JULIAN_LAG * DAY)?);
+            }
+            Self::Standard => return Self::Gregorian.date_at(nanoseconds),
+            _ => {}
+        }
         let mut month = 1970 * 12 + (day * 4800).div_euclid(self.days_before(400) - self.days_before(0));
         while self.month_start(month) > day {
             month -= 1;
@@ -72,7 +104,7 @@ impl Calendar {
 
     /// The first and the last nanosecond of `months` months, if the calendar has the first of them.
     pub(crate) fn months(self, year: i64, month: u32, months: u32) -> Option<(i128, i128)> {
-        let skips_zero = self == Self::Julian;
+        let skips_zero = matches!(self, Self::Julian | Self::Standard);
         let exists = (1..=12).contains(&month) && !(skips_zero && year == 0);
         let first = (i128::from(year) + i128::from(skips_zero && year < 0)) * 12 + i128::from(month) - 1;
         exists
@@ -82,12 +114,17 @@ impl Calendar {
     /// The start of a day, if the calendar has it.
     pub(crate) fn midnight(self, year: i64, month: u32, day: u32) -> Option<i128> {
         let (first, last) = self.months(year, month, 1)?;
+        let is_reformed = self == Self::Standard && (year, month) == (1582, 10) && day >= SKIPPED_DAYS.start;
+        let day = if is_reformed { day.checked_sub(SKIPPED_DAYS.end)? + SKIPPED_DAYS.start } else { day };
         Some(first + i128::from(day.checked_sub(1)?) * DAY).filter(|&start| start < last)
     }
 
     /// The days from 1970 to a month, where months count from January of the astronomers' year 0.
     fn month_start(self, month: i128) -> i128 {
         const DAYS_BEFORE: [i128; 12] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
+        if self == Self::Standard && month <= REFORM_MONTH {
+            return Self::Julian.month_start(month) + JULIAN_LAG;
+        }
         let (year, month) = (month.div_euclid(12), month.rem_euclid(12));
         let start = self.days_before(year);
         let is_leap = self.days_before(year + 1) - start == 366;
@@ -101,7 +138,7 @@ impl Calendar {
     fn days_before(self, year: i128) -> i128 {
         let every = |period: i128| (year - 1).div_euclid(period);
         match self {
-            Self::Gregorian => 365 * year + every(4) - every(100) + every(400),
+            Self::Gregorian | Self::Standard => 365 * year + every(4) - every(100) + every(400),
             Self::Julian => 365 * year + every(4),
             Self::NoLeap => 365 * year,
             Self::AllLeap => 366 * year,
@@ -114,6 +151,7 @@ impl fmt::Display for Calendar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Gregorian => "proleptic_gregorian",
+            Self::Standard => "standard",
             Self::Julian => "julian",
             Self::NoLeap => "noleap",
             Self::AllLeap => "all_leap",
@@ -166,8 +204,8 @@ mod tests {
 
     #[test]
     fn every_day_has_one_date() {
-        for calendar in [Gregorian, Julian, NoLeap, AllLeap, Day360] {
-            for day in (-760_000..160_000).step_by(97) {
+        for calendar in [Gregorian, Standard, Julian, NoLeap, AllLeap, Day360] {
+            for day in (-760_000..160_000).step_by(97).chain(REFORM_DAY - 40..REFORM_DAY + 40) {
                 let (year, month, day_of_month) = calendar.date_at(day * DAY + 5).unwrap().day();
                 assert_eq!(calendar.midnight(year, month.into(), day_of_month.into()), Some(day * DAY));
             }

@@ -49,8 +49,10 @@ impl DateText {
         } else {
             rest.0 = before_time;
         }
-        date.time -= rest.zone()?;
-        rest.0.is_empty().then_some(date)
+        let ahead = rest.zone()?;
+        date.time -= ahead;
+        // In `2021 06`, the second number is no zone.
+        (rest.0.is_empty() && (ahead == 0 || date.precision >= Precision::Day)).then_some(date)
     }
 
     /// The first and the last nanosecond that the date covers, if the calendar has it.
@@ -78,8 +80,11 @@ impl<'a> Rest<'a> {
         while fields.len() < 3 && self.take(&['-', '/']) {
             fields.push(self.digits());
         }
-        if fields.len() == 1 && matches!(digits.len(), 6 | 8) {
-            fields = [&digits[..4]].into_iter().chain(pairs(&digits[4..])).collect();
+        match (fields.len(), digits.len()) {
+            (1, 6 | 8) => fields = [&digits[..4]].into_iter().chain(pairs(&digits[4..])).collect(),
+            // These end in a day of the year or in an hour, and must not pass for distant years.
+            (1, 7..) => return None,
+            _ => {}
         }
         let field = |index: usize| fields.get(index).map_or(Some(1), |digits| digits.parse::<u32>().ok());
         let precision = [Precision::Year, Precision::Month, Precision::Day][fields.len() - 1];
@@ -183,6 +188,7 @@ mod tests {
 
     #[test]
     fn other_text_is_refused() {
+        assert_eq!(["2021 06", "2021154", "2021060312"].map(period), [None, None, None]);
         for text in
             ["", "June", "2021-13", "2021-02-30", "03/06/2021", "2021-06-03 25:00", "2021-06-03 12:00 EST"]
         {

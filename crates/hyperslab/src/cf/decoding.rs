@@ -94,6 +94,11 @@ impl Decoding {
         self.time.as_ref().map(|time| time.calendar).or(native)
     }
 
+    /// As [`Calendar::timeline`].
+    pub fn timeline(&self) -> Option<Calendar> {
+        self.calendar().map(Calendar::timeline)
+    }
+
     pub fn packing(&self) -> Option<Packing> {
         self.scale.map(|scale| scale.rule)
     }
@@ -126,7 +131,8 @@ impl Decoding {
         let within = |ours: &Self, theirs: &Self| {
             ours.markers.iter().all(|marker| is_ignored(marker.to_f64()) || theirs.markers.contains(marker))
         };
-        (&self.stored, &self.read_as, &self.time) == (&other.stored, &other.read_as, &other.time)
+        let time = |decoding: &Self| decoding.time.as_ref().map(TimeScale::on_timeline);
+        (&self.stored, &self.read_as, time(self)) == (&other.stored, &other.read_as, time(other))
             && terms(self) == terms(other)
             && within(self, other)
             && within(other, self)
@@ -185,7 +191,11 @@ impl Decoding {
 pub fn time_type(calendar: Calendar, tick: i128) -> DataType {
     let code = TICKS.into_iter().find(|&(length, ..)| length <= tick).map_or("ns", |(_, code, _)| code);
     let unit = code.parse().expect("the codes of ticks are numpy's");
-    if calendar == Calendar::Gregorian { DataType::DateTime(unit) } else { DataType::TimeDelta(unit) }
+    if calendar.timeline() == Calendar::Gregorian {
+        DataType::DateTime(unit)
+    } else {
+        DataType::TimeDelta(unit)
+    }
 }
 
 pub(super) fn is_real(dtype: &DataType) -> bool {

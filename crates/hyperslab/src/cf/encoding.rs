@@ -132,15 +132,11 @@ impl Decoding {
     /// Drops the attributes that are untrue of decoded values.
     pub fn strip(&self, attributes: &mut Attributes) {
         let is_converted = self.scale.is_some() || self.time.is_some() || self.stored != self.read_as;
-        let of_packing = |name| OF_PACKED_NUMBERS.contains(&name) || OF_HDF4_PACKING.contains(&name);
-        let names: Vec<String> = (attributes.iter().map(|(name, _)| name))
-            .filter(|&name| {
-                let of_times = self.time.is_some() && matches!(name, "units" | "calendar" | "actual_range");
-                OF_STORED_NUMBERS.contains(&name) || (is_converted && of_packing(name)) || of_times
-            })
-            .map(str::to_owned)
-            .collect();
-        attributes.retain(|name| !names.iter().any(|dropped| dropped == name));
+        attributes.retain(|name| {
+            let of_packing = OF_PACKED_NUMBERS.contains(&name) || OF_HDF4_PACKING.contains(&name);
+            let of_times = self.time.is_some() && matches!(name, "units" | "calendar" | "actual_range");
+            !(OF_STORED_NUMBERS.contains(&name) || (is_converted && of_packing) || of_times)
+        });
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Everything here works on attributes and values in memory. The API does the reading.
 
+mod angle;
 pub mod attributes;
 mod axis;
 mod calendar;
@@ -19,6 +20,7 @@ mod time;
 pub mod typed;
 mod unpack;
 
+pub use angle::{is_in_radians, parse_latitude, parse_longitude, to_degrees};
 pub use axis::{Axis, compare, number_at, show};
 pub use calendar::{Calendar, Date};
 pub use decoding::Decoding;

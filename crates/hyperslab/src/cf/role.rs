@@ -1,6 +1,6 @@
 //! Recognises latitude, longitude, time and map coordinates by their attributes and names.
 
-use super::attributes;
+use super::{attributes, is_in_radians};
 use crate::model::Attributes;
 
 /// What a coordinate measures.
@@ -31,6 +31,11 @@ impl Role {
     pub fn of(name: &str, attributes: &Attributes) -> Option<Self> {
         let lower = |name| attributes::text(attributes, name).unwrap_or_default().to_lowercase();
         let (units, axis) = (lower("units"), lower("axis"));
+        let direction = ["degrees", "degree", "deg"].iter().find_map(|word| units.strip_prefix(word));
+        let direction = direction.map(|rest| rest.trim_start_matches(['_', ' ']));
+        if matches!(direction, Some("west" | "w" | "south" | "s")) {
+            return None;
+        }
         match lower("standard_name").as_str() {
             "latitude" => return Some(Self::Latitude),
             "longitude" => return Some(Self::Longitude),
@@ -43,13 +48,11 @@ impl Role {
             }
             _ => {}
         }
-        let direction = ["degrees", "degree", "deg"].iter().find_map(|word| units.strip_prefix(word));
-        let by_name =
-            Self::named(name).filter(|&role| role == Self::Time || units.is_empty() || direction.is_some());
-        match (direction.map(|rest| rest.trim_start_matches(['_', ' '])), axis.as_str()) {
+        let may_be_angle = units.is_empty() || direction.is_some() || is_in_radians(attributes);
+        let by_name = Self::named(name).filter(|&role| role == Self::Time || may_be_angle);
+        match (direction, axis.as_str()) {
             (Some("north" | "n"), _) | (Some(""), "y") => Some(Self::Latitude),
             (Some("east" | "e"), _) | (Some(""), "x") => Some(Self::Longitude),
-            (Some("west" | "w" | "south" | "s"), _) => None,
             _ if axis == "t" || units.contains(" since ") => Some(Self::Time),
             _ if by_name.is_some() => by_name,
             _ if axis == "x" || matches!(name, "x" | "X" | "XDim") => Some(Self::Easting),

@@ -50,17 +50,19 @@ impl TimeScale {
         }
         let calendar = calendar_named(&name)?;
         let Some(step) = step_named(unit, calendar)? else { return Ok(None) };
-        let is_mixed = matches!(name.as_str(), "" | "standard" | "gregorian");
-        let start =
-            |date: DateText| if is_mixed { mixed_start(date) } else { Some(date.period(calendar)?.0) };
-        let origin = DateText::parse(&origin).and_then(start);
-        let origin = origin
+        let (origin, _) = DateText::parse(&origin)
+            .and_then(|date| date.period(calendar))
             .ok_or_else(|| error!(Invalid, "the units {units:?} count from no date of their calendar"))?;
         let leaps = if name == "utc" { &LEAP_SECONDS[..] } else { &[] };
         let leaps = leaps.iter().filter_map(|&(year, month)| calendar.midnight(year, month, 1)).collect();
         let mut scale = Self { calendar, step, origin, leaps };
         scale.origin = scale.with_leaps(origin);
         Ok(Some(scale))
+    }
+
+    /// The same count of instants, whatever dates they are given.
+    pub fn on_timeline(&self) -> Self {
+        Self { calendar: self.calendar.timeline(), ..self.clone() }
     }
 
     /// The coarsest tick, up to `most`, that holds every whole number of steps.
@@ -115,9 +117,8 @@ impl TimeScale {
 
 fn calendar_named(name: &str) -> Result<Calendar> {
     Ok(match name {
-        "" | "standard" | "gregorian" | "proleptic_gregorian" | "iso8601" | "utc" | "tai" => {
-            Calendar::Gregorian
-        }
+        "" | "standard" | "gregorian" => Calendar::Standard,
+        "proleptic_gregorian" | "iso8601" | "utc" | "tai" => Calendar::Gregorian,
         "julian" => Calendar::Julian,
         "noleap" | "no_leap" | "365_day" | "365_days" | "365" => Calendar::NoLeap,
         "all_leap" | "366_day" | "366_days" | "366" => Calendar::AllLeap,
@@ -149,16 +150,6 @@ fn step_named(word: &str, calendar: Calendar) -> Result<Option<i128>> {
         }
         _ => return Ok(None),
     }))
-}
-
-/// CF's standard calendar is Julian up to 1582-10-04, and the next day is 1582-10-15.
-fn mixed_start(date: DateText) -> Option<i128> {
-    const JULIAN_LAG_IN_1970: i128 = 13 * DAY;
-    match (date.year, date.month, date.day) {
-        (1582, 10, 5..15) => None,
-        day if day < (1582, 10, 5) => Some(date.period(Calendar::Julian)?.0 + JULIAN_LAG_IN_1970),
-        _ => Some(date.period(Calendar::Gregorian)?.0),
-    }
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Coordinate values as people type them.
 
+use super::angle::{parse_latitude, parse_longitude};
 use super::attributes::parse_number;
 use super::calendar::Calendar;
 use super::date_text::{DateText, Precision};
@@ -11,33 +12,12 @@ use crate::model::Number;
 pub fn number(text: &str, role: Option<Role>) -> Result<Number> {
     let plain = text.trim().replace(['−', '–'], "-");
     ensure!(!plain.contains(','), Selection, "{text:?} has a comma: give one number, with a decimal point");
-    let number = parse_number(&plain).or_else(|| match role? {
-        Role::Latitude => degrees(&plain, ['N', 'S']),
-        Role::Longitude => degrees(&plain, ['E', 'W']),
-        _ => None,
-    });
-    let what = match role {
-        Some(Role::Latitude) => "latitude",
-        Some(Role::Longitude) => "longitude",
-        _ => "number",
-    };
-    number
-        .filter(|number| !number.to_f64().is_nan())
-        .ok_or_else(|| error!(Selection, "{text:?} is not a {what}"))
-}
-
-fn degrees(text: &str, hemispheres: [char; 2]) -> Option<Number> {
-    let text = text.to_uppercase();
-    let without = |mark| text.strip_suffix(mark).or_else(|| text.strip_prefix(mark));
-    let positive = without(hemispheres[0]).map(|rest| (1.0, rest));
-    let negative = without(hemispheres[1]).or_else(|| text.strip_prefix('-')).map(|rest| (-1.0, rest));
-    let (sign, rest) = positive.or(negative).unwrap_or((1.0, &text));
-    let parts = rest.split(['°', 'º', '\'', '"', '′', '″', '’', '”', ' ']).filter(|part| !part.is_empty());
-    let parts: Vec<f64> =
-        parts.map(|part| part.parse().ok().filter(|&part| part >= 0.0)).collect::<Option<_>>()?;
-    let is_angle = (1..=3).contains(&parts.len()) && parts[1..].iter().all(|&part| part < 60.0);
-    let angle: f64 = parts.iter().zip([1.0, 60.0, 3600.0]).map(|(part, per_degree)| part / per_degree).sum();
-    is_angle.then_some(Number::Float(sign * angle))
+    match (parse_number(&plain).filter(|number| !number.to_f64().is_nan()), role) {
+        (Some(number), _) => Ok(number),
+        (None, Some(Role::Latitude)) => parse_latitude(text).map(Number::Float),
+        (None, Some(Role::Longitude)) => parse_longitude(text).map(Number::Float),
+        (None, _) => bail!(Selection, "{text:?} is not a number"),
+    }
 }
 
 /// The first and the last nanosecond of a date, and how much of it was given.

@@ -76,7 +76,7 @@ fn continuing(view: &View, array: &Array, axis: usize) -> Result<Transfer> {
     let calendars =
         [&to, &from].map(|side| side.calendar().map_or("none".to_owned(), |calendar| calendar.to_string()));
     ensure!(
-        calendars[0] == calendars[1],
+        to.rules.timeline() == from.rules.timeline(),
         Invalid,
         "its calendar is {}, and the source's {}",
         calendars[0],

@@ -101,7 +101,7 @@ pub fn describe(values: &Values, index: usize, calendar: Option<Calendar>) -> Op
         (Some(number), DataType::Float32) => (number.to_f64() as f32).to_string(),
         (Some(number), DataType::Float64) => number.to_f64().to_string(),
         (Some(number), DataType::TimeDelta(_)) if calendar.is_none() => format!("{number} ns"),
-        (Some(number), DataType::DateTime(_)) => show(number, Some(Calendar::Gregorian)),
+        (Some(number), DataType::DateTime(_)) => show(number, calendar.or(Some(Calendar::Gregorian))),
         (Some(number), _) => show(number, calendar),
     })
 }

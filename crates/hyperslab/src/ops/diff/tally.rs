@@ -95,8 +95,9 @@ impl Comparison {
         let name = |(dtype, calendar): (DataType, Option<Calendar>)| {
             calendar.map_or_else(|| dtype.to_string(), |calendar| format!("dates of the {calendar} calendar"))
         };
-        (ours.1 != theirs.1 || !are_comparable(&ours.0, &theirs.0))
-            .then(|| Finding::Types(name(ours), name(theirs)))
+        (ours.1.map(Calendar::timeline) != theirs.1.map(Calendar::timeline)
+            || !are_comparable(&ours.0, &theirs.0))
+        .then(|| Finding::Types(name(ours), name(theirs)))
     }
 
     fn block(&self, extent: &Extent, values: [Values; 2]) -> Result<Option<Unequal>> {

@@ -87,7 +87,7 @@ impl Reference {
         let are_numbers = a.is_empty() || a.number(0).is_some() && b.number(0).is_some();
         let as_text = |values: &Values| values.cast(&DataType::String).ok();
         Ok(match are_numbers {
-            true => ours.calendar() == theirs.calendar() && (0..a.len()).all(agrees),
+            true => ours.rules.timeline() == theirs.rules.timeline() && (0..a.len()).all(agrees),
             false => as_text(&a).zip(as_text(&b)).is_some_and(|(a, b)| is_identical(&a, &b)),
         })
     }
@@ -139,7 +139,7 @@ pub fn unify(parts: &[(&Array, Attributes)], format: Format) -> Result<Option<Un
     let all = parts.iter().map(|(array, _)| array.decoded()).collect::<Result<Vec<_>>>()?;
     let files = |other: &Decoded| format!("{} and {}", first.handle.name, other.array.handle.name);
     let (lead, calendar) = (&all[0], all[0].calendar());
-    if let Some(other) = all.iter().find(|other| other.calendar() != calendar) {
+    if let Some(other) = all.iter().find(|other| other.rules.timeline() != lead.rules.timeline()) {
         bail!(Invalid, "its calendar differs between {}", files(other));
     }
     let units =

@@ -133,8 +133,10 @@ pub fn sort(files: &mut [File], along: &Along) -> Result<()> {
         (None, Some(units)) => format!("{units:?}"),
         (None, None) => "plain numbers".to_owned(),
     };
-    let is_comparable =
-        |file: &&File| file.steps.calendar == first.steps.calendar && file.steps.units == first.steps.units;
+    let is_comparable = |file: &&File| {
+        file.steps.calendar.map(Calendar::timeline) == first.steps.calendar.map(Calendar::timeline)
+            && file.steps.units == first.steps.units
+    };
     if let Some(other) = files.iter().find(|file| !is_comparable(file)) {
         bail!(
             Invalid,
