@@ -26,8 +26,15 @@ class Access:
         return Access, (dict(self.options.storage_without_secrets()), self._trust, self._packing)
 
 
+def access_for(storage: Storage | None, trust: Trust, packing: Packing) -> Access:
+    """As `Access`, but quick for the defaults: making one costs as much as opening a small file."""
+    return Access(storage, trust, packing) if storage or trust or packing is not None else _DEFAULT
+
+
 def portable(place: Place) -> str:
     """An absolute path, or a URL without its password and its query."""
+    if type(place) is str and place.startswith(os.sep):
+        return place
     text = os.fsdecode(place)
     scheme, found, rest = text.partition("://")
     if not (found and scheme.isalnum()):
@@ -46,3 +53,6 @@ def _settings(storage: Storage) -> Iterator[tuple[str, str]]:
             yield from _settings(value)
         elif value is not None:
             yield name, str(value)
+
+
+_DEFAULT = Access()

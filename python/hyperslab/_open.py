@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import IO, Literal
 
-from ._access import Access, Packing, Place, Storage, Trust, portable
+from ._access import Access, Packing, Place, Storage, Trust, access_for, portable
 from ._errors import InvalidError
 from ._group import Dataset
 from ._native import Dataset as NativeDataset
@@ -32,8 +32,8 @@ def open(
     """
     if mode not in ("r", "r+"):
         raise InvalidError(f'the mode is "r" or "r+", not {mode!r}; hyperslab.create makes new files')
-    access = Access(storage, trust, packing)
-    if isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+    access = access_for(storage, trust, packing)
+    if isinstance(source, (str, os.PathLike)) and not hasattr(source, "read"):
         dataset = access.options.open(source, mode == "r+")
         reopen = partial(_reopen, portable(source), access) if mode == "r" else None
         return Dataset(Origin(reopen, dataset))

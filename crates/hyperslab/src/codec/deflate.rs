@@ -10,6 +10,9 @@ use crate::Result;
 
 const DEFAULT_LEVEL: i32 = 6;
 const HIGHEST_LEVEL: i32 = 9;
+/// For each of zlib's levels, libdeflate's quickest one whose output is as small, to about 1%, on
+/// numeric arrays with and without shuffle.
+const EFFORTS: [i32; HIGHEST_LEVEL as usize + 1] = [0, 2, 2, 2, 3, 5, 6, 7, 8, 9];
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 thread_local! {
@@ -79,8 +82,7 @@ impl Codec for Deflate {
     }
 
     fn encode(&self, decoded: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        // libdeflate's level 1 gives up to a tenth more bytes than zlib's. Its level 2 matches it.
-        let effort = if self.level == 1 { 2 } else { self.level };
+        let effort = EFFORTS[self.level as usize];
         let mut compressor = match COMPRESSOR.take() {
             Some((level, compressor)) if level == effort => compressor,
             _ => Compressor::new(CompressionLvl::new(effort).unwrap_or_default()),

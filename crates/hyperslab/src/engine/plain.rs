@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use super::fetch::{fetch_each, run};
 use crate::codec::Scratch;
 use crate::kernel::{Form, Strip, swap_in_place};
-use crate::plan::Reach;
+use crate::plan::{Reach, Tiles};
 use crate::runtime::cache::Key;
-use crate::runtime::{check_interrupt, lock};
+use crate::runtime::{check_interrupt, lock, threads};
 use crate::store::{Access, Blob};
 use crate::{Error, ErrorKind, Result};
 
@@ -19,6 +19,8 @@ pub const LOCAL_TILE: Reach = Reach { gap: CALL, size: 256 << 10 };
 pub const REMOTE_TILE: Reach = Reach { gap: 16 << 10, size: 2 << 20 };
 /// A local chunk up to this size is read together with its neighbours.
 const SMALL: u64 = 16 << 10;
+/// Less than this is read before another thread could wake.
+const SMALLEST_LOT: u64 = 128 << 10;
 /// Threads take tiles in lots of at most this size, so that each faults in huge pages of its own.
 const LARGEST_LOT: u64 = 8 << 20;
 
@@ -56,6 +58,7 @@ impl Reader<'_> {
             largest = largest.max(job.len.min(REMOTE_TILE.size));
             tiles.extend(
                 cut(job, if remote { REMOTE_TILE } else { LOCAL_TILE })
+                    .into_iter()
                     .map(|(blob, strip)| (blob, (key.clone(), strip))),
             );
         }
@@ -85,42 +88,41 @@ impl Reader<'_> {
             checked => checked?,
         }
         if job.blob.source.is_remote() {
-            return fetch_each(cut(job, REMOTE_TILE).collect(), REMOTE_TILE.size, |strip, bytes| {
+            return fetch_each(cut(job, REMOTE_TILE), REMOTE_TILE.size, |strip, bytes| {
                 self.gather(strip, bytes)
             });
         }
-        let (blob, tiles) = (job.blob, job.strip.tiles(LOCAL_TILE));
-        let (count, cost) = (tiles.plan().len(), tiles.plan().largest() + CALL);
-        let lot_cost = (count.saturating_mul(cost) / (8 * crate::runtime::threads() as u64))
-            .clamp(LOCAL_TILE.size, LARGEST_LOT);
-        let lot = (lot_cost / cost).max(1);
-        run(count.div_ceil(lot) as usize, blob.source.access() == Access::Sequential, |n| {
+        let (blob, tiles) = (job.blob, job.strip.tiles(LOCAL_TILE, tiles_in_a_lot));
+        run(tiles.lots() as usize, blob.source.access() == Access::Sequential, |n| {
             check_interrupt()?;
             let mut scratch = None;
-            let mut lot = n as u64 * lot..count.min((n as u64 + 1) * lot);
-            lot.try_for_each(|n| self.read_tile(&blob, tiles.take(n), &mut scratch, tiles.plan().largest()))
+            blob.source.with_reader(&mut |read_at| {
+                let read_at = |offset, out: &mut [u8]| read_at(blob.offset() + offset, out);
+                let mut lot = tiles.take(n as u64);
+                lot.try_for_each(|tile| self.read_tile(read_at, tile, &mut scratch, tiles.plan().largest()))
+            })
         })
     }
 
     fn read_tile(
         &self,
-        blob: &Blob,
+        read_at: impl Fn(u64, &mut [u8]) -> Result<()>,
         mut strip: Strip,
         scratch: &mut Option<Scratch>,
         largest: u64,
     ) -> Result<()> {
         let span = strip.walk().span(strip.size());
-        let offset = blob.offset() + span.start;
         if let Some(out) = strip.as_run() {
-            return blob.source.read_at(offset, out).map(|()| swap_in_place(out, self.word));
+            return read_at(span.start, out).map(|()| swap_in_place(out, self.word));
         }
         let scratch = match scratch {
             Some(scratch) => scratch,
             None => scratch.insert(Scratch::new(largest as usize)?),
         };
         let bytes = &mut scratch[..(span.end - span.start) as usize];
-        blob.source.read_at(offset, bytes)?;
-        self.gather(strip, Ok(Some(bytes)))
+        read_at(span.start, bytes)?;
+        strip.gather(bytes, span.start as usize, Form::elements(self.word));
+        Ok(())
     }
 
     fn gather(&self, mut strip: Strip, bytes: Result<Option<&[u8]>>) -> Result<()> {
@@ -131,12 +133,19 @@ impl Reader<'_> {
     }
 }
 
+/// Each thread gets several lots, so that all finish together.
+fn tiles_in_a_lot(tiles: &Tiles) -> u64 {
+    let cost = tiles.largest() + CALL;
+    let share = tiles.len().saturating_mul(cost) / (8 * threads() as u64);
+    share.clamp(SMALLEST_LOT, LARGEST_LOT) / cost
+}
+
 /// The tiles of a job, each with its bytes.
-fn cut(job: Job<'_>, reach: Reach) -> impl Iterator<Item = (Blob, Strip<'_>)> {
-    let (blob, tiles) = (job.blob, job.strip.tiles(reach));
-    (0..tiles.plan().len()).map(move |n| {
-        let strip = tiles.take(n);
+fn cut(job: Job<'_>, reach: Reach) -> Vec<(Blob, Strip<'_>)> {
+    let (blob, tiles) = (job.blob, job.strip.tiles(reach, Tiles::len));
+    let with_bytes = |strip: &Strip| {
         let span = strip.walk().span(strip.size());
-        (Blob::range(&blob.source, blob.offset() + span.start, span.end - span.start), strip)
-    })
+        Blob::range(&blob.source, blob.offset() + span.start, span.end - span.start)
+    };
+    tiles.take(0).map(|strip| (with_bytes(&strip), strip)).collect()
 }

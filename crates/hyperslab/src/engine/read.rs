@@ -27,7 +27,7 @@ pub fn read_values(stored: &Stored, region: &Region, cache: &Cache) -> Result<Va
 /// Reads all of a small array that describes others, past the cache.
 pub fn read_whole(stored: &Stored) -> Result<Values> {
     let picks = stored.shape.iter().map(|&length| crate::model::Pick::span(0, length)).collect();
-    read_values(stored, &crate::model::Region::outer(picks), &Cache::default())
+    read_values(stored, &crate::model::Region::outer(picks), &Cache::none())
 }
 
 /// Reads a region of elements without variable-length parts into `out`.

@@ -21,12 +21,16 @@ pub struct Input {
 pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
     let as_store = || zarr::open_location(&origin.location, writable);
     match &origin.location {
-        Location::Local(path) if path.is_dir() => as_store()?.ok_or_else(|| {
-            error!(
-                Unsupported,
-                "this directory is not a Zarr store: it holds no zarr.json, .zgroup or .zarray"
-            )
-        }),
+        // A file is opened without asking first what it is, which would cost a small read dearly.
+        Location::Local(path) => match open_single(&origin, writable) {
+            Err(_) if path.is_dir() => as_store()?.ok_or_else(|| {
+                error!(
+                    Unsupported,
+                    "this directory is not a Zarr store: it holds no zarr.json, .zgroup or .zarray"
+                )
+            }),
+            file => file,
+        },
         Location::Keys(_) => as_store()?.ok_or_else(|| error!(NotFound, "it holds no Zarr group or array")),
         // A URL does not say whether it names a file or a store. Its end says which to try first.
         Location::Remote(remote) if remote.looks_like_a_store() => match as_store() {
@@ -45,7 +49,7 @@ pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
             },
             file => file,
         },
-        _ => open_single(&origin, writable),
+        Location::Held(_) => open_single(&origin, writable),
     }
 }
 

@@ -3,6 +3,7 @@
 mod gather;
 mod scatter;
 mod swap;
+mod uncached;
 mod window;
 
 pub use gather::Form;

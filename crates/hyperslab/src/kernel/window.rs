@@ -7,10 +7,20 @@
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::uncached::{self, Streamer};
 use crate::Result;
 use crate::layout::{Comb, Grid};
 use crate::model::{Region, byte_count};
-use crate::plan::{Cell, Part, Projection, Reach, Tiles, Walk};
+use crate::plan::{Cell, Loop, Part, Projection, Reach, Tiles, Walk};
+
+/// A result of this size does not stay in the processor's caches. In tests every result is large.
+const LARGE_RESULT: usize = if cfg!(test) { 0 } else { 32 << 20 };
+/// A shorter row has too few whole cache lines to be worth streaming.
+const WIDE_ROW: usize = if cfg!(test) { 16 } else { 320 };
+/// How much of a row is put together before it is streamed.
+const STAGE: usize = if cfg!(test) { 48 } else { 4 << 10 };
+/// How many rows ahead the lines of a narrow row are asked for.
+const ROWS_AHEAD: i64 = 4;
 
 #[derive(Clone, Copy)]
 struct Target<'a> {
@@ -80,12 +90,12 @@ impl<'a> Window<'a> {
 
     /// The window with its place in a chunk of these strides. It must not be empty.
     pub fn strip(self, strides: &[u64]) -> Strip<'a> {
-        Strip { target: self.target, walk: Walk::new(&self.part, strides) }
+        Strip::new(self.target, Walk::new(&self.part, strides))
     }
 
     /// The window with its place in a dense result of `Part::region`. It must not be empty.
     pub fn dense_strip(self) -> Strip<'a> {
-        Strip { target: self.target, walk: Walk::from_dense(&self.part, self.target.size) }
+        Strip::new(self.target, Walk::from_dense(&self.part, self.target.size))
     }
 }
 
@@ -112,9 +122,20 @@ impl<'a> Cells<'a> {
 pub struct Strip<'a> {
     target: Target<'a>,
     walk: Walk,
+    is_uncached: bool,
 }
 
 impl<'a> Strip<'a> {
+    fn new(target: Target<'a>, walk: Walk) -> Self {
+        Self { target, walk, is_uncached: false }
+    }
+
+    /// Says that the result's pages were provided long ago, so a large one is in no cache by now.
+    pub fn in_old_pages(self) -> Self {
+        let is_large = self.target.len * self.target.size >= LARGE_RESULT;
+        Self { is_uncached: uncached::AVAILABLE && is_large, ..self }
+    }
+
     pub fn walk(&self) -> &Walk {
         &self.walk
     }
@@ -124,9 +145,11 @@ impl<'a> Strip<'a> {
         self.target.size
     }
 
-    pub fn tiles(self, reach: Reach) -> StripTiles<'a> {
+    /// Cuts the strip into tiles, which are handed out so many at a time as `lot` says.
+    pub fn tiles(self, reach: Reach, lot: impl FnOnce(&Tiles) -> u64) -> StripTiles<'a> {
         let tiles = Tiles::new(&self.walk, self.size(), reach);
-        StripTiles { target: self.target, claims: Claims::new(tiles.len()), tiles }
+        let lot = lot(&tiles).max(1);
+        StripTiles { target: self.target, claims: Claims::new(tiles.len().div_ceil(lot)), tiles, lot }
     }
 
     /// The strip as a slice, if it is one run in the chunk and in the result.
@@ -137,23 +160,56 @@ impl<'a> Strip<'a> {
     }
 
     /// Calls `visit` with the stored offset, the stored step and the bytes of each row of elements
-    /// that are adjacent in the result. `unit` is the stored step of adjacent elements.
+    /// that are adjacent in the result. It must set every byte, and a row may come in pieces.
+    /// `unit` is the stored step of adjacent elements.
     #[inline(always)]
     pub(super) fn for_each_row(&mut self, unit: usize, mut visit: impl FnMut(usize, usize, &mut [u8])) {
-        use crate::plan::Loop;
         let (inner, depth) = self.walk.row(unit);
         let (depth, count, step) = match *inner {
             Loop::Steps { count, from, to: 1 } => (depth, count as usize, from as usize),
             _ => (self.walk.loops.len(), 1, unit),
         };
+        let (size, row_len) = (self.size(), count * self.size());
+        if self.is_uncached && row_len >= WIDE_ROW && size <= STAGE {
+            return self.stream_rows(depth, count, step, &mut visit);
+        }
+        let ahead = match depth.checked_sub(1).map(|level| &self.walk.loops[level]) {
+            Some(&Loop::Steps { to, .. }) if self.is_uncached && count > 1 => Some(to * ROWS_AHEAD),
+            _ => None,
+        };
         self.walk.for_each_start(
             depth,
             #[inline(always)]
             |from, to| {
+                if let Some(ahead) = ahead {
+                    uncached::prefetch(
+                        self.target.start.wrapping_offset((to + ahead) as isize * size as isize),
+                        row_len,
+                    );
+                }
                 // SAFETY: these are the strip's own elements, and each row is lent for one call.
                 visit(from as usize, step, unsafe { self.target.elements(to, count) });
             },
         );
+    }
+
+    fn stream_rows(
+        &mut self,
+        depth: usize,
+        count: usize,
+        step: usize,
+        visit: &mut dyn FnMut(usize, usize, &mut [u8]),
+    ) {
+        let (mut stage, per_piece, streamer) = ([0; STAGE], STAGE / self.size(), Streamer);
+        self.walk.for_each_start(depth, |from, to| {
+            // SAFETY: these are the strip's own elements, and each row is visited once.
+            let row = unsafe { self.target.elements(to, count) };
+            for (n, piece) in row.chunks_mut(per_piece * self.size()).enumerate() {
+                let staged = &mut stage[..piece.len()];
+                visit(from as usize + n * per_piece * step, step, staged);
+                streamer.copy(staged, piece);
+            }
+        });
     }
 }
 
@@ -174,6 +230,7 @@ impl Target<'_> {
 pub struct StripTiles<'a> {
     target: Target<'a>,
     tiles: Tiles,
+    lot: u64,
     claims: Claims,
 }
 
@@ -182,9 +239,15 @@ impl<'a> StripTiles<'a> {
         &self.tiles
     }
 
-    pub fn take(&self, n: u64) -> Strip<'a> {
-        assert!(n < self.tiles.len());
+    pub fn lots(&self) -> u64 {
+        self.tiles.len().div_ceil(self.lot)
+    }
+
+    /// The tiles of one lot.
+    pub fn take(&self, n: u64) -> impl Iterator<Item = Strip<'a>> + use<'a, '_> {
+        assert!(n < self.lots());
         self.claims.take(n);
-        Strip { target: self.target, walk: self.tiles.get(n) }
+        let lot = n * self.lot..self.tiles.len().min((n + 1).saturating_mul(self.lot));
+        lot.map(|n| Strip::new(self.target, self.tiles.get(n)))
     }
 }

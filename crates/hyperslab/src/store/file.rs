@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use super::{ByteSource, check_range};
+use super::{ByteSource, ReadAt, check_range};
 use crate::Result;
 
 const HDF5_LOCKING: &str = "HDF5_USE_FILE_LOCKING";
@@ -92,6 +92,10 @@ impl ByteSource for LocalFile {
         self.with(|file| read_exact_at(file, offset, out))
     }
 
+    fn with_reader(&self, work: &mut dyn FnMut(&ReadAt) -> Result<()>) -> Result<()> {
+        self.with(|file| lend_reader(file, self.len()?, work))
+    }
+
     fn close(&self) {
         self.file.write().unwrap_or_else(PoisonError::into_inner).take();
     }
@@ -106,6 +110,12 @@ pub(super) fn open_regular(path: &Path, writable: bool) -> Result<(File, fs::Met
     let metadata = file.metadata()?;
     ensure!(metadata.is_file(), Unsupported, "not a regular file");
     Ok((file, metadata))
+}
+
+pub(super) fn lend_reader(file: &File, len: u64, work: &mut dyn FnMut(&ReadAt) -> Result<()>) -> Result<()> {
+    work(&|offset, out| {
+        check_range(offset, out.len() as u64, len).and_then(|()| read_exact_at(file, offset, out))
+    })
 }
 
 pub(super) fn read_exact_at(file: &File, offset: u64, out: &mut [u8]) -> Result<()> {

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::SystemTime;
 
-use super::file::{open_regular, read_exact_at};
+use super::file::{lend_reader, open_regular, read_exact_at};
 use super::source::grow;
-use super::{ByteSource, check_range};
+use super::{ByteSource, ReadAt, check_range};
 use crate::Result;
 use crate::runtime::{PerProcess, lock};
 
@@ -71,9 +71,9 @@ impl LazyFile {
         *open = Arc::downgrade(&file);
         let mut recent = lock(RECENTLY_OPENED.get());
         recent.push_back(file.clone());
-        if recent.len() > MOST_OPEN {
-            recent.pop_front();
-        }
+        let oldest = if recent.len() > MOST_OPEN { recent.pop_front() } else { None };
+        // Closing is a system call, which other threads should not wait for.
+        drop((recent, oldest));
         Ok(file)
     }
 }
@@ -97,6 +97,10 @@ impl ByteSource for LazyFile {
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         check_range(offset, out.len() as u64, self.len()?)?;
         read_exact_at(&*self.file()?, offset, out)
+    }
+
+    fn with_reader(&self, work: &mut dyn FnMut(&ReadAt) -> Result<()>) -> Result<()> {
+        lend_reader(&*self.file()?, self.len()?, work)
     }
 
     fn read_all(&self, buffer: &mut Vec<u8>) -> Result<usize> {

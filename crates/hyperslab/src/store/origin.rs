@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use super::lazy_file::LazyFile;
 use super::location::scheme_of;
+use super::read_ahead::ReadAhead;
 use super::remote::StorageOptions;
 use super::{LocalFile, Location, Source};
 use crate::Result;
@@ -39,10 +40,12 @@ impl Origin {
     /// that stays open, so that it can be locked.
     pub fn open(&self) -> Result<(Source, Option<Arc<LocalFile>>)> {
         Ok(match &self.location {
-            Location::Local(path) if self.lazy => (Arc::new(LazyFile::new(path.clone())), None),
+            Location::Local(path) if self.lazy => {
+                (ReadAhead::source(Arc::new(LazyFile::new(path.clone()))), None)
+            }
             Location::Local(path) => {
                 let file = LocalFile::open(path, false)?;
-                (file.clone(), Some(file))
+                (ReadAhead::source(file.clone()), Some(file))
             }
             Location::Remote(remote) => (remote.source(), None),
             Location::Held(source) => (source.clone(), None),

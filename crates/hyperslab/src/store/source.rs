@@ -11,6 +11,9 @@ use crate::runtime::Pending;
 
 pub type Source = Arc<dyn ByteSource>;
 
+/// As [`ByteSource::read_at`].
+pub type ReadAt<'a> = dyn Fn(u64, &mut [u8]) -> Result<()> + 'a;
+
 /// What a read costs, which decides how the engine cuts up and orders its reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -49,6 +52,11 @@ pub trait ByteSource: Send + Sync {
     /// Fills `out` from `offset` on. A source that ends too early is `Corrupt`, one that does not
     /// exist is `NotFound`, and one that was replaced since its first read is `Changed`.
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()>;
+
+    /// Lends `work` a way to make many small reads, without the source's locks being taken for each.
+    fn with_reader(&self, work: &mut dyn FnMut(&ReadAt) -> Result<()>) -> Result<()> {
+        work(&|offset, out| self.read_at(offset, out))
+    }
 
     fn access(&self) -> Access {
         Access::Random

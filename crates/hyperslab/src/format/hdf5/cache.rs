@@ -1,15 +1,12 @@
 //! What a file keeps of its metadata, so that nothing is read or parsed twice in a row.
 
 use std::any::{Any, TypeId};
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use bytes::Bytes;
 use hashlink::LinkedHashMap;
 
 use crate::runtime::{PerProcess, lock};
-use crate::store::Source;
 use crate::{ErrorKind, Result};
 
 /// A cache behind a lock. A forked child starts with an empty one, since a thread of its parent may
@@ -99,35 +96,5 @@ impl Structures {
         }
         let replaced = self.by_use.insert((TypeId::of::<T>(), place), (value, cost));
         self.bytes = self.bytes + cost - replaced.map_or(0, |(_, freed)| freed);
-    }
-}
-
-/// The last few stretches that were read of a local file. Small structures lie close together, so
-/// one system call serves many.
-#[derive(Default)]
-pub struct ReadAhead(Guarded<VecDeque<(u64, Bytes)>>);
-
-impl ReadAhead {
-    const STRETCH: u64 = 8 << 10;
-    const KEPT: usize = 4;
-
-    /// The result is a copy, so that a structure which is kept does not keep its whole stretch.
-    pub fn read(&self, source: &Source, offset: u64, len: u64) -> Result<Bytes> {
-        if len > Self::STRETCH / 4 {
-            return source.read(offset, len);
-        }
-        let inside = |(start, stretch): &(u64, Bytes)| {
-            let skip = usize::try_from(offset.checked_sub(*start)?).ok()?;
-            stretch.get(skip..)?.get(..len as usize).map(Bytes::copy_from_slice)
-        };
-        if let Some(bytes) = self.0.lock().iter().find_map(inside) {
-            return Ok(bytes);
-        }
-        let stretch = source.read(offset, source.len()?.saturating_sub(offset).clamp(len, Self::STRETCH))?;
-        let bytes = Bytes::copy_from_slice(&stretch[..len as usize]);
-        let mut stretches = self.0.lock();
-        stretches.truncate(Self::KEPT - 1);
-        stretches.push_front((offset, stretch));
-        Ok(bytes)
     }
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::cache::{Fresh, Guarded, ReadAhead, Structures};
+use super::cache::{Fresh, Guarded, Structures};
 use super::cache_image::CacheImage;
 use super::fields::{Fields, Widths, verify};
 use super::header::Header;
@@ -34,8 +34,6 @@ pub struct File {
     image: CacheImage,
     generation: AtomicU64,
     structures: Guarded<Structures>,
-    /// Only for a local file that this handle does not change.
-    read_ahead: Option<ReadAhead>,
 }
 
 /// A structure that passed its checksum.
@@ -61,7 +59,6 @@ impl File {
             image: CacheImage::default(),
             generation: AtomicU64::new(0),
             structures: Guarded::default(),
-            read_ahead: (!input.writable && !input.source.is_remote()).then(ReadAhead::default),
         };
         if let Some(address) = file.superblock.extension {
             let extension = Header::load(&file, address)?;
@@ -129,10 +126,7 @@ impl File {
 
     /// Reads metadata.
     pub fn read(&self, address: u64, len: u64) -> Result<Bytes> {
-        let bytes = match &self.read_ahead {
-            Some(read_ahead) => read_ahead.read(&self.input.source, self.offset(address), len)?,
-            None => self.input.source.metadata(self.offset(address), len)?,
-        };
+        let bytes = self.input.source.metadata(self.offset(address), len)?;
         Ok(self.image.patch(address, bytes))
     }
 
