@@ -109,7 +109,11 @@ mod tests {
         let mut count = 0;
         let page = |_| {
             count += 1;
-            let result = ListResult { common_prefixes: Vec::new(), objects: Vec::new() };
+            let result = ListResult {
+                common_prefixes: Vec::new(),
+                objects: Vec::new(),
+                extensions: Default::default(),
+            };
             std::future::ready(Ok(PaginatedListResult { result, page_token: Some(next(count).to_string()) }))
         };
         let error = join_pages("", page).now_or_never().unwrap().err().unwrap();
