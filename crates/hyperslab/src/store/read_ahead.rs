@@ -118,7 +118,7 @@ mod tests {
     fn files_that_share_the_stretches_each_give_their_own_bytes() {
         let mut random = fastrand::Rng::with_seed(1);
         let plain = [100, 9_000, 200_000]
-            .map(|len| Memory::source((0..len).map(|_| random.u8(..)).collect::<Vec<_>>().into()));
+            .map(|len| Memory::source((0..len).map(|_| random.u8(..)).collect::<Vec<_>>()));
         let ahead = plain.clone().map(ReadAhead::source);
         for _ in 0..5_000 {
             let n = random.usize(..plain.len());
