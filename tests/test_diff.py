@@ -69,3 +69,12 @@ def test_it_names_each_kind_of_difference(tmp_path, command):
         '/text: 1 of 2 elements differ; the first is at [1], "b" against "c"',
         "/type: the types are int64 and string",
     ]
+
+
+def test_an_array_of_two_names_equals_its_copies(tmp_path, command):
+    with h5py.File(hdf5(tmp_path / "linked.h5", a=[1, 2]), "r+") as file:
+        file["b"] = file["a"]
+    hdf5(tmp_path / "same.h5", a=[1, 2], b=[1, 2])
+    hdf5(tmp_path / "other.h5", a=[1, 2], b=[1, 3])
+    command("diff", "linked.h5", "same.h5")
+    assert "/b: 1 of 2 elements differ" in command("diff", "other.h5", "linked.h5", status=1).stdout

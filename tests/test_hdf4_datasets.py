@@ -1,10 +1,8 @@
 """Data sets: types, storage and coders, against pyhdf and hdp."""
 
 import io
-import os
 import re
 import struct
-import subprocess
 import sys
 from pathlib import Path
 
@@ -31,6 +29,7 @@ from hdf4_files import (
     sample,
     write,
 )
+from hdf4_streams import check_long_stream, without_cache
 from http_server import Rounds
 
 CODERS = {"rle": (1, 0), "huffman": (3, 2), "huffman-3": (3, 3), "deflate": (4, 6)}
@@ -127,6 +126,15 @@ def test_nbit(tmp_path, dtype, highest, bits, extend_sign, fill_ones):
         call("SDsetnbitdataset", array._id, highest, bits, extend_sign, fill_ones)
 
     assert check(write(tmp_path / "a.hdf", sample((11, 13), dtype), prepare)).filters[0] == f"nbit:{bits}"
+
+
+def test_nbit_in_chunks(tmp_path):
+    def prepare(array):
+        definition, _ = chunking((4, 5))
+        definition.words[32:36] = [12, 9, 1, 0]
+        call("SDsetchunk", array._id, definition, 5)
+
+    assert check(write(tmp_path / "a.hdf", sample((11, 13)), prepare)).filters == ("nbit:9",)
 
 
 def write_szip(path, values, framing="coded", coding=("nn", 16)):
@@ -232,40 +240,6 @@ def test_the_old_form_looks_as_it_does_through_pyhdf(tmp_path, dtype):
         assert ours[name].dims == tuple(array.dimensions())
 
 
-class CountedFile(io.BytesIO):
-    count = 0
-
-    def readinto(self, buffer):
-        self.count += (length := super().readinto(buffer))
-        return length
-
-    def read(self, size=-1):
-        self.count += len(data := super().read(size))
-        return data
-
-
-def read_long_stream(path, expected):
-    """Runs in a process without a cache, where every stream counts as too long for it."""
-    values = np.load(expected)
-    assert_array_equal(hs.open(path)["v"][...], values)
-    assert_array_equal(hs.open(path)["v"][::-7, 5::11], values[::-7, 5::11])
-    for rows in (range(len(values)), range(len(values))[::-1], [len(values) - 1, 3, 400, 399, 700]):
-        with open(path, "rb") as file:
-            counted = CountedFile(file.read())
-        array = hs.open(counted)["v"]
-        for row in rows:
-            assert_array_equal(array[row], values[row])
-        assert counted.count < 4 * os.path.getsize(path) + (2 << 20)
-
-
-def without_cache(code, *arguments):
-    environment = os.environ | {"HYPERSLAB_CACHE_MB": "0"}
-    command = [sys.executable, "-c", f"import sys; {code}", *arguments]
-    return subprocess.run(
-        command, cwd=os.path.dirname(__file__), env=environment, capture_output=True, text=True
-    )
-
-
 @pytest.mark.parametrize("coder", ["rle", "huffman-3", "deflate", "nbit"])
 def test_a_long_stream_is_read_in_one_pass(tmp_path, coder):
     def prepare(array):
@@ -275,23 +249,16 @@ def test_a_long_stream_is_read_in_one_pass(tmp_path, coder):
             array.setcompress(*CODERS[coder])
 
     path = write(tmp_path / "a.hdf", sample((777, 701)), prepare)
-    np.save(tmp_path / "a.npy", SD(str(path)).select("v").get())
-    done = without_cache(
-        f"import {__name__} as t; t.read_long_stream(*sys.argv[1:])", path, tmp_path / "a.npy"
-    )
-    assert done.returncode == 0, done.stderr
+    check_long_stream(path, SD(str(path)).select("v").get())
 
 
 @pytest.mark.parametrize(
     ("dtype", "framing"), [("i2", "none"), ("f4", "coded"), ("f8", "coded"), ("f4", "given up")]
 )
 def test_a_long_szip_stream_is_read_in_two_passes(tmp_path, dtype, framing):
-    np.save(tmp_path / "a.npy", values := sample((777, 701), dtype))
+    values = sample((777, 701), dtype)
     path = write_szip(tmp_path / "a.hdf", values, framing)
-    done = without_cache(
-        f"import {__name__} as t; t.read_long_stream(*sys.argv[1:])", path, tmp_path / "a.npy"
-    )
-    assert done.returncode == 0, done.stderr
+    check_long_stream(path, values)
 
 
 def growth_of_memory(path):

@@ -27,6 +27,7 @@ from hdf4_files import (
     vdata_header,
     vgroup,
 )
+from hdf4_streams import check_long_stream
 
 RECORD = np.dtype([("id", "i2"), ("name", "S5"), ("place", "f8", (3,)), ("flag", "u1")])
 FIELDS = [("id", HC.INT16, 1), ("name", HC.CHAR8, 5), ("place", HC.FLOAT64, 3), ("flag", HC.UINT8, 1)]
@@ -80,6 +81,19 @@ def test_every_storage_in_either_interlace(tmp_path, by_field, storage):
     path = assemble(tmp_path / "a.hdf", elements)
     assert HDF(str(path)).vstart().attach("t")[:] == rows(expected)
     check(path, expected)
+
+
+def test_a_long_stream_of_fields_is_read_in_few_passes(tmp_path):
+    table = np.zeros(800, [(name, "i2", (200,)) for name in "abcd"])
+    for seed, name in enumerate("abcd"):
+        table[name] = sample((800, 200), seed=seed)
+    data = b"".join(table[name].astype(">i2").tobytes() for name in "abcd")
+    elements = {
+        (VDATA, 2): vdata_header("v", table, by_field=True),
+        (RECORDS | SPECIAL, 2): struct.pack(">HHIHHHH", 3, 0, len(data), 9, 0, 4, 6),
+        (COMPRESSED, 9): zlib.compress(data),
+    }
+    check_long_stream(assemble(tmp_path / "a.hdf", elements), table)
 
 
 def test_linked_blocks_that_loop(tmp_path):

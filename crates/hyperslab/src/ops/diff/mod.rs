@@ -59,7 +59,16 @@ fn pairs(a: &Dataset, b: &Dataset) -> Result<Vec<[Option<Array>; 2]>> {
             pairs.entry((is_shared, path)).or_default()[side] = Some(array.clone());
         }
     }
-    Ok(pairs.into_values().collect())
+    // A walk gives an array of several names once, and the other side may hold it under each.
+    let named = |dataset: &Dataset, like: &Array| {
+        dataset.array(like.path()).ok().filter(|found| found.path() == like.path())
+    };
+    let complete = |pair: [Option<Array>; 2]| match pair {
+        [Some(ours), None] => [Some(ours.clone()), named(b, &ours)],
+        [None, Some(theirs)] => [named(a, &theirs), Some(theirs)],
+        pair => pair,
+    };
+    Ok(pairs.into_values().map(complete).collect())
 }
 
 fn whole(array: Array) -> Result<View> {
