@@ -14,7 +14,7 @@ use crate::model::{Region, byte_count};
 use crate::plan::{Cell, Loop, Part, Projection, Reach, Tiles, Walk};
 
 /// A result of this size does not stay in the processor's caches. In tests every result is large.
-const LARGE_RESULT: usize = if cfg!(test) { 0 } else { 32 << 20 };
+const LARGE_RESULT: usize = if cfg!(test) { 1 } else { 32 << 20 };
 /// A shorter row has too few whole cache lines to be worth streaming.
 const WIDE_ROW: usize = if cfg!(test) { 16 } else { 320 };
 /// How much of a row is put together before it is streamed.
