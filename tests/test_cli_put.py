@@ -1,5 +1,6 @@
 """`hyperslab put`, read back by netCDF-C."""
 
+import h5py
 import netCDF4
 import numpy as np
 import pytest
@@ -48,3 +49,31 @@ def test_a_refusal_changes_nothing(put, values, name, words):
     stored, message = put(values, name, status=1)
     assert words in message
     assert not stored.any()
+
+
+@pytest.mark.parametrize(("dtype", "chunks"), [("i1", None), ("u1", (2, 700, 1000))])
+def test_values_of_several_slabs_stream(command, tmp_path, dtype, chunks):
+    values = np.random.default_rng(0).integers(0, 128, (9, 1000, 1000), dtype)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("v", (10, 1000, 1000), "i1", chunks=chunks)
+
+    def put(status):
+        np.save(tmp_path / "in.npy", values)
+        command("put", "a.h5", "v", ":0:-1", "--from", "in.npy", status=status)
+        with h5py.File(tmp_path / "a.h5") as file:
+            return file["v"][::-1]
+
+    if dtype == "u1":
+        values[-1, -1, -1] = 200
+        assert not put(1).any()
+        values[-1, -1, -1] = 1
+    assert_array_equal(put(0), np.concatenate([values, 0 * values[:1]]))
+
+
+def test_a_file_that_is_cut_off_changes_nothing(put, command, tmp_path):
+    put(np.zeros((3, 4), "i2"), "v")
+    before = (tmp_path / "a.nc").read_bytes()
+    np.save(tmp_path / "in.npy", np.ones((3, 4), "i2"))
+    (tmp_path / "in.npy").write_bytes((tmp_path / "in.npy").read_bytes()[:-1])
+    assert "24 bytes of values, and 23" in command("put", "a.nc", "v", "--from", "in.npy", status=1).stderr
+    assert (tmp_path / "a.nc").read_bytes() == before

@@ -181,3 +181,12 @@ def test_each_kind_of_reference(tmp_path):
 def test_a_bad_reference_is_an_error_and_never_fill(tmp_path, document, cause):
     with pytest.raises(hs.Error, match=cause):
         hs.open(saved(document, tmp_path / "a.json"))["/"][...]
+
+
+def test_a_files_text_cannot_steer_the_terminal(tmp_path, command):
+    text = "\x1b[2J\x9b2J\u202e"
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_group(text).attrs["note"] = text
+    shown = command("references", "a.h5").stdout
+    assert shown.isascii() and "\x1b" not in shown
+    assert json.loads(json.loads(shown)["refs"][f"{text}/.zattrs"]) == {"note": text}

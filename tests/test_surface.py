@@ -53,6 +53,23 @@ def test_the_python_names():
     assert {name for name in vars(hs) if name[0] != "_"} <= set(hs.__all__)
 
 
+def test_every_public_rust_name_is_listed():
+    """That the listed ones still exist is for the compiler to say."""
+    crate = Path(__file__).parent.parent / "crates/hyperslab"
+    listed = (crate / "tests/public_api.rs").read_text()
+    exports = re.findall(r"^pub use [\w:]+::([^;]+);", (crate / "src/lib.rs").read_text(), re.M)
+    names = set(re.findall(r"\w+", " ".join(exports)))
+    assert {"Array", "open", "Values", "StorageOptions"} <= names
+    methods = set()
+    for file in (crate / "src").rglob("*.rs"):
+        # Formats and codecs have private types of the same names.
+        if not {"format", "codec"} & set(file.relative_to(crate).parts):
+            for owner, body in re.findall(r"^impl\S* (\w+)\S* \{$(.*?)^\}", file.read_text(), re.M | re.S):
+                methods |= {f"{owner}::{name}" for name in re.findall(r"pub fn (\w+)", body) if owner in names}
+    assert "Array::read" in methods
+    assert [name for name in sorted(names | methods) if not re.search(rf"\b{name}\b", listed)] == []
+
+
 def subcommands(command):
     listed = command("--help").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
     return [name for name in re.findall(r"^  (\w+)", listed, re.MULTILINE) if name != "help"]

@@ -1,9 +1,7 @@
 //! The flags that say how files are reached.
 
-use std::path::PathBuf;
-
 use clap::Args;
-use hyperslab::{OpenOptions, StorageOptions};
+use hyperslab::StorageOptions;
 
 use crate::failure::{Failure, Result};
 
@@ -29,10 +27,6 @@ pub struct Access {
     /// Any other setting for HTTP and S3, such as timeout=60 or requester_pays=true
     #[arg(long, value_name = "NAME=VALUE")]
     storage: Vec<String>,
-
-    /// Let links, virtual arrays and references name files below this place as well
-    #[arg(long, value_name = "DIR|URL")]
-    trust: Vec<PathBuf>,
 }
 
 impl Access {
@@ -51,9 +45,5 @@ impl Access {
         }
         let set = |options: StorageOptions, (name, value): (&str, &str)| options.set(name.trim(), value);
         settings.into_iter().try_fold(StorageOptions::default(), set).map_err(Failure::usage)
-    }
-
-    pub fn options(&self) -> Result<OpenOptions> {
-        Ok(self.trust.iter().fold(OpenOptions::new().storage(self.storage()?), OpenOptions::trust))
     }
 }

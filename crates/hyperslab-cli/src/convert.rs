@@ -91,7 +91,7 @@ impl Convert {
             .shards(lengths("--shards", &self.shards)?)
             .verify(self.verify)
             .overwrite(self.overwrite)
-            .storage(self.opening.access.storage()?);
+            .storage(self.opening.file.access.storage()?);
         if !self.arrays.is_empty() {
             options =
                 options.arrays(self.arrays.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));

@@ -6,6 +6,7 @@
 mod access;
 mod cell;
 mod convert;
+mod cut;
 mod diff;
 mod failure;
 mod get;

@@ -1,6 +1,8 @@
 //! numpy's `.npy` files: a Python literal that gives the type and the shape, then the elements.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
 
 use hyperslab::{DataType, Field, Values};
 use serde_json::Value;
@@ -71,39 +73,89 @@ fn tuple(lengths: &[u64]) -> String {
     format!("({})", lengths.iter().map(|length| format!("{length},")).collect::<Vec<_>>().join(" "))
 }
 
-/// The values in a whole file, in either byte order and either order of axes.
-pub fn read(mut file: impl Read) -> Result<Values> {
-    let mut next = |count: u64| {
-        let mut bytes = Vec::new();
-        file.by_ref().take(count).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    let width = match next(8)?.strip_prefix(MAGIC) {
-        Some([1, _]) => 2,
-        Some([2 | 3, _]) => 4,
-        _ => return Err(Failure::error("this is not a .npy file, as numpy.save writes them")),
-    };
-    let length = next(width)?.iter().rev().fold(0, |length, &byte| length << 8 | u64::from(byte));
-    let header = literal(&String::from_utf8_lossy(&next(length)?));
-    let (Some(shape), Some(is_fortran)) = (lengths(&header["shape"]), header["fortran_order"].as_bool())
-    else {
-        return Err(Failure::error("the .npy header is damaged"));
-    };
-    let layout = Layout::parse(&header["descr"])
-        .filter(|layout| layout.dtype.size() > 0)
-        .ok_or_else(|| Failure::error(format!("values of type {} cannot be read", header["descr"])))?;
-    let (mut elements, size) = (next(u64::MAX)?, layout.dtype.size());
-    let needed = shape.iter().fold(size as u64, |bytes, &length| bytes.saturating_mul(length));
-    if needed != elements.len() as u64 {
-        let found = elements.len();
-        return Err(Failure::error(format!(
-            "the header promises {needed} bytes of values, and {found} follow"
-        )));
+/// A file whose header has been read. Its values are in either byte order and either order of axes.
+pub struct Npy {
+    file: File,
+    pub shape: Vec<u64>,
+    layout: Layout,
+    is_fortran: bool,
+    /// Where the values start, unless the file is a pipe.
+    start: Option<u64>,
+}
+
+impl Npy {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+        let mut next = |count: u64| {
+            let mut bytes = Vec::new();
+            (&mut file).take(count).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        let width = match next(8)?.strip_prefix(MAGIC) {
+            Some([1, _]) => 2,
+            Some([2 | 3, _]) => 4,
+            _ => return Err(Failure::error("this is not a .npy file, as numpy.save writes them")),
+        };
+        let length = next(width)?.iter().rev().fold(0, |length, &byte| length << 8 | u64::from(byte));
+        let header = literal(&String::from_utf8_lossy(&next(length)?));
+        let (Some(shape), Some(is_fortran)) = (lengths(&header["shape"]), header["fortran_order"].as_bool())
+        else {
+            return Err(Failure::error("the .npy header is damaged"));
+        };
+        let layout = Layout::parse(&header["descr"])
+            .filter(|layout| layout.dtype.size() > 0)
+            .ok_or_else(|| Failure::error(format!("values of type {} cannot be read", header["descr"])))?;
+        let metadata = file.metadata()?;
+        let start = metadata.is_file().then(|| file.stream_position()).transpose()?;
+        let npy = Self { file, shape, layout, is_fortran, start };
+        start.map_or(Ok(()), |start| npy.check_length(&npy.shape, metadata.len().saturating_sub(start)))?;
+        Ok(npy)
     }
-    if !layout.swapped.is_empty() {
-        elements.chunks_exact_mut(size).for_each(|element| layout.swap(element));
+
+    pub fn dtype(&self) -> &DataType {
+        &self.layout.dtype
     }
-    let elements = if is_fortran { to_c_order(&elements, &shape, size) } else { elements };
-    Ok(Values::from_bytes(layout.dtype, &shape, elements)?)
+
+    /// Whether the values can be read a part at a time, and more than once.
+    pub fn has_parts(&self) -> bool {
+        self.start.is_some() && !self.is_fortran
+    }
+
+    /// The values that start at the element `first`, as many as `shape` holds.
+    pub fn read_part(&self, first: u64, shape: &[u64]) -> Result<Values> {
+        (&self.file).seek(SeekFrom::Start(self.start.unwrap_or(0) + self.bytes(&[first])))?;
+        let elements = self.elements(shape, self.bytes(shape))?;
+        Ok(Values::from_bytes(self.dtype().clone(), shape, elements)?)
+    }
+
+    pub fn read_whole(self) -> Result<Values> {
+        let (elements, size) = (self.elements(&self.shape, u64::MAX)?, self.dtype().size());
+        let elements = if self.is_fortran { to_c_order(&elements, &self.shape, size) } else { elements };
+        Ok(Values::from_bytes(self.layout.dtype, &self.shape, elements)?)
+    }
+
+    /// The next `most` bytes, or all that are left, which must fill `shape`.
+    fn elements(&self, shape: &[u64], most: u64) -> Result<Vec<u8>> {
+        let mut elements = Vec::new();
+        (&self.file).take(most).read_to_end(&mut elements)?;
+        self.check_length(shape, elements.len() as u64)?;
+        if !self.layout.swapped.is_empty() {
+            elements.chunks_exact_mut(self.dtype().size()).for_each(|element| self.layout.swap(element));
+        }
+        Ok(elements)
+    }
+
+    fn bytes(&self, shape: &[u64]) -> u64 {
+        shape.iter().copied().fold(self.dtype().size() as u64, u64::saturating_mul)
+    }
+
+    fn check_length(&self, shape: &[u64], found: u64) -> Result<()> {
+        match self.bytes(shape) {
+            needed if needed == found => Ok(()),
+            needed => Err(Failure::error(format!(
+                "the header promises {needed} bytes of values, and {found} follow"
+            ))),
+        }
+    }
 }
 
 /// Reads a Python literal by respelling it as JSON. What is malformed becomes `null`.

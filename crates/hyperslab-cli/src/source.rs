@@ -1,6 +1,6 @@
 //! Opening what a user names: one file, or with a glob many as one dataset.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use hyperslab::{Array, Dataset, OpenOptions};
@@ -12,19 +12,27 @@ use crate::failure::{Failure, Result};
 pub struct SourceFlags {
     /// The dimension along which a glob's files are joined [default: the unlimited one, or time]
     #[arg(long, value_name = "DIM", help_heading = "Source")]
-    pub along: Option<String>,
+    along: Option<String>,
+    #[command(flatten)]
+    pub file: FileFlags,
+}
 
+#[derive(Args)]
+pub struct FileFlags {
     /// How scale_factor and add_offset apply: cf, hdf4 or divide, to every array or to one
     #[arg(long, value_name = "[ARRAY=]RULE", help_heading = "Source")]
     packing: Vec<String>,
-
+    /// Let links, virtual arrays and references name files below this place as well
+    #[arg(long, value_name = "DIR|URL", help_heading = "Source")]
+    trust: Vec<PathBuf>,
     #[command(flatten)]
     pub access: Access,
 }
 
-impl SourceFlags {
+impl FileFlags {
     pub fn options(&self) -> Result<OpenOptions> {
-        self.packing.iter().try_fold(self.access.options()?, |options, text| {
+        let options = OpenOptions::new().storage(self.access.storage()?);
+        self.packing.iter().try_fold(self.trust.iter().fold(options, OpenOptions::trust), |options, text| {
             Ok(match text.rsplit_once('=') {
                 Some((array, rule)) => {
                     options.packing_of(array.trim(), rule.parse().map_err(Failure::usage)?)
@@ -33,9 +41,11 @@ impl SourceFlags {
             })
         })
     }
+}
 
+impl SourceFlags {
     pub fn open(&self, source: &Path) -> Result<Dataset> {
-        let options = self.options()?;
+        let options = self.file.options()?;
         Ok(if is_glob(source) {
             options.open_many([source], self.along.as_deref())
         } else {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Whether this is a control character, or one that reverses the direction of writing.
-pub fn steers(character: char) -> bool {
+fn steers(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -21,6 +21,19 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// The same JSON. Its strings may hold some characters that steer a terminal, and those get escaped.
+pub fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    for character in json.chars() {
+        if character > ' ' && steers(character) {
+            inert += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            inert.push(character);
+        }
+    }
+    inert
 }
 
 /// `text` on one line of at most `width` characters.

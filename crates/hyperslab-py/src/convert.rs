@@ -99,7 +99,7 @@ impl Tasks {
     ) -> PyResult<Self> {
         let options = request.options(py, access)?;
         engine(py, || {
-            let tasks = hyperslab::Tasks::new(&options, &source.0, &target, ticket)?;
+            let tasks = options.tasks(&source.0, &target, ticket)?;
             let (notes, ticket, counts) = (tasks.notes().to_vec(), tasks.ticket()?, tasks.counts());
             Ok(Self { tasks: RwLock::new(Some(tasks)), notes, ticket, counts })
         })

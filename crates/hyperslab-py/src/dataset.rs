@@ -111,8 +111,9 @@ impl Dataset {
 
     /// The JSON, and a message for each thing that it leaves out.
     fn references(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
-        let references = engine(py, || hyperslab::references(&self.0))?;
-        Ok((references.json().to_owned(), references.omitted().iter().map(ToString::to_string).collect()))
+        let mut omitted = Vec::new();
+        let json = engine(py, || hyperslab::references(&self.0, |reason| omitted.push(reason.to_string())))?;
+        Ok((json, omitted))
     }
 
     fn flush(&self, py: Python<'_>) -> PyResult<()> {

@@ -1,6 +1,6 @@
 //! The planner on its own: lazy iterators of plain tuples.
 
-use hyperslab::{ChunkProjection, Index, Run};
+use hyperslab::{ChunkProjection, Index};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PySlice, PyTuple};
@@ -50,7 +50,7 @@ pub fn project(
 }
 
 #[pyclass(module = "hyperslab._native")]
-pub struct Runs(Box<dyn Iterator<Item = Run> + Send + Sync>);
+pub struct Runs(Box<dyn Iterator<Item = (u64, u64, u64)> + Send + Sync>);
 
 #[pymethods]
 impl Runs {
@@ -59,7 +59,7 @@ impl Runs {
     }
 
     fn __next__(&mut self) -> Option<(u64, u64, u64)> {
-        self.0.next().map(|run| (run.source(), run.destination(), run.length()))
+        self.0.next()
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! [`open`] and [`create`] give a [`Dataset`], which is a [`Group`] of [`Array`]s. A [`Selection`]
 //! says which elements to read or write. Calls block, and threads may share every handle.
+//! With the feature `ndarray`, the [`Slab`] that a read gives converts into an `ndarray::Array`.
 //!
 //! ```
 //! use hyperslab::{ArrayOptions, DataType, Selection};
@@ -40,7 +41,7 @@ mod store;
 
 pub use api::{
     Array, ChunkProjection, Coordinates, CreateOptions, Dataset, Decoded, Group, Item, OpenOptions, Query,
-    Run, Slab, create, open, project, runs,
+    Slab, create, open, project, runs,
 };
 pub use cf::{Calendar, Date, Packing, parse_latitude, parse_longitude};
 pub use engine::Plan;
@@ -49,6 +50,6 @@ pub use model::{
     ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,
     Selection, TimeUnit, Values,
 };
-pub use ops::{Conversion, ConvertOptions, Difference, References, Tasks, diff, open_many, references};
+pub use ops::{Conversion, ConvertOptions, Difference, Tasks, diff, open_many, references};
 pub use runtime::{interruptible, set_cache_size, set_threads};
 pub use store::remote::StorageOptions;

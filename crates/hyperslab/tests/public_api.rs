@@ -31,9 +31,9 @@ fn functions() {
     let _: fn(&[u64], &[u64], &Selection) = |a, b, c| {
         let _: Option<ChunkProjection> = hyperslab::project(a, b, c).unwrap().next();
     };
-    let _: fn(&Dataset) -> Result<References> = hyperslab::references;
+    let _: fn(&Dataset, fn(Error)) -> Result<String> = |a, b| hyperslab::references(a, b);
     let _: fn(&[u64], &Selection) = |a, b| {
-        let _: Option<Run> = hyperslab::runs(a, b).unwrap().next();
+        let _: Option<(u64, u64, u64)> = hyperslab::runs(a, b).unwrap().next();
     };
     let _: fn(usize) = hyperslab::set_cache_size;
     let _: fn(usize) = hyperslab::set_threads;
@@ -146,6 +146,8 @@ fn convert_options() {
     let _: fn(ConvertOptions, StorageOptions) -> ConvertOptions = ConvertOptions::storage;
     let _: fn(&ConvertOptions, &Dataset, &Path) -> Result<Conversion> =
         |a, b, c| ConvertOptions::start(a, b, c);
+    let _: fn(&ConvertOptions, &Dataset, &Path, Option<&str>) -> Result<Tasks> =
+        |a, b, c, d| ConvertOptions::tasks(a, b, c, d);
 }
 
 fn coordinates() {
@@ -239,6 +241,14 @@ fn dimension() {
     let _: fn(&Dimension) -> &str = Dimension::name;
     let _: fn(&Dimension) -> u64 = Dimension::length;
     let _: fn(&Dimension) -> bool = Dimension::is_unlimited;
+}
+
+fn element<T: Element>() {
+    let _: DataType = T::DTYPE;
+    fn holds<T: Copy + Send + Sync + 'static>() {}
+    holds::<T>();
+    let _ = [element::<i8>, element::<i16>, element::<i32>, element::<i64>, element::<f32>, element::<f64>];
+    let _ = [element::<u8>, element::<u16>, element::<u32>, element::<u64>];
 }
 
 fn error() {
@@ -347,7 +357,7 @@ fn packing() {
 }
 
 fn plan() {
-    implements!(Plan: Clone + Copy + Debug + Default + Eq + PartialEq + Send + Sync);
+    implements!(Plan: Clone + Debug + Eq + PartialEq + Send + Sync);
     let _: fn(&Plan) -> u64 = Plan::chunks;
     let _: fn(&Plan) -> u64 = Plan::runs;
     let _: fn(&Plan) -> u64 = Plan::bytes;
@@ -363,19 +373,6 @@ fn query() {
     let _: fn(Query, &str, Option<&str>, Option<&str>) -> Query = Query::range;
     let _: fn(Query, f64, f64, f64, f64) -> Query = Query::bbox;
     let _: fn(Query, &str, Index) -> Query = |a, b, c| Query::index(a, b, c);
-}
-
-fn references() {
-    implements!(References: Clone + Debug + Send + Sync);
-    let _: fn(&References) -> &str = References::json;
-    let _: fn(&References) -> &[Error] = References::omitted;
-}
-
-fn run() {
-    implements!(Run: Clone + Copy + Debug + Eq + PartialEq + Send + Sync);
-    let _: fn(Run) -> u64 = Run::source;
-    let _: fn(Run) -> u64 = Run::destination;
-    let _: fn(Run) -> u64 = Run::length;
 }
 
 fn selection() {
@@ -394,6 +391,8 @@ fn slab() {
     implements!(Slab<f32>: Clone + Debug + Deref + PartialEq + Send + Sync);
     let _: fn(&Slab<f32>) -> &[u64] = Slab::shape;
     let _: fn(Slab<f32>) -> Vec<f32> = Slab::into_vec;
+    #[cfg(feature = "ndarray")]
+    let _: fn(Slab<f32>) -> Result<ndarray::ArrayD<f32>> = TryFrom::try_from;
 }
 
 fn storage_options() {
@@ -402,6 +401,15 @@ fn storage_options() {
     let _: fn(&StorageOptions) = |a| {
         let _: Option<(&str, &str)> = StorageOptions::without_secrets(a).next();
     };
+}
+
+fn tasks() {
+    implements!(Tasks: Debug + Send + Sync);
+    let _: fn(&Tasks) -> &[String] = Tasks::notes;
+    let _: fn(&Tasks) -> Result<String> = Tasks::ticket;
+    let _: fn(&Tasks) -> Vec<u64> = Tasks::counts;
+    let _: fn(&Tasks, usize, u64) -> Result<()> = Tasks::run;
+    let _: fn(Tasks) -> Result<()> = Tasks::finish;
 }
 
 fn time_unit() {
@@ -422,7 +430,6 @@ fn values() {
     let _: fn(&Values) -> &[u64] = Values::shape;
     let _: fn(&Values) -> usize = Values::len;
     let _: fn(&Values) -> bool = Values::is_empty;
-    let _: fn(Values, &[u64]) -> Result<Values> = Values::reshape;
     let _: fn(&Values) -> &[u8] = Values::bytes;
     let _: fn(&mut Values) -> Result<&mut [u8]> = Values::bytes_mut;
     let _: fn(&Values) -> Option<&[f32]> = |a| Values::as_slice(a);

@@ -66,15 +66,8 @@ impl Cell {
     }
 }
 
-/// JSON allows some characters that would steer a terminal, and they are escaped as well.
 fn write_json_text(out: &mut Vec<u8>, text: &str) {
-    for character in serde_json::Value::from(text).to_string().chars() {
-        if terminal::steers(character) {
-            out.extend(format!("\\u{:04x}", u32::from(character)).as_bytes());
-        } else {
-            out.extend(character.encode_utf8(&mut [0; 4]).as_bytes());
-        }
-    }
+    out.extend(terminal::inert_json(&serde_json::Value::from(text).to_string()).as_bytes());
 }
 
 fn write_joined<T>(out: &mut Vec<u8>, [open, close]: [u8; 2], items: &[T], write: impl Fn(&mut Vec<u8>, &T)) {

@@ -6,8 +6,8 @@ use std::ops::Range;
 use hyperslab::{DataType, Selection, Values};
 
 use super::Job;
-use super::cut::{Cut, Pick};
 use crate::cell::{Cell, Cells};
+use crate::cut::{Cut, Pick};
 use crate::failure::Result;
 use crate::reader::Reader;
 use crate::terminal;

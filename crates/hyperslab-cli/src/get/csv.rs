@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Job;
 use super::column::{Label, for_each_field};
-use super::cut::{advance, slab_len};
 use crate::cell::{Cell, Cells};
+use crate::cut::{advance, slab_len};
 use crate::failure::{Failure, Result};
 use crate::output::Writer;
 

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use super::Job;
 use super::column::Label;
-use super::cut::{advance, slab_len};
 use crate::cell::Cell;
+use crate::cut::{advance, slab_len};
 use crate::failure::Result;
 use crate::output::Writer;
 

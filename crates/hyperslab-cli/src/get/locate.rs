@@ -5,7 +5,7 @@ use std::path::Path;
 use hyperslab::{Index, Query, Selection};
 
 use super::Job;
-use super::cut::{Cut, Loop, Pick};
+use crate::cut::{Cut, Loop, Pick};
 use crate::failure::{Failure, Result};
 use crate::reader::Reader;
 use crate::stations::Station;

@@ -2,7 +2,6 @@
 
 mod column;
 mod csv;
-mod cut;
 mod json;
 mod locate;
 mod npy;
@@ -17,7 +16,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use hyperslab::{Coordinates, Selection};
 
-use self::cut::Cut;
+use crate::cut::{self, Cut};
 use crate::failure::{Failure, Result};
 use crate::output::{Output, Writer, check_is_not_input};
 use crate::query::QueryFlags;

@@ -5,7 +5,7 @@ use std::io::Write;
 use hyperslab::{DataType, Values};
 
 use super::Job;
-use super::cut::slab_len;
+use crate::cut::slab_len;
 use crate::failure::Result;
 use crate::npy::header;
 use crate::output::Writer;

@@ -6,8 +6,8 @@ use hyperslab::DataType;
 
 use super::Job;
 use super::column::Label;
-use super::cut::{Cut, advance, slab_len};
 use crate::cell::Cell;
+use crate::cut::{Cut, advance, slab_len};
 use crate::failure::Result;
 use crate::output::Writer;
 use crate::picture::{Axis, Canvas, Captions, Line, draw_lines, draw_map};

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::Job;
 use super::column::for_each_field;
-use super::cut::{advance, slab_len};
 use crate::cell::Cell;
+use crate::cut::{advance, slab_len};
 use crate::failure::Result;
 use crate::output::Writer;
 use crate::terminal::shortened;

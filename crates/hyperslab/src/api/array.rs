@@ -8,7 +8,7 @@ use crate::Result;
 use crate::engine::{self, Plan};
 use crate::format::ArrayNode;
 use crate::layout::Stored;
-use crate::model::{Attributes, DataType, Element, Region, Selection, Values, element_count, zeroed_vec};
+use crate::model::{Attributes, DataType, Element, Region, Selection, Values, element_count};
 
 /// An n-dimensional array in a dataset. Clones are cheap, and threads share them.
 #[derive(Clone)]
@@ -98,7 +98,7 @@ impl Array {
     /// Reads numbers. `T` is the stored type, or one that holds all its values exactly.
     pub fn read<T: Element>(&self, selection: &Selection) -> Result<Slab<T>> {
         self.with_region(selection, |stored, region| {
-            let mut values = zeroed_vec(element_count(&region.shape)?)?;
+            let mut values = T::zeros(element_count(&region.shape)?)?;
             self.read_numbers(stored, region, &mut values)?;
             Ok(Slab { shape: region.shape.clone(), values })
         })
@@ -135,7 +135,7 @@ impl Array {
     }
 
     fn read_numbers<T: Element>(&self, stored: &Stored, region: &Region, buffer: &mut [T]) -> Result<()> {
-        let (from, to, out) = (stored.dtype.plain(), &T::DTYPE, bytemuck::cast_slice_mut(buffer));
+        let (from, to, out) = (stored.dtype.plain(), &T::DTYPE, T::as_bytes_mut(buffer));
         let is_time = matches!(from, DataType::DateTime(_) | DataType::TimeDelta(_));
         if from == to || is_time && *to == DataType::Int64 {
             return engine::read_into(stored, region, &self.handle.cache, out);

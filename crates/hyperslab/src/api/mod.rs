@@ -24,6 +24,6 @@ pub use group::{Group, Item};
 pub(crate) use handle::Handle;
 pub(crate) use options::name_of;
 pub use options::{CreateOptions, OpenOptions, create, open};
-pub use planner::{ChunkProjection, Run, project, runs};
+pub use planner::{ChunkProjection, project, runs};
 pub use query::Query;
 pub use slab::Slab;

@@ -86,39 +86,19 @@ fn slices_of(lane: &Lane) -> (Index, Index) {
     (in_chunk, (low_to.min(high_to)..low_to.max(high_to) + 1).into())
 }
 
-/// Elements that are adjacent both in an array and in the result, counted in C order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run {
-    source: u64,
-    destination: u64,
-    length: u64,
-}
-
-impl Run {
-    /// The first element in the array.
-    pub fn source(self) -> u64 {
-        self.source
-    }
-
-    /// The first element in the result.
-    pub fn destination(self) -> u64 {
-        self.destination
-    }
-
-    /// The number of elements.
-    pub fn length(self) -> u64 {
-        self.length
-    }
-}
-
 /// The longest runs of a selection of integers and slices, lazily and in the order of the array.
+///
+/// Each is its start in the array, its start in the result, and its length, in elements and in C order.
 ///
 /// ```
 /// let runs: Vec<_> = hyperslab::runs(&[2, 10, 20], &":,:5".parse()?)?.collect();
-/// assert_eq!((runs.len(), runs[1].source(), runs[1].destination(), runs[1].length()), (2, 200, 100, 100));
+/// assert_eq!(runs, [(0, 0, 100), (200, 100, 100)]);
 /// # Ok::<(), hyperslab::Error>(())
 /// ```
-pub fn runs(shape: &[u64], selection: &Selection) -> Result<impl Iterator<Item = Run> + Send + Sync + use<>> {
+pub fn runs(
+    shape: &[u64],
+    selection: &Selection,
+) -> Result<impl Iterator<Item = (u64, u64, u64)> + Send + Sync + use<>> {
     let part = Part::of(&crate::model::Region::outer(selection.slices(shape)?.0))?;
     let (strides, _) = strides(shape, &Order::C, 1)?;
     let walk = (!part.is_empty()).then(|| Walk::new(&part, &strides));
@@ -129,17 +109,18 @@ pub fn runs(shape: &[u64], selection: &Selection) -> Result<impl Iterator<Item =
         };
         (0..walk.turns(depth)).map(move |n| {
             let (source, destination) = walk.start_of(depth, n);
-            Run { source, destination: destination as u64, length }
+            (source, destination as u64, length)
         })
     });
     // The end of one row can touch the start of the next, as with every second of three columns.
     let mut rows = rows.peekable();
     Ok(std::iter::from_fn(move || {
-        let mut run = rows.next()?;
-        let end = |run: Run| (run.source + run.length, run.destination + run.length);
-        while let Some(next) = rows.next_if(|next| (next.source, next.destination) == end(run)) {
-            run.length += next.length;
+        let (source, destination, mut length) = rows.next()?;
+        while let Some((.., more)) =
+            rows.next_if(|&(from, to, _)| (from, to) == (source + length, destination + length))
+        {
+            length += more;
         }
-        Some(run)
+        Some((source, destination, length))
     }))
 }

@@ -16,7 +16,7 @@ use crate::runtime::check_interrupt;
 use crate::store::Blob;
 
 /// What a read would touch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     chunks: u64,
     runs: u64,
@@ -53,7 +53,13 @@ impl Plan {
 }
 
 pub fn explain(stored: &Stored, region: &Region, cache: &Cache) -> Result<Plan> {
-    let mut counter = Counter { plan: Plan::default(), cache, size: 0, ends: Vec::new(), reads: Vec::new() };
+    let mut counter = Counter {
+        plan: Plan { chunks: 0, runs: 0, bytes: 0, requests: 0, requested_bytes: 0 },
+        cache,
+        size: 0,
+        ends: Vec::new(),
+        reads: Vec::new(),
+    };
     counter.array(stored, &Part::of(region)?, Nesting::default())?;
     Ok(counter.plan)
 }

@@ -62,7 +62,7 @@ pub enum DataType {
 }
 
 impl DataType {
-    /// The bytes that one element takes in a result.
+    /// The bytes that one element takes in a result. For a part of variable length it is unspecified.
     pub fn size(&self) -> usize {
         match self {
             Self::Bool | Self::Int8 | Self::UInt8 => 1,

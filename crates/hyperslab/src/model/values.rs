@@ -69,7 +69,7 @@ pub struct Values {
 impl Values {
     /// Numbers of this shape.
     pub fn new<T: Element>(shape: &[u64], numbers: &[T]) -> Result<Self> {
-        Self::from_parts(T::DTYPE, shape, Buffer::copy_of(bytemuck::cast_slice(numbers))?, Vec::new())
+        Self::from_parts(T::DTYPE, shape, Buffer::copy_of(T::as_bytes(numbers))?, Vec::new())
     }
 
     /// Strings of this shape.
@@ -143,11 +143,11 @@ impl Values {
     }
 
     /// The same elements under another shape.
-    pub fn reshape(self, shape: &[u64]) -> Result<Self> {
+    pub(crate) fn reshape(self, shape: &[u64]) -> Result<Self> {
         Self { shape: shape.to_vec(), ..self }.checked()
     }
 
-    /// The bytes of the elements. For variable-length parts, use [`Self::items`],
+    /// The bytes of the elements. Those of variable-length parts are unspecified: use [`Self::items`],
     /// [`Self::sequence`] and [`Self::field`].
     pub fn bytes(&self) -> &[u8] {
         match &self.storage {
@@ -175,7 +175,7 @@ impl Values {
     pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
         let is_time = matches!(self.dtype, DataType::DateTime(_) | DataType::TimeDelta(_));
         let matches = if is_time { T::DTYPE == DataType::Int64 } else { *self.dtype.plain() == T::DTYPE };
-        matches.then(|| bytemuck::try_cast_slice(self.bytes()).unwrap_or_default())
+        matches.then(|| T::in_bytes(self.bytes()))
     }
 
     /// The contents of each string or byte string. Fixed-size ones lose their closing NULs.
@@ -300,7 +300,7 @@ struct Aligned<T>([T; 1]);
 
 impl<T: Element> AsRef<[u8]> for Aligned<T> {
     fn as_ref(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
+        T::as_bytes(&self.0)
     }
 }
 

@@ -10,4 +10,4 @@ mod stream;
 pub use convert::{Conversion, ConvertOptions, Tasks};
 pub use diff::{Difference, diff};
 pub use many::open_many;
-pub use references::{References, references};
+pub use references::references;

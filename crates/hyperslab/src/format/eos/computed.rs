@@ -111,7 +111,7 @@ impl<T: Element, F: Fn(u64) -> Result<T> + Send + Sync> ByteSource for Formula<F
         let is_whole = offset.is_multiple_of(size as u64) && out.len().is_multiple_of(size);
         ensure!(is_whole, Unsupported, "computed values are read by whole elements");
         for (position, element) in (offset / size as u64..).zip(out.chunks_exact_mut(size)) {
-            element.copy_from_slice(bytemuck::bytes_of(&(self.formula)(position)?));
+            element.copy_from_slice(T::as_bytes(&[(self.formula)(position)?]));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! options, and check it against the ticket. A task owns whole chunks and always writes the same
 //! bytes, so it may run twice. No task writes metadata: the starter does, when all have ended.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -33,8 +34,26 @@ struct Ticket {
     fingerprint: u32,
 }
 
-/// The Python package's way to dask. It is no part of the stable interface.
-#[doc(hidden)]
+/// A conversion to Zarr as numbered tasks, for a scheduler to hand to other processes.
+///
+/// ```
+/// use hyperslab::{ArrayOptions, ConvertOptions, DataType, Selection};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let (path, target) = (folder.path().join("in.nc"), folder.path().join("out.zarr"));
+/// # let dataset = hyperslab::create(&path)?;
+/// # dataset.create_array("t", &[3], DataType::Int8, &ArrayOptions::new())?.write(&Selection::all(), &[1i8, 2, 3])?;
+/// # dataset.close()?;
+/// let (options, source) = (ConvertOptions::new(), hyperslab::open(&path)?);
+/// let starter = options.tasks(&source, &target, None)?;
+/// let worker = options.tasks(&source, &target, Some(&starter.ticket()?))?;
+/// for (stage, count) in starter.counts().into_iter().enumerate() {
+///     (0..count).try_for_each(|task| worker.run(stage, task))?;
+/// }
+/// starter.finish()?;
+/// assert!(hyperslab::diff(&source, &hyperslab::open(&target)?)?.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Tasks {
     conversion: Conversion,
     /// For each stage, how many tasks there are up to the end of each job.
@@ -42,20 +61,17 @@ pub struct Tasks {
     written: Mutex<Option<Dataset>>,
 }
 
-impl Tasks {
-    /// Without a ticket it starts a conversion, and with one it joins that.
-    pub fn new(
-        options: &ConvertOptions,
-        source: &Dataset,
-        target: &Path,
-        ticket: Option<&str>,
-    ) -> Result<Self> {
+impl ConvertOptions {
+    /// As [`Self::start`], for a cluster. Without a ticket it starts a conversion. With the starter's
+    /// ticket, and the same options, source and target, it joins that one.
+    pub fn tasks(&self, source: &Dataset, target: impl AsRef<Path>, ticket: Option<&str>) -> Result<Tasks> {
+        let target = target.as_ref();
         let ticket = ticket.map(serde_json::from_str::<Ticket>).transpose();
         let ticket = ticket.map_err(|_| error!(Invalid, "the workers have another version of hyperslab"))?;
-        let conversion = options.plan(source, THREADS, || {
+        let conversion = self.plan(source, THREADS, || {
             let target = match &ticket {
-                Some(ticket) => Target::join(target, ticket.site.clone(), options)?,
-                None => Target::begin(source, target, options)?,
+                Some(ticket) => Target::join(target, ticket.site.clone(), self)?,
+                None => Target::begin(source, target, self)?,
             };
             let format = target.dataset.format();
             let refusal = || error!(Unsupported, "only Zarr is written by a cluster, and this is {format}");
@@ -71,7 +87,7 @@ impl Tasks {
         };
         let all = [Stage::Spill, Stage::Write, Stage::CheckSpill, Stage::CheckWrite];
         let stages = all.into_iter().take(if conversion.verify { 4 } else { 2 }).map(ends).collect();
-        let tasks = Self { conversion, stages, written: Mutex::default() };
+        let tasks = Tasks { conversion, stages, written: Mutex::default() };
         if ticket.is_some_and(|ticket| ticket.fingerprint != tasks.fingerprint()) {
             let cause =
                 "a worker finds it different; it has changed, or the worker has another version of hyperslab";
@@ -79,13 +95,15 @@ impl Tasks {
         }
         Ok(tasks)
     }
+}
 
+impl Tasks {
     /// As [`Conversion::notes`].
     pub fn notes(&self) -> &[String] {
         self.conversion.notes()
     }
 
-    /// What workers join with. It holds no secret.
+    /// What workers join with. It holds no secret, and suits only this version of hyperslab.
     pub fn ticket(&self) -> Result<String> {
         let ticket = Ticket { site: self.conversion.target.site.clone(), fingerprint: self.fingerprint() };
         serde_json::to_string(&ticket).map_err(|cause| error!(Invalid, "{cause}"))
@@ -96,7 +114,7 @@ impl Tasks {
         self.stages.iter().map(|(_, ends)| ends.last().copied().unwrap_or(0)).collect()
     }
 
-    /// Runs one task. When it returns, what it wrote is safely stored.
+    /// Runs one task, which may have run before. When it returns, what it wrote is safely stored.
     pub fn run(&self, stage: usize, task: u64) -> Result<()> {
         let found = self.stages.get(stage).and_then(|(stage, ends)| {
             let job = ends.partition_point(|&end| end <= task);
@@ -108,7 +126,8 @@ impl Tasks {
         runtime::with_threads(THREADS, || self.run_block(stage, job, &extent))
     }
 
-    /// Makes the target appear. Dropping the tasks without this removes what they wrote.
+    /// Makes the target appear. The starter calls it once every task has succeeded, since what was
+    /// not written reads as fill. Dropping the starter without this removes what the tasks wrote.
     pub fn finish(mut self) -> Result<()> {
         self.conversion.target.sweep()?;
         self.conversion.target.publish()
@@ -151,6 +170,12 @@ impl Tasks {
                 (array.path(), array.shape(), array.dtype(), view.array.shape(), &view.picks, &flow.plan);
             crc32c::crc32c_append(sum, format!("{facts:?}").as_bytes())
         })
+    }
+}
+
+impl fmt::Debug for Tasks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tasks({:?} of {:?})", self.counts(), self.conversion)
     }
 }
 

@@ -12,28 +12,11 @@ use crate::limits::MAX_GROUP_DEPTH;
 use crate::model::{Attributes, Format};
 use crate::{Error, ErrorKind, Result};
 
-/// kerchunk references to the arrays of one file.
-#[derive(Clone, Debug)]
-pub struct References {
-    json: String,
-    omitted: Vec<Error>,
-}
-
-impl References {
-    /// The document, which [`open`](crate::open) reads once it is saved.
-    pub fn json(&self) -> &str {
-        &self.json
-    }
-
-    /// Each array, group or attribute that was left out, and why.
-    pub fn omitted(&self) -> &[Error] {
-        &self.omitted
-    }
-}
-
 /// Describes a netCDF-3, netCDF-4, HDF5 or HDF4 file as kerchunk references, with which Zarr
-/// libraries read its chunks where they lie.
-pub fn references(dataset: &Dataset) -> Result<References> {
+/// libraries read its chunks where they lie. [`open`](crate::open) reads the JSON once it is saved.
+///
+/// `omitted` is told of each array, group or attribute that references cannot express, and why.
+pub fn references(dataset: &Dataset, omitted: impl FnMut(Error)) -> Result<String> {
     let (format, refusal) = (dataset.format(), |error| Err(dataset.handle.naming("/", error)));
     if format.is_zarr() || format == Format::References {
         return refusal(error!(
@@ -52,8 +35,8 @@ pub fn references(dataset: &Dataset) -> Result<References> {
     }
     let mut builder = Builder::default();
     builder.group(dataset, 0)?;
-    let json = format!("{{\"version\": 1, \"refs\": {}}}\n", builder.keys.to_text());
-    Ok(References { json, omitted: builder.omitted })
+    builder.omitted.into_iter().for_each(omitted);
+    Ok(format!("{{\"version\": 1, \"refs\": {}}}\n", builder.keys.to_text()))
 }
 
 #[derive(Default)]

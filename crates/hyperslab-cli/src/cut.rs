@@ -1,4 +1,4 @@
-//! Which elements `get` reads, as nested loops, and the slabs in which it streams them.
+//! Which elements `get` reads or `put` writes, as nested loops, and the slabs in which they stream.
 //!
 //! Each axis of the array follows one loop. Most have a loop of their own, but the axes that stations
 //! fix share the first.
@@ -127,6 +127,19 @@ impl Cut {
         self.slabs_of((SLAB_BYTES / (element + positions) as u64).max(1), chunks.map(<[u64]>::to_vec))
     }
 
+    /// As [`Self::slabs`], but never less than one layer of chunks, so that each is written once.
+    pub fn slabs_to_write(
+        &self,
+        size: usize,
+        chunks: Option<&[u64]>,
+    ) -> impl Iterator<Item = Vec<Range<u64>>> {
+        let outermost = self.loops.iter().position(|one| one.turns > 1);
+        let layer = outermost.zip(chunks).map_or(1, |(along, chunks)| {
+            (self.len() / self.loops[along].turns).saturating_mul(chunks[along])
+        });
+        self.slabs_of((SLAB_BYTES / size.max(8) as u64).max(layer).max(1), chunks.map(<[u64]>::to_vec))
+    }
+
     fn slabs_of(&self, most: u64, chunks: Option<Vec<u64>>) -> impl Iterator<Item = Vec<Range<u64>>> {
         let inner =
             |depth: usize| self.loops[depth + 1..].iter().fold(1u64, |n, one| n.saturating_mul(one.turns));
@@ -212,6 +225,16 @@ mod tests {
                 turns_in(&cut.whole())
             );
         }
+    }
+
+    #[test]
+    fn no_chunk_is_written_in_two_slabs() {
+        let ends = |chunks: &[u64]| -> Vec<u64> {
+            let cut = cut("1,2:", &[2, 10, 4000, 1000]);
+            cut.slabs_to_write(4, Some(chunks)).map(|slab| slab[1].end + 2).collect()
+        };
+        assert_eq!(ends(&[1, 1, 4000, 1000]), [4, 6, 8, 10]);
+        assert_eq!(ends(&[1, 5, 10, 10]), [5, 10]);
     }
 
     #[test]
