@@ -264,3 +264,10 @@ def omissions(path):
     with warnings.catch_warnings(record=True, action="always") as caught:
         hs.references(path)
     return [str(warning.message) for warning in caught]
+
+
+@refused_with("65536 bytes")
+def references_template(path):
+    write_zarr2(store := path.with_name("store"))
+    refs = {".zarray": (store / ".zarray").read_text(), "0": ["{{u}}" * 100_000, 0, 4]}
+    path.write_text(json.dumps({"version": 1, "templates": {"u": "a" * 100_000}, "refs": refs}))

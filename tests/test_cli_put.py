@@ -61,7 +61,7 @@ def test_values_of_several_slabs_stream(command, tmp_path, dtype, chunks):
         np.save(tmp_path / "in.npy", values)
         command("put", "a.h5", "v", ":0:-1", "--from", "in.npy", status=status)
         with h5py.File(tmp_path / "a.h5") as file:
-            return file["v"][::-1]
+            return file["v"][...][::-1]
 
     if dtype == "u1":
         values[-1, -1, -1] = 200

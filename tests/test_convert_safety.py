@@ -1,17 +1,21 @@
 """A target changes wholly or not at all, whether it is made, replaced or appended to."""
 
+import shutil
 import signal
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 import h5py
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 
 import hyperslab as hs
 from convert_files import LAT, TARGETS, contents, field, load, weather
+from http_server import Reply
 from s3_server import s3  # noqa: F401
 
 
@@ -202,3 +206,89 @@ def test_steps_on_another_map_are_not_appended(tmp_path, name):
     with pytest.raises(hs.Error, match="another map projection"):
         hs.convert(tile(2, 15.0), tmp_path / name, append="time")
     assert hs.open(tmp_path / name)["v"].shape == (2, 2)
+
+
+@pytest.mark.parametrize("name", ["target.nc", "target.zarr"])
+def test_steps_at_another_height_are_not_appended(tmp_path, name):
+    def append(day, height):
+        dataset = xr.Dataset({"v": ("time", [1.0])}, {"time": [day], "height": height})
+        dataset.to_netcdf(tmp_path / "in.nc")
+        hs.convert(tmp_path / "in.nc", tmp_path / name, append="time")
+
+    append(0, 2.0)
+    append(1, 2.0)
+    with pytest.raises(hs.Error, match=r"/height: .*10"):
+        append(2, 10.0)
+    assert load(tmp_path / name)["v"].shape == (2,)
+
+
+def test_arrays_of_unequal_length_are_not_appended_to(tmp_path):
+    """The new values would stand beside the wrong times."""
+    hs.convert(weather(tmp_path / "in.nc", range(2)), tmp_path / "a.zarr")
+    zarr.open_array(tmp_path / "a.zarr/t").resize((3, len(LAT), 36))
+    with pytest.raises(hs.Error, match=r"/t: .* 3 steps .* /time has 2"):
+        hs.convert(weather(tmp_path / "new.nc", [2]), tmp_path / "a.zarr", append="time")
+
+
+class FailingBucket:
+    """An `alter` that is a bucket, which takes so many changes to `a` and then no more, as after a kill."""
+
+    def __init__(self, folder, changes):
+        self.folder, self.changes, self.lock = folder, changes, threading.Lock()
+
+    def __call__(self, request, reply):
+        if "list-type" in request.target:
+            prefix = parse_qs(urlsplit(request.target).query)["prefix"][0]
+            forms = {
+                False: "<Contents><Key>{}</Key><Size>1</Size>"
+                "<LastModified>2021-06-01T00:00:00Z</LastModified></Contents>",
+                True: "<CommonPrefixes><Prefix>{}/</Prefix></CommonPrefixes>",
+            }
+            paths = (self.folder / "bucket" / prefix).glob("*")
+            entries = "".join(forms[path.is_dir()].format(prefix + path.name) for path in paths)
+            return Reply(200, f"<ListBucketResult>{entries}</ListBucketResult>".encode())
+        if request.method == "GET":
+            return reply
+        with self.lock:
+            self.changes -= request.path.endswith(("zarr.json", ".zarray", ".zmetadata"))
+            if self.changes < 0:
+                return Reply(403)
+        path = self.folder / request.path[1:]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(request.body) if request.method == "PUT" else path.unlink(missing_ok=True)
+        return Reply(200, headers={"ETag": '"1"'})
+
+
+@pytest.mark.parametrize("target", ["zarr2", "zarr3"])
+@pytest.mark.parametrize("documents", range(3))
+def test_the_next_append_completes_one_that_was_cut_short(tmp_path, web, target, documents):
+    (web.folder / "bucket").mkdir()
+    hs.convert(weather(tmp_path / "0.nc", range(3)), web.folder / "bucket/a", target, chunks={"time": 2})
+    web.alter = FailingBucket(web.folder, documents)
+    with pytest.raises(hs.Error, match="403"):
+        hs.convert(
+            weather(tmp_path / "1.nc", [3]), "s3://bucket/a", append="time", storage={"endpoint": web.url}
+        )
+    shutil.copytree(web.folder / "bucket/a", tmp_path / "a")
+    require_days(tmp_path / "a", 3)
+    if documents == 0:
+        hs.convert(tmp_path / "1.nc", tmp_path / "a", append="time")
+    hs.convert(weather(tmp_path / "2.nc", [4]), tmp_path / "a", append="time")
+    require_days(tmp_path / "a", 5)
+    assert not [path for path in (tmp_path / "a").glob(".hyperslab*") if path.is_file()]
+
+
+@pytest.mark.parametrize("is_many", [False, True])
+def test_an_unknown_filter_is_refused_before_values_move(tmp_path, is_many):
+    with h5py.File(source := tmp_path / "in.h5", "w") as file:
+        for name in "ab":
+            options = {"chunks": (1, 4), "compression": 40001, "allow_unknown_filter": True}
+            array = file.create_dataset(name, (2, 4), "u1", **options)
+            array.id.write_direct_chunk((0, 0), b"1234", filter_mask=1)
+            array.id.write_direct_chunk((1, 0), b"5678", filter_mask=0)
+            array.dims[0].label = "row"
+    opened = hs.open_many([source], along="row") if is_many else hs.open(source)
+    with pytest.raises(hs.Error, match=r"2 things .*/a: .*40001.*/b: .*40001"):
+        hs.convert(opened, tmp_path / "out.nc")
+    hs.convert(opened, tmp_path / "out.nc", isel={"row": 0})
+    assert load(tmp_path / "out.nc")["b"].values.tobytes() == b"1234"

@@ -115,3 +115,15 @@ def test_one_chunk_of_many_costs_a_few_nodes(tmp_path, version, growth):
     source = CountingFile((tmp_path / "a.h5").read_bytes())
     assert hs.open(source)["a"][200, 100] == values[200, 100]
     assert 0 < source.count < len(source.getvalue()) / 4
+
+
+@pytest.mark.parametrize("position", [41, 4000])
+def test_a_damaged_key_of_an_old_index_is_not_fill(tmp_path, position):
+    """These nodes have no checksum. The key of one chunk is put off the grid, or out of order."""
+    with h5py.File(path := tmp_path / "a.h5", "w", libver="earliest") as file:
+        file.create_dataset("v", data=counting((100,)), chunks=(10,))
+        address = file["v"].id.get_chunk_info(4).byte_offset
+    key = np.array([40, 0, address], "<u8").tobytes()
+    path.write_bytes(path.read_bytes().replace(key, position.to_bytes(8, "little") + key[8:]))
+    with pytest.raises(hs.Error, match=r"/v: .*B-tree node"):
+        hs.open(path)["v"][40:50]

@@ -193,3 +193,19 @@ def test_a_glob_on_s3(s3):
     array = hs.open_many(f"{s3.url}/*/t_?.nc", storage=s3.storage)["t"]
     assert_array_equal(array.sel(lat=40, lon=-100), FIELD[:, 5, 26])
     assert s3.storage["secret_access_key"].encode() not in pickle.dumps(array)
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_pickle_takes_no_name_for_a_glob(s3, tmp_path, monkeypatch, is_remote):
+    folder, place = (s3.folder, s3.url) if is_remote else (tmp_path, tmp_path)
+    days(folder / "a[1].nc", [0])
+    days(folder / "b1.nc", [5])
+    for name, value in s3.environment.items():
+        monkeypatch.setenv(name, value)
+    saved = pickle.dumps(hs.open_many(f"{place}/a*.nc")["t"])
+    (folder / "b1.nc").rename(folder / "a1.nc")
+    assert_array_equal(pickle.loads(saved)[...], FIELD[:1])
+    if not is_remote:
+        (folder / "a[1].nc").unlink()
+        with pytest.raises(FileNotFoundError):
+            pickle.loads(saved)[...]

@@ -95,3 +95,13 @@ def test_an_exception_discards_a_new_file_and_keeps_the_old(tmp_path):
     with pytest.raises(ZeroDivisionError), hs.create(tmp_path / "a.nc", "netcdf3", overwrite=True) as dataset:
         dataset.create_array("v", 2, "i4")[...] = 1 // 0
     assert (os.listdir(tmp_path), (tmp_path / "a.nc").read_text()) == (["a.nc"], "old")
+
+
+def test_overwriting_keeps_a_file_private_and_spares_a_pipe(tmp_path):
+    (tmp_path / "a.nc").touch(0o600)
+    hs.create(tmp_path / "a.nc", overwrite=True).close()
+    assert (tmp_path / "a.nc").stat().st_mode & 0o777 == 0o600
+    os.mkfifo(tmp_path / "pipe.nc")
+    with pytest.raises(FileExistsError, match=r"pipe.nc: .*not overwritten"):
+        hs.create(tmp_path / "pipe.nc", overwrite=True).close()
+    assert (tmp_path / "pipe.nc").is_fifo()

@@ -3,6 +3,8 @@
 import bz2
 import gzip
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -40,3 +42,17 @@ def test_a_directory_that_is_no_store(tmp_path):
     (tmp_path / "notes.txt").write_text("nothing")
     with pytest.raises(hs.Error, match=f"{tmp_path.name}: .*Zarr"):
         list(hs.open(tmp_path))
+
+
+@pytest.mark.parametrize("opening", ["h5py.File(path, 'w')", "netCDF4.Dataset(path, 'w')"])
+def test_a_file_that_a_writer_has_open(tmp_path, opening, monkeypatch):
+    monkeypatch.delenv("HDF5_USE_FILE_LOCKING", raising=False)
+    path = tmp_path / "a.nc"
+    script = f"import h5py, netCDF4; path = {str(path)!r}; file = {opening}; print(flush=True); input()"
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as writer:
+        writer.stdout.readline()
+        with pytest.raises(BlockingIOError, match=r"a.nc: .*open for writing"):
+            hs.open(path)
+        writer.communicate(b"\n")

@@ -173,3 +173,20 @@ def test_many_files_on_a_cluster(tmp_path):
             str(tmp_path / "*.nc"), engine="hyperslab", parallel=True, chunks={"lat": 8}
         )
         xr.testing.assert_equal(dataset.compute(), xr.concat(parts, "time"))
+
+
+def test_linked_files_of_one_shape_are_told_apart(tmp_path):
+    """Their objects lie at the same addresses."""
+    for number, name in enumerate("abc"):
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file["v"] = [number]
+    with h5py.File(tmp_path / "a.h5", "r+") as file:
+        file["b"], file["c"] = h5py.ExternalLink("b.h5", "/"), h5py.ExternalLink("c.h5", "/")
+    with h5py.File(tmp_path / "c.h5", "r+") as file:
+        file["back"] = h5py.ExternalLink("./a.h5", "/")
+    tree = xr.open_datatree(tmp_path / "a.h5", engine="hyperslab")
+    assert {node.path: node["v"].item() for node in tree.subtree} == {"/": 0, "/b": 1, "/c": 2}
+    with pytest.warns(UserWarning, match="back: a link"):
+        hs.convert(tmp_path / "a.h5", tmp_path / "out.h5", arrays=["b", "c"])
+    with h5py.File(tmp_path / "out.h5") as file:
+        assert (file["b/v"][0], file["c/v"][0]) == (1, 2)

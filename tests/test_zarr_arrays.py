@@ -3,6 +3,7 @@
 import itertools
 import lzma
 
+import netCDF4
 import numcodecs as nc
 import numpy as np
 import pytest
@@ -332,3 +333,17 @@ def test_a_damaged_chunk_is_an_error_that_names_its_key(tmp_path, layout, change
     for key in (..., 600):
         with pytest.raises(hs.Error, match="v/c/1"):
             array[key]
+
+
+@pytest.mark.parametrize("mode", ["nczarr", "zarr"])
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
+@pytest.mark.parametrize("fletcher32", [False, True])
+def test_what_netcdf_c_shuffles_and_compresses(tmp_path, mode, dtype, fletcher32):
+    """It states the size of the shuffled elements as 0."""
+    values = ramp((6, 4), dtype)
+    with netCDF4.Dataset(f"file://{tmp_path}/s#mode={mode},file", "w") as file:
+        file.createDimension("y", 6)
+        file.createDimension("x", 4)
+        options = {"shuffle": True, "fletcher32": fletcher32, "chunksizes": (4, 4)}
+        file.createVariable("v", dtype, ("y", "x"), "zlib", **options)[:] = values
+    assert_same(hs.open(tmp_path / "s")["v"][...], values)

@@ -179,3 +179,26 @@ def test_a_damaged_document_fails_alone(tmp_path):
         dict(dataset["v"].attrs)
     with pytest.raises(hs.Error, match=r"w/\.zarray"):
         dataset["a b/w"]
+
+
+@versions
+@pytest.mark.parametrize("name", ["chunk", "folder", "document"])
+def test_a_link_that_leads_nowhere_is_not_fill(tmp_path, version, name):
+    """git-annex and DataLad leave such links for what has not been fetched."""
+    keys = {"name": "v2", "separator": "/"}
+    store(tmp_path / "s", ramp((4, 4)), version=version, chunks=(2, 2), chunk_key_encoding=keys)
+    document = ".zarray" if version == 2 else "zarr.json"
+    link = tmp_path / "s/v" / {"chunk": "1/0", "folder": "1", "document": document}[name]
+    link.symlink_to(link.rename(tmp_path / "annex"))
+    assert_same(hs.open(tmp_path / "s")["v"][...], ramp((4, 4)))
+    (tmp_path / "annex").rename(tmp_path / "elsewhere")
+    with pytest.raises(hs.Error, match="link that leads nowhere"):
+        hs.open(tmp_path / "s")["v"][...]
+
+
+def test_a_store_that_is_moved_while_it_is_open_is_not_fill(tmp_path):
+    store(tmp_path / "s", ramp((4, 4)), chunks=(2, 2))
+    array = hs.open(tmp_path / "s")["v"]
+    (tmp_path / "s").rename(tmp_path / "moved")
+    with pytest.raises(OSError, match="moved or removed"):
+        array[...]

@@ -235,3 +235,27 @@ def test_on_s3_a_failed_store_is_removed_and_other_objects_are_not(s3):
     with pytest.raises(FileExistsError, match="not a Zarr store"):
         create(f"{s3.url}/photos", 3, storage=s3.storage, overwrite=True)
     assert len(snapshot(s3.folder)) == 1
+
+
+@versions
+@pytest.mark.parametrize("change", ["write", "resize"])
+def test_what_another_writer_appended_is_kept(tmp_path, version, change):
+    other = store(tmp_path, ramp((5,)), version=version, chunks=(4,))
+    with hs.open(tmp_path, "r+") as dataset:
+        array = dataset["v"]
+        other.append(ramp((7,))[5:])
+        if change == "write":
+            array[4] = 5
+        else:
+            array.resize((6,))
+    assert_same(theirs(tmp_path), ramp((7,)))
+
+
+def test_an_array_that_was_replaced_is_not_written_in_its_old_form(tmp_path):
+    store(tmp_path, ramp((4,)), chunks=(2,))
+    with hs.open(tmp_path, "r+") as dataset:
+        array = dataset["v"]
+        store(tmp_path, ramp((4,), "f4"), chunks=(2,))
+        with pytest.raises(OSError, match="replaced"):
+            array[:2] = 7
+    assert_same(theirs(tmp_path), ramp((4,), "f4"))

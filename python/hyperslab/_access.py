@@ -1,5 +1,6 @@
 """The arguments that say how files are reached, and what of them may be pickled."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -44,6 +45,11 @@ def portable(place: Place) -> str:
         rest = rest.partition("?")[0].partition("#")[0]
     host, slash, path = rest.partition("/")
     return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+
+
+def literal(file: str) -> str:
+    """What `open_many` takes for this file and no other. HTTP has no globs."""
+    return file if file.lower().startswith(("http://", "https://")) else glob.escape(file)
 
 
 def _settings(storage: Storage) -> Iterator[tuple[str, str]]:

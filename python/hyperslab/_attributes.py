@@ -78,12 +78,7 @@ def _typed(value: Any, file_format: str) -> np.ndarray[Any, Any] | None:
         ours == theirs or ours != ours
         for ours, theirs in zip(items.flat, numbers.ravel().tolist(), strict=True)
     )
-    if numbers.dtype == object or not is_exact:
-        return None
-    # Python's integers have no width of their own, and classic netCDF has none of 64 bits.
-    if file_format == "netcdf3" and numbers.dtype == np.int64 and (numbers == numbers.astype("i4")).all():
-        return numbers.astype("i4")
-    return numbers
+    return numbers if is_exact and numbers.dtype != object else None
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from . import _native
-from ._access import Access, Packing, Place, Storage, Trust, portable
+from ._access import Access, Packing, Place, Storage, Trust, literal, portable
 from ._cluster import Job, run_on
 from ._errors import InvalidError
 from ._group import Dataset
@@ -80,7 +80,7 @@ def convert(
             return
         reopen: Callable[[], Dataset] | Dataset = dataset
         if dataset is not source and native.files:
-            reopen = partial(open_many, native.files, along, **opening)
+            reopen = partial(open_many, [literal(file) for file in native.files], along, **opening)
         elif isinstance(source, str | os.PathLike):
             reopen = partial(open, source if "://" in os.fspath(source) else portable(source), **opening)
         run_on(client, dataset, Job(reopen, portable(target), storage, request), partial(_warn, depth=4))

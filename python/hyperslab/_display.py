@@ -76,7 +76,7 @@ def group_html(group: "Group") -> str:
 
 def _array_summary(array: "Array") -> _Summary:
     def storage() -> Iterator[tuple[str, str]]:
-        yield "size", _size(array.nbytes)
+        yield "size", f"{array.nbytes:,} bytes"
         facts = {"chunks": array.chunks, "shards": array.shards, "filters": ", ".join(array.filters)}
         yield from ((name, str(fact)) for name, fact in facts.items() if fact)
         if array.fill_value is not None:
@@ -136,9 +136,3 @@ def _value(value: Any) -> str:
 
 def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
-
-
-def _size(count: int) -> str:
-    units = ("B", "kB", "MB", "GB", "TB", "PB", "EB")
-    power = min((len(str(count)) - 1) // 3, len(units) - 1)
-    return f"{count / 1000**power:.4g} {units[power]}"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import IO, Literal
 
-from ._access import Access, Packing, Place, Storage, Trust, access_for, portable
+from ._access import Access, Packing, Place, Storage, Trust, access_for, literal, portable
 from ._errors import InvalidError
 from ._group import Dataset
 from ._native import Dataset as NativeDataset
@@ -67,7 +67,7 @@ def open_many(
     access = Access(storage, trust, packing)
     typed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     dataset = access.options.open_many(typed, along)
-    files = [portable(file) for file in dataset.files]
+    files = [literal(portable(file)) for file in dataset.files]
     return Dataset(Origin(partial(_reopen_many, files, along, access), dataset))
 
 

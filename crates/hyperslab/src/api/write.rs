@@ -192,7 +192,10 @@ impl Array {
             return Ok(());
         }
         if self.node.may_have_been_shrunk() {
-            engine::clear_margins(&*self.node.stored()?, &self.node.sink()?, shape)?;
+            let (sink, stored) = (self.node.sink()?, self.node.stored()?);
+            // Another writer may have grown it further.
+            let shape: Vec<u64> = shape.iter().zip(&stored.shape).map(|(new, now)| *new.max(now)).collect();
+            engine::clear_margins(&stored, &sink, &shape)?;
         }
         self.node.grow(shape)
     }

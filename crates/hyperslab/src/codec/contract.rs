@@ -24,6 +24,11 @@ pub trait Codec: Debug + Send + Sync {
     /// longer than needed; if it is too short, the error is [`overflow`].
     fn decode(&self, stored: &[u8], out: &mut [u8]) -> Result<usize>;
 
+    /// Fails if [`Self::decode`] would, whatever the bytes.
+    fn check_decodable(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether [`Self::encode`] is implemented.
     fn can_encode(&self) -> bool {
         false

@@ -117,6 +117,11 @@ impl Pipeline {
         })
     }
 
+    /// Fails, naming the filter, if one that is not `skipped` cannot run.
+    pub fn check_decodable(&self, skipped: u32) -> Result<()> {
+        self.steps(skipped).try_for_each(Codec::check_decodable)
+    }
+
     /// Fails, naming the filter, unless every filter can encode.
     pub fn check_encodable(&self) -> Result<()> {
         for codec in self.steps(0) {

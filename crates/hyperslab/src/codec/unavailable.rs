@@ -21,6 +21,10 @@ impl Codec for Unavailable {
         self.name.clone()
     }
 
+    fn check_decodable(&self) -> Result<()> {
+        Err(self.reason.clone())
+    }
+
     fn decode(&self, _stored: &[u8], _out: &mut [u8]) -> Result<usize> {
         Err(self.reason.clone())
     }

@@ -31,7 +31,7 @@ impl Directory {
 
 impl KeyStore for Directory {
     fn blob(&self, key: &str) -> Result<Option<Blob>> {
-        let source = Arc::new(LazyFile::new(self.path_of(key)?));
+        let source = Arc::new(LazyFile::in_store(self.path_of(key)?, key.split('/').count()));
         Ok(Some(Blob { source, range: None, may_be_absent: true }))
     }
 

@@ -9,13 +9,12 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
+use super::commit::{self, Document};
+use super::markers::is_metadata;
 use super::staging::TEMPORARY_PREFIX;
 use super::{Blob, Entry, KeyStore, Memory, Store};
 use crate::Result;
 use crate::runtime::{self, lock};
-
-/// The keys that make something a group or an array come last.
-const METADATA: [&str; 5] = [".zattrs", ".zarray", ".zgroup", ".zmetadata", "zarr.json"];
 
 pub struct Draft {
     store: Store,
@@ -28,24 +27,9 @@ pub struct Draft {
     is_sealed: AtomicBool,
 }
 
-#[derive(Clone)]
-struct Document {
-    /// `None` removes it.
-    new: Option<Bytes>,
-    old: Option<Bytes>,
-}
-
 /// A name for a prefix that listings and readers pass over.
 pub fn hidden_name(label: &str) -> String {
     format!("{TEMPORARY_PREFIX}{label}")
-}
-
-pub fn is_metadata(key: &str) -> bool {
-    METADATA.contains(&leaf(key))
-}
-
-fn leaf(key: &str) -> &str {
-    key.rsplit('/').next().unwrap_or(key)
 }
 
 impl Draft {
@@ -72,26 +56,11 @@ impl Draft {
             runtime::map_waiting(keys.len(), |n| self.store.rename(&keys[n], &keys[n][self.prefix.len()..]))?;
         }
         self.store.sync()?;
-        let turn = |key: &str| {
-            (std::cmp::Reverse(key.matches('/').count()), METADATA.iter().position(|name| *name == leaf(key)))
-        };
-        let mut documents: Vec<_> = lock(&self.held).clone().into_iter().collect();
-        documents.sort_by_key(|(key, _)| turn(key));
-        for together in documents.chunk_by(|a, b| turn(&a.0) == turn(&b.0)) {
-            for (key, document) in together {
-                document
-                    .new
-                    .as_ref()
-                    .map_or_else(|| self.store.delete(key), |new| self.store.put_behind(key, new))?;
-            }
-            self.store.settle()?;
-        }
-        self.store.sync()
+        commit::store_documents(&self.store, &lock(&self.held), self.extends)
     }
 
     fn old(&self, key: &str) -> Result<Option<Bytes>> {
-        let blob = if self.extends { self.store.blob(key)? } else { None };
-        blob.map_or(Ok(None), |blob| blob.fetch().wait())
+        if self.extends { self.store.get(key) } else { Ok(None) }
     }
 
     fn hold(&self, key: &str, new: Option<Bytes>) -> Result<()> {

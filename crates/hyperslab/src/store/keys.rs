@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::Blob;
 use crate::Result;
 use crate::runtime::map_waiting;
@@ -20,6 +22,11 @@ pub struct Entry {
 pub trait KeyStore: Send + Sync {
     /// Where the bytes of `key` are. It does no I/O, so the blob may turn out to be absent.
     fn blob(&self, key: &str) -> Result<Option<Blob>>;
+
+    /// The whole value of a key, if it exists.
+    fn get(&self, key: &str) -> Result<Option<Bytes>> {
+        self.blob(key)?.map_or(Ok(None), |blob| blob.fetch().wait())
+    }
 
     /// The names directly below `prefix` (empty, or without a closing `/`), sorted. `None` means
     /// that this store cannot be listed.
@@ -75,8 +82,7 @@ pub trait KeyStore: Send + Sync {
 
     /// Gives a value another key. The old one may stay until it is removed.
     fn rename(&self, from: &str, to: &str) -> Result<()> {
-        let bytes = self.blob(from)?.map(|blob| blob.fetch().wait()).transpose()?.flatten();
-        self.put(to, &bytes.ok_or_else(|| error!(Changed, "{from} was removed meanwhile"))?)
+        self.put(to, &self.get(from)?.ok_or_else(|| error!(Changed, "{from} was removed meanwhile"))?)
     }
 
     /// Returns once everything that was put would survive a power cut.

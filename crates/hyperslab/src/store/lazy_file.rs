@@ -37,6 +37,8 @@ impl Stamp {
 
 pub struct LazyFile {
     path: PathBuf,
+    /// How many parts at the end of the path are a key in a store.
+    key_parts: usize,
     /// The version that the first read saw, and every later one must see.
     stamp: OnceLock<Stamp>,
     open: Mutex<Weak<File>>,
@@ -44,18 +46,39 @@ pub struct LazyFile {
 
 impl LazyFile {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, stamp: OnceLock::new(), open: Mutex::default() }
+        Self::in_store(path, 0)
+    }
+
+    pub fn in_store(path: PathBuf, key_parts: usize) -> Self {
+        Self { path, key_parts, stamp: OnceLock::new(), open: Mutex::default() }
     }
 
     fn reopen(&self) -> Result<(File, u64)> {
         let (file, metadata) = open_regular(&self.path, false).map_err(|error| match self.stamp.get() {
-            Some(_) if error.kind() == crate::ErrorKind::NotFound => self.changed(),
-            _ => error,
+            _ if error.kind() != crate::ErrorKind::NotFound => error,
+            Some(_) => self.changed(),
+            None => self.why_missing().unwrap_or(error),
         })?;
         if *self.stamp.get_or_init(|| Stamp::of(&metadata)) != Stamp::of(&metadata) {
             return Err(self.changed());
         }
         Ok((file, metadata.len()))
+    }
+
+    /// What was never written reads as fill, so it must be told from what is only out of reach.
+    fn why_missing(&self) -> Option<crate::Error> {
+        let mut places = self.path.ancestors().take(self.key_parts + 1);
+        match places.find_map(|place| Some((place, place.symlink_metadata().ok()?))) {
+            Some((place, found)) => (found.is_symlink() && !place.exists()).then(|| {
+                error!(
+                    Io,
+                    "{} is a link that leads nowhere; with git-annex or DataLad, get it first",
+                    place.display()
+                )
+            }),
+            None => (self.key_parts > 0)
+                .then(|| error!(Changed, "the store was moved or removed while it was in use")),
+        }
     }
 
     fn changed(&self) -> crate::Error {

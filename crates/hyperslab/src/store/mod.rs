@@ -3,6 +3,7 @@
 //! A [`Source`] is one run of bytes, and a [`Store`] is a tree of them by key. Both block, and both
 //! are shared between threads. Bytes that a source lacks are an error, never zeros.
 
+mod commit;
 mod cursor;
 mod directory;
 mod draft;
@@ -11,6 +12,7 @@ mod file;
 mod keys;
 mod lazy_file;
 mod location;
+mod markers;
 mod memory;
 mod origin;
 mod read_ahead;
@@ -21,12 +23,14 @@ mod staging;
 mod untorn;
 mod zip;
 
+pub use commit::complete_cut_commit;
 pub use cursor::Cursor;
-pub use draft::{Draft, hidden_name, is_metadata};
+pub use draft::{Draft, hidden_name};
 pub use extents::Extents;
 pub use file::LocalFile;
 pub use keys::{Entry, KeyStore, Store, list_sorted};
 pub use location::Location;
+pub use markers::{is_metadata, is_node, marks_node};
 pub use memory::Memory;
 pub use origin::Origin;
 pub use seekable::Seekable;

@@ -4,6 +4,7 @@
 //! references stay below the directory, or on the host or bucket, of the file that the user opened,
 //! unless the user trusts more. A remote file never names a local one.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ pub struct Origin {
     pub location: Location,
     /// Hold no descriptor and no lock between reads, because there may be thousands of such files.
     pub lazy: bool,
+    /// Tells this file from the others of a dataset. That which the user opened has 0.
+    pub number: u64,
     trust: Arc<Trust>,
 }
 
@@ -33,7 +36,7 @@ struct Trust {
 impl Origin {
     pub fn new(location: Location, trusted: Vec<Location>, storage: StorageOptions) -> Self {
         let trust = Arc::new(Trust { opened: location.clone(), added: trusted, storage });
-        Self { location, lazy: false, trust }
+        Self { location, lazy: false, number: 0, trust }
     }
 
     /// Opens the location as one file, to read. The second value is there if it is a local file
@@ -71,7 +74,7 @@ impl Origin {
             "it names {}, which lies outside its own directory or host; to allow that, open it with `trust`",
             location.name()
         );
-        Ok(Self { location, lazy: true, trust: self.trust.clone() })
+        Ok(Self { number: self.trust.number_of(&location), location, lazy: true, trust: self.trust.clone() })
     }
 }
 
@@ -84,6 +87,17 @@ impl Trust {
             }
             (_, location) => Ok(location),
         }
+    }
+
+    fn number_of(&self, location: &Location) -> u64 {
+        let hash = |location: &Location| {
+            let name = match location {
+                Location::Local(path) => path.canonicalize().unwrap_or_else(|_| path.clone()),
+                other => other.name().into(),
+            };
+            BuildHasherDefault::<DefaultHasher>::new().hash_one(name)
+        };
+        hash(location) ^ hash(&self.opened)
     }
 
     fn covers(&self, location: &Location) -> bool {

@@ -124,6 +124,13 @@ pub(super) fn grow(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
     Ok(len)
 }
 
+/// [`ByteSource::read_all`] for a source that has its bytes in memory by then.
+pub(super) fn copy_all(bytes: &[u8], buffer: &mut Vec<u8>) -> Result<usize> {
+    let len = grow(buffer, bytes.len() as u64)?;
+    buffer[..len].copy_from_slice(bytes);
+    Ok(len)
+}
+
 /// Where the stored bytes of a chunk or a key are.
 #[derive(Clone)]
 pub struct Blob {

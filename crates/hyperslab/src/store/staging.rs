@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 
+use super::is_node;
 use crate::Result;
 
 pub const TEMPORARY_PREFIX: &str = ".hyperslab-";
@@ -76,6 +77,10 @@ impl Staging {
             // Rename replaces only files. The old contents end up in our folder, and go with it.
             exchange(&new, &self.target).or_else(|_| self.replace_in_two_steps(&new))?;
         } else {
+            if let Ok(old) = self.target.metadata() {
+                // A file that was private stays so. Some file systems have no permissions to set.
+                _ = fs::set_permissions(&new, old.permissions());
+            }
             fs::rename(&new, &self.target)?;
         }
         self.target.parent().map_or(Ok(()), sync_directory)
@@ -95,9 +100,10 @@ fn check_replaceable(target: &Path, overwrite: bool) -> Result<()> {
         "it exists already; ask to overwrite it, or choose another name"
     );
     if target.is_dir() {
-        let is_store = ["zarr.json", ".zgroup", ".zarray"].iter().any(|leaf| target.join(leaf).exists());
-        let expendable = is_store || fs::read_dir(target)?.next().is_none();
+        let expendable = is_node(target) || fs::read_dir(target)?.next().is_none();
         ensure!(expendable, Exists, "it is a directory and not a Zarr store, so it is not overwritten");
+    } else if target.exists() {
+        ensure!(target.is_file(), Exists, "it is a device or a pipe, so it is not overwritten");
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::keys::list_sorted;
-use super::source::grow;
+use super::source::copy_all;
 use super::{Access, Blob, ByteSource, Cursor, Entry, KeyStore, Source, Span, Store, check_range};
 use crate::Result;
 use crate::codec::{Bzip2, Codec, Zstd};
@@ -195,10 +195,7 @@ impl ByteSource for Member {
     }
 
     fn read_all(&self, buffer: &mut Vec<u8>) -> Result<usize> {
-        let contents = self.whole().wait()?;
-        let len = grow(buffer, contents.len() as u64)?;
-        buffer[..len].copy_from_slice(&contents);
-        Ok(len)
+        copy_all(&self.whole().wait()?, buffer)
     }
 
     fn request(&self, span: Span) -> Option<Pending<Bytes>> {

@@ -132,7 +132,7 @@ impl Object for Group {
     }
 
     fn identity(&self) -> Option<u64> {
-        Some(self.object.address)
+        Some(self.object.identity())
     }
 
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {

@@ -26,6 +26,11 @@ impl ObjectRef {
         Self { file: self.file.clone(), address }
     }
 
+    /// Linked files have objects at the same addresses.
+    pub fn identity(&self) -> u64 {
+        self.address ^ self.file.input.origin.number
+    }
+
     pub fn header(&self) -> Result<Arc<Header>> {
         Header::load(&self.file, self.address)
     }

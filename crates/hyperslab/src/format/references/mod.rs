@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::zarr::{self, json};
 use super::{Input, Opened};
 use crate::Result;
-use crate::limits::MAX_DOCUMENT_BYTES;
+use crate::limits::{MAX_DOCUMENT_BYTES, MAX_REFERENCED_NAME_BYTES};
 use crate::model::Format;
 use crate::runtime::lock;
 use crate::store::{Blob, Entry, KeyStore, Location, Memory, Origin, Source, list_sorted};
@@ -102,6 +102,11 @@ impl References {
             let text =
                 text.ok_or_else(|| error!(Unsupported, "the template {template:?} is not a plain name"))?;
             expanded.extend([before, text]);
+            ensure!(
+                expanded.len() <= MAX_REFERENCED_NAME_BYTES,
+                Limit,
+                "a file's name passes the limit of {MAX_REFERENCED_NAME_BYTES} bytes"
+            );
             rest = after;
         }
         Ok(expanded + rest)

@@ -40,6 +40,24 @@ impl Hierarchy {
         self.save(&entry.path, documents, old.as_ref()).map(drop)
     }
 
+    /// Takes in what another writer has made of an array. Under a stale shape, a write of a last
+    /// chunk would put fill over what was appended to it.
+    pub fn refresh(&self, entry: &Entry) -> Result<()> {
+        let (old, replaced) =
+            (entry.state(), || error!(Changed, "it was removed, replaced or shrunk; open it again"));
+        let documents = self.fetch(&entry.path)?.ok_or_else(replaced)?;
+        if documents.main.to_line() == old.documents.main.to_line() {
+            return Ok(());
+        }
+        let new = self.state_of(&entry.path, documents)?;
+        let is_same = old.array.as_ref().zip(new.array.as_ref()).is_some_and(|(old, new)| {
+            let (old, new) = (&old.description, &new.description);
+            (&old.dtype, old.shape.len()) == (&new.dtype, new.shape.len())
+                && old.shape.iter().zip(&new.shape).all(|(old, new)| old <= new)
+        });
+        is_same.then(|| self.remember(&entry.path, new)).map(drop).ok_or_else(replaced)
+    }
+
     fn save(&self, path: &str, documents: Documents, old: Option<&Documents>) -> Result<Arc<Entry>> {
         let state = self.state_of(path, documents)?;
         if self.mode == Mode::Create {

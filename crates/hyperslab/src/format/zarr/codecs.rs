@@ -89,7 +89,11 @@ fn on_bytes(name: &str, settings: &Object, width: usize) -> Result<Option<Arc<dy
         "bz2" => Arc::new(Bzip2::new(number("level", 1)?)),
         "lzma" => Arc::new(lzma(settings)?),
         "blosc" => Arc::new(blosc(settings, number("clevel", 5)?, width)?),
-        "shuffle" => Arc::new(Shuffle::new(number("elementsize", 4)?.max(1) as usize)),
+        // netCDF-C writes 0, and shuffles by the size of the type.
+        "shuffle" => Arc::new(Shuffle::new(match number("elementsize", 4)? {
+            0 => width,
+            size => size.max(1) as usize,
+        })),
         "crc32c" => Arc::new(Checksum::crc32c(location(Location::End)?)),
         "crc32" => Arc::new(Checksum::crc32(location(Location::Start)?)),
         "adler32" => Arc::new(Checksum::adler32(location(Location::Start)?)),

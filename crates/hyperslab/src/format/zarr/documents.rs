@@ -15,11 +15,6 @@ pub const GROUP: &str = ".zgroup";
 pub const ATTRIBUTES: &str = ".zattrs";
 pub const CONSOLIDATED: &str = ".zmetadata";
 
-/// Whether a key with this last part makes a group or an array.
-pub fn marks_node(leaf: &str) -> bool {
-    [NODE, ARRAY, GROUP].contains(&leaf)
-}
-
 #[derive(Clone)]
 pub struct Documents {
     pub version: Version,

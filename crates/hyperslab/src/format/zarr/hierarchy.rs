@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use super::consolidated::Consolidated;
-use super::documents::{Documents, marks_node};
+use super::documents::Documents;
 use super::metadata::ArrayMetadata;
 use super::{Version, join, prefix_of};
 use crate::limits::MAX_FOLDERS_SEARCHED;
 use crate::runtime::{self, lock};
-use crate::store::Store;
+use crate::store::{Store, marks_node};
 use crate::{ErrorKind, Result};
 
 /// A node at one moment.

@@ -29,7 +29,7 @@ pub use new_array::Version2Array;
 use super::Opened;
 use crate::Result;
 use crate::model::Format;
-use crate::store::{Location, Store, TEMPORARY_PREFIX, is_metadata};
+use crate::store::{Location, Store, TEMPORARY_PREFIX, is_metadata, is_node};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Version {
@@ -56,14 +56,12 @@ pub fn open(store: Store) -> Result<Option<Opened>> {
 /// The outermost group around `folder`, and the path from there. Its consolidated copy has to
 /// follow changes too.
 fn enclosing_store(folder: &Path) -> (Location, String) {
-    let is_group =
-        |above: &&Path| [documents::NODE, documents::GROUP].iter().any(|leaf| above.join(leaf).is_file());
     let inner_path = |above: &Path| {
         let names: Option<Vec<_>> =
             folder.strip_prefix(above).ok()?.iter().map(|name| name.to_str()).collect();
         Some((Location::Local(above.to_owned()), names?.join("/")))
     };
-    let outermost = folder.ancestors().skip(1).take_while(is_group).last();
+    let outermost = folder.ancestors().skip(1).take_while(|above| is_node(above)).last();
     outermost.and_then(inner_path).unwrap_or_else(|| (Location::Local(folder.to_owned()), String::new()))
 }
 

@@ -160,6 +160,14 @@ impl ArrayNode for ZarrNode {
     }
 
     fn sink(&self) -> Result<Sink> {
+        // Only a last chunk with room to spare is worth a round trip.
+        let Description { shape, chunks, shards, .. } = &*self.description();
+        let is_full = |lengths: &Vec<u64>| shape.iter().zip(lengths).all(|(end, length)| end % length == 0);
+        let is_spared =
+            self.hierarchy.store.is_remote() && shards.as_ref().or(chunks.as_ref()).is_some_and(is_full);
+        if self.hierarchy.mode == Mode::Update && !is_spared {
+            self.hierarchy.refresh(&self.entry)?;
+        }
         self.with_array(|array| Ok(Sink::Chunks(array.storage.clone()?.1)))
     }
 

@@ -1,8 +1,7 @@
 //! A new store in a bucket, where nothing can be renamed into place. A mark stands for its metadata
 //! until that is written, so that what a kill leaves can be told from other people's objects.
 
-use super::documents::marks_node;
-use crate::store::{Store, hidden_name, is_metadata};
+use crate::store::{Store, hidden_name, is_metadata, marks_node};
 use crate::{Result, runtime};
 
 const UNFINISHED: &str = "unfinished";

@@ -1,7 +1,7 @@
 //! Makes room in a dataset for more steps along one dimension, once it is sure that they belong.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Transfer;
 use super::subset::Subset;
@@ -26,13 +26,14 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, stream: Stream
             || error!(Name, "the target has no such array to append to; choose the arrays that it has");
         let array = array.ok_or_else(|| target.handle.naming(path, lacking()))?;
         transfers.push(continuing(view, &array, axis).map_err(|error| array.named(error))?);
-        let coordinates = view.array.find_coordinates()?.into_iter().filter(|found| !found.axes.is_empty());
-        grid.extend(coordinates.map(|found| found.array.path().to_owned()));
+        view.check_readable()?;
+        grid.extend(view.array.find_coordinates()?.into_iter().map(|found| found.array.path().to_owned()));
     }
     let refusal = |error| target.handle.naming("/", error);
     if transfers.is_empty() {
         return Err(refusal(error!(Name, "no array of the source has the dimension {dimension:?}")));
     }
+    check_in_step(&transfers, dimension)?;
     let appended: HashSet<&str> = transfers.iter().map(|transfer| transfer.array.path()).collect();
     for array in target.walk() {
         let array = array?;
@@ -60,6 +61,25 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, stream: Stream
         transfer.array.make_room(&transfer.shape()).map_err(hint)?;
     }
     Ok(transfers)
+}
+
+/// Only netCDF keeps the arrays of a group equally long. Elsewhere, new values could come to stand
+/// beside the wrong steps.
+fn check_in_step(transfers: &[Transfer], dimension: &str) -> Result<()> {
+    let mut first_in_group = HashMap::new();
+    for Transfer { array, offset, .. } in transfers {
+        let axis = array.stated_dims()?.iter().position(|name| name.as_deref() == Some(dimension));
+        let (Some(axis), Some((group, _))) = (axis, array.path().rsplit_once('/')) else { continue };
+        let (steps, (other, theirs)) =
+            (offset[axis], *first_in_group.entry(group).or_insert((array.path(), offset[axis])));
+        if steps != theirs {
+            return Err(array.named(error!(
+                Invalid,
+                "it has {steps} steps along {dimension:?}, and {other} has {theirs}"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// The view as the next steps of `array`, in its packing and time units.

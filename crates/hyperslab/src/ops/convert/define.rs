@@ -87,10 +87,7 @@ impl Definer<'_> {
     }
 
     fn array(&mut self, view: &View, axes: &Axes, path: &str) -> Result<Transfer> {
-        // An unknown type or layout is found out now, and not when its turn comes.
-        if !view.is_empty() {
-            view.stored()?;
-        }
+        view.check_readable()?;
         let mut attributes = stated_for_cf(&view.array)?;
         let (view, array) = match self.create(view, axes, path, &mut attributes) {
             Ok(array) => (view.clone(), array),

@@ -17,7 +17,9 @@ use serde::{Deserialize, Serialize};
 use super::ConvertOptions;
 use crate::api::{Dataset, Handle, OpenOptions, name_of};
 use crate::format::{self, zarr::target as bucket};
-use crate::store::{Draft, LocalFile, Location, Staging, Store, hidden_name, is_metadata};
+use crate::store::{
+    Draft, LocalFile, Location, Staging, Store, complete_cut_commit, hidden_name, is_metadata, is_node,
+};
 use crate::{Error, Result, interruptible, runtime};
 
 pub struct Target {
@@ -187,7 +189,7 @@ fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<
     match location {
         Location::Local(path) if may_append && path.is_dir() => {
             // The consolidated metadata of the store around it would go on giving the old shapes.
-            let is_inner = ["../zarr.json", "../.zgroup"].iter().any(|leaf| path.join(leaf).is_file());
+            let is_inner = is_node(&path.join(".."));
             ensure!(!is_inner, Unsupported, "it is a group inside a store; append to the whole store");
             site.appends = true;
         }
@@ -217,6 +219,9 @@ fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<
                 site.writes_in_place = bucket::check_replaceable(&store, options.overwrite)?;
             }
         }
+    }
+    if site.appends && owner.staging.is_none() {
+        complete_cut_commit(&location.store()?)?;
     }
     site.staged = owner.staging.as_ref().map(Staging::path);
     Ok((site, owner))

@@ -4,6 +4,7 @@
 //! it reads each block while the one before it is consumed, and spills where the plan says so.
 
 mod grain;
+mod readable;
 mod room;
 mod spill;
 mod view;

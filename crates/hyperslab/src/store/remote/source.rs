@@ -10,7 +10,7 @@ use super::object::{Object, locate};
 use super::{Remote, io};
 use crate::Result;
 use crate::runtime::Pending;
-use crate::store::source::grow;
+use crate::store::source::copy_all;
 use crate::store::{Access, ByteSource, Span};
 
 pub struct RemoteSource {
@@ -65,10 +65,7 @@ impl ByteSource for RemoteSource {
     }
 
     fn read_all(&self, buffer: &mut Vec<u8>) -> Result<usize> {
-        let bytes = self.fetch(Span::All).wait()?;
-        let len = grow(buffer, bytes.len() as u64)?;
-        buffer[..len].copy_from_slice(&bytes);
-        Ok(len)
+        copy_all(&self.fetch(Span::All).wait()?, buffer)
     }
 
     fn metadata_many(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {

@@ -24,8 +24,11 @@ pub fn search_v1(index: &Index, root: u64, batch: &ChunkCoords) -> Result<Vec<Op
     let order = |node: &v1::Node, child: usize, key: usize| {
         compare(&node.key(child)[8..], batch.get(key).iter().zip(shape).map(|(chunk, length)| chunk * length))
     };
-    let mut previous = 0;
+    let (mut previous, mut visited) = (0, Vec::new());
     let choose = |node: &v1::Node, key| {
+        if visited.last() != Some(&node.address) {
+            visited.push(node.address);
+        }
         let starts_before = |child| child < node.len && order(node, child, key).is_le();
         // Neighbours in a batch mostly lead to the same child, or to the next.
         let near = (previous..previous + 2).find(|&child| starts_before(child) && !starts_before(child + 1));
@@ -44,8 +47,26 @@ pub fn search_v1(index: &Index, root: u64, batch: &ChunkCoords) -> Result<Vec<Op
         }
         Ok(())
     };
-    BTree1::of_chunks(&index.file, root, shape.len()).search(&index.file, batch.len(), choose, found)?;
+    let tree = BTree1::of_chunks(&index.file, root, shape.len());
+    tree.search(&index.file, batch.len(), choose, found)?;
+    if entries.contains(&None) {
+        visited.into_iter().try_for_each(|address| check_keys(&*tree.node(&index.file, address)?, shape))?;
+    }
     Ok(entries)
+}
+
+/// These nodes have no checksum, and a chunk whose key is damaged would pass for one never written.
+fn check_keys(node: &v1::Node, chunk: &[u64]) -> Result<()> {
+    let positions = |child| node.key(child)[8..].chunks(8).take(chunk.len()).map(little_endian);
+    // Above the leaves, a key may outlive the chunk that it was taken from.
+    let most = if node.level == 0 { Ordering::Less } else { Ordering::Equal };
+    let is_sound = |child: usize| {
+        positions(child).zip(chunk).all(|(position, length)| position % length == 0)
+            && (child == 0 || positions(child - 1).cmp(positions(child)) <= most)
+    };
+    let address = node.address;
+    ensure!((0..node.len).all(is_sound), Corrupt, "the B-tree node at offset {address} has a damaged key");
+    Ok(())
 }
 
 pub fn search_v2(index: &Index, address: u64, batch: &ChunkCoords) -> Result<Vec<Option<Entry>>> {
