@@ -4,6 +4,7 @@
 //! a failure or a difference, and 2 for wrong usage.
 
 mod access;
+mod allocator;
 mod cell;
 mod convert;
 mod cut;

@@ -285,7 +285,7 @@ impl Reader<'_> {
     fn gather(&self, wanted: Wanted, order: &Order, decoded: &[u8], arrangement: Arrangement) -> Result<()> {
         let form = Form { arrangement, word: self.word };
         let (strides, _) = strides(&wanted.cell.shape, order, form.unit(self.fill.len()))?;
-        wanted.window.strip(&strides).in_old_pages().gather(decoded, 0, form);
+        wanted.window.strip(&strides).interleaved().gather(decoded, 0, form);
         Ok(())
     }
 

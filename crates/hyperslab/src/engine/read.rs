@@ -5,9 +5,9 @@ use std::sync::Mutex;
 use super::chunks;
 use super::mosaic::{self, Nesting};
 use crate::kernel::Window;
-use crate::layout::{Body, Layout, Repr, Stored};
-use crate::model::{Buffer, HUGE_PAGE, Region, Values, byte_count};
-use crate::runtime::{self, cache::Cache, lock};
+use crate::layout::{Layout, Repr, Stored};
+use crate::model::{Buffer, Region, Values, byte_count};
+use crate::runtime::cache::Cache;
 use crate::{ErrorKind, Result};
 
 /// What the steps of one read share.
@@ -37,7 +37,6 @@ pub fn read_into(stored: &Stored, region: &Region, cache: &Cache, out: &mut [u8]
         out.copy_from_slice(read_values(stored, region, cache)?.bytes());
         return Ok(());
     }
-    fault_in(stored, out)?;
     with_fresh_tables(cache, || {
         let window = Window::new(out, stored.dtype.size(), region)?;
         read_window(stored, window, Reading { cache, heap: &Mutex::default(), nesting: Nesting::default() })
@@ -61,7 +60,6 @@ pub fn read_nested(stored: &Stored, region: &Region, cache: &Cache, nesting: Nes
     let mut elements = Buffer::zeroed(byte_count(&region.shape, size)?)?;
     let heap = Mutex::default();
     if !elements.is_empty() {
-        fault_in(stored, &mut elements)?;
         read_window(
             stored,
             Window::new(&mut elements, size, region)?,
@@ -72,21 +70,6 @@ pub fn read_nested(stored: &Stored, region: &Region, cache: &Cache, nesting: Nes
         return stored.repr.load(&stored.dtype, &region.shape, &elements);
     }
     Values::from_parts(stored.dtype.clone(), &region.shape, elements, heap.into_inner().unwrap_or_default())
-}
-
-/// Has the system provide a large result's memory, each huge page on one thread. Chunks interleave
-/// in the result, so the threads that decode them would meet at each page, and each clear one.
-fn fault_in(stored: &Stored, out: &mut [u8]) -> Result<()> {
-    let Layout::Chunks { index, encoding, .. } = &stored.layout else { return Ok(()) };
-    let is_plain = encoding.filters.is_empty() && matches!(encoding.body, Body::Elements(_));
-    if out.len() < 2 * HUGE_PAGE || is_plain || index.is_remote() || runtime::threads() == 1 {
-        return Ok(());
-    }
-    let pages: Vec<_> = out.iter_mut().step_by(HUGE_PAGE).map(Mutex::new).collect();
-    runtime::for_each(pages.len(), |n| {
-        **lock(&pages[n]) = 0;
-        Ok(())
-    })
 }
 
 /// Whether [`read_window`] gives stored elements, and not yet those of a result.

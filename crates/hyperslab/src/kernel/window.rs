@@ -19,8 +19,9 @@ const LARGE_RESULT: usize = if cfg!(test) { 1 } else { 32 << 20 };
 const WIDE_ROW: usize = if cfg!(test) { 16 } else { 320 };
 /// How much of a row is put together before it is streamed.
 const STAGE: usize = if cfg!(test) { 48 } else { 4 << 10 };
-/// How many rows ahead the lines of a narrow row are asked for.
-const ROWS_AHEAD: i64 = 4;
+/// How many rows ahead cache lines are asked for.
+const NARROW_ROWS_AHEAD: i64 = 4;
+const WIDE_ROWS_AHEAD: i64 = 8;
 
 #[derive(Clone, Copy)]
 struct Target<'a> {
@@ -130,8 +131,8 @@ impl<'a> Strip<'a> {
         Self { target, walk, is_uncached: false }
     }
 
-    /// Says that the result's pages were provided long ago, so a large one is in no cache by now.
-    pub fn in_old_pages(self) -> Self {
+    /// For one of many chunks that interleave. In a large result, its rows are then in no cache.
+    pub fn interleaved(self) -> Self {
         let is_large = self.target.len * self.target.size >= LARGE_RESULT;
         Self { is_uncached: uncached::AVAILABLE && is_large, ..self }
     }
@@ -173,24 +174,25 @@ impl<'a> Strip<'a> {
         if self.is_uncached && row_len >= WIDE_ROW && size <= STAGE {
             return self.stream_rows(depth, count, step, &mut visit);
         }
-        let ahead = match depth.checked_sub(1).map(|level| &self.walk.loops[level]) {
-            Some(&Loop::Steps { to, .. }) if self.is_uncached && count > 1 => Some(to * ROWS_AHEAD),
-            _ => None,
-        };
+        let ahead = self.rows_ahead(depth, NARROW_ROWS_AHEAD).filter(|_| self.is_uncached && count > 1);
         self.walk.for_each_start(
             depth,
             #[inline(always)]
             |from, to| {
-                if let Some(ahead) = ahead {
-                    uncached::prefetch(
-                        self.target.start.wrapping_offset((to + ahead) as isize * size as isize),
-                        row_len,
-                    );
-                }
                 // SAFETY: these are the strip's own elements, and each row is lent for one call.
-                visit(from as usize, step, unsafe { self.target.elements(to, count) });
+                let row = unsafe { self.target.elements(to, count) };
+                if let Some(ahead) = ahead {
+                    uncached::prefetch(row.as_ptr().wrapping_offset(ahead), row_len);
+                }
+                visit(from as usize, step, row);
             },
         );
+    }
+
+    /// How many bytes further on in the result the row after so many others lies, if rows are regular.
+    fn rows_ahead(&self, depth: usize, rows: i64) -> Option<isize> {
+        let &Loop::Steps { to, .. } = self.walk.loops[..depth].last()? else { return None };
+        Some(((to * rows) as isize).wrapping_mul(self.size() as isize))
     }
 
     fn stream_rows(
@@ -201,9 +203,14 @@ impl<'a> Strip<'a> {
         visit: &mut dyn FnMut(usize, usize, &mut [u8]),
     ) {
         let (mut stage, per_piece, streamer) = ([0; STAGE], STAGE / self.size(), Streamer);
+        let ahead = self.rows_ahead(depth, WIDE_ROWS_AHEAD).unwrap_or(0);
         self.walk.for_each_start(depth, |from, to| {
             // SAFETY: these are the strip's own elements, and each row is visited once.
             let row = unsafe { self.target.elements(to, count) };
+            // The lines at a row's ends are shared with its neighbours, and so stored the ordinary way.
+            for end in [0, row.len() - 1] {
+                uncached::prefetch(row.as_ptr().wrapping_add(end).wrapping_offset(ahead), 1);
+            }
             for (n, piece) in row.chunks_mut(per_piece * self.size()).enumerate() {
                 let staged = &mut stage[..piece.len()];
                 visit(from as usize + n * per_piece * step, step, staged);

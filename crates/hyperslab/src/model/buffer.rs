@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::Result;
 
-pub const HUGE_PAGE: usize = 2 << 20;
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Zeroed bytes, aligned for every element type.
 #[derive(Default)]
