@@ -17,7 +17,7 @@ mod values;
 
 pub use attribute::{Attribute, Attributes};
 pub use block::Block;
-pub use buffer::{Buffer, HUGE_PAGE, zeroed_vec};
+pub use buffer::{Buffer, zeroed_vec};
 pub use cast::Number;
 pub use dimension::Dimension;
 pub use dtype::{DataType, Field, SLOT_SIZE, TimeUnit};
