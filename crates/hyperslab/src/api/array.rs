@@ -119,8 +119,13 @@ impl Array {
     }
 
     pub(crate) fn read_region(&self, region: &Region) -> Result<Values> {
-        self.handle
-            .reading(&self.path, || engine::read_values(&*self.node.stored()?, region, &self.handle.cache))
+        self.with_stored(|stored| engine::read_values(&stored, region, &self.handle.cache))
+    }
+
+    /// Every look at the array's chunks goes through here, and so finds all that was written.
+    pub(crate) fn with_stored<T>(&self, read: impl FnOnce(Arc<Stored>) -> Result<T>) -> Result<T> {
+        self.handle.catch_up(&self.path)?;
+        self.handle.reading(&self.path, || read(self.node.stored()?))
     }
 
     fn with_region<T>(
@@ -128,10 +133,7 @@ impl Array {
         selection: &Selection,
         read: impl FnOnce(&Stored, &Region) -> Result<T>,
     ) -> Result<T> {
-        self.handle.reading(&self.path, || {
-            let stored = self.node.stored()?;
-            read(&stored, &selection.region(&stored.shape)?)
-        })
+        self.with_stored(|stored| read(&stored, &selection.region(&stored.shape)?))
     }
 
     fn read_numbers<T: Element>(&self, stored: &Stored, region: &Region, buffer: &mut [T]) -> Result<()> {

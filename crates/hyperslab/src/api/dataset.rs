@@ -38,8 +38,7 @@ impl Dataset {
 
     /// Returns once every change so far would survive a power cut.
     pub fn flush(&self) -> Result<()> {
-        let handle = &self.root.handle;
-        if self.is_writable() { handle.changing("/", || handle.opened.container.flush()) } else { Ok(()) }
+        if self.is_writable() { self.root.handle.flush() } else { Ok(()) }
     }
 
     /// Flushes, gives a new dataset its name, and releases the file and its lock.

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, Weak};
 
+use super::backlog::Backlog;
 use crate::cf::PackingRules;
 use crate::format::Opened;
 use crate::runtime::cache::Cache;
@@ -30,6 +31,8 @@ struct Writer {
     /// Changes take it alone, and reads together.
     turn: Arc<RwLock<()>>,
     is_new: bool,
+    /// Empty unless the dataset is new.
+    backlog: Mutex<Backlog>,
     staging: Mutex<Option<Staging>>,
     /// A forked child must not finish or discard its parent's work.
     process: u32,
@@ -66,8 +69,13 @@ impl Handle {
     /// Allows changes. A new dataset is finished, and published from its staging, when it closes.
     pub fn writable(mut self, is_new: bool, staging: Option<Staging>) -> Self {
         let turn = turn_for(self.location.as_deref().unwrap_or(&self.name));
-        self.writer =
-            Some(Writer { turn, is_new, staging: Mutex::new(staging), process: std::process::id() });
+        self.writer = Some(Writer {
+            turn,
+            is_new,
+            backlog: Mutex::default(),
+            staging: Mutex::new(staging),
+            process: std::process::id(),
+        });
         self
     }
 
@@ -100,6 +108,26 @@ impl Handle {
         change().map_err(|error| self.naming(path, error))
     }
 
+    /// The chunks that are held back, if the dataset is one that may do so. For use within a change.
+    pub fn backlog(&self) -> Option<MutexGuard<'_, Backlog>> {
+        self.writer.as_ref().filter(|writer| writer.is_new).map(|writer| lock(&writer.backlog))
+    }
+
+    /// Stores what is held back of the array at `path`, so that a read finds it.
+    pub fn catch_up(&self, path: &str) -> Result<()> {
+        if !self.backlog().is_some_and(|backlog| backlog.has(path)) {
+            return Ok(());
+        }
+        self.changing(path, || self.backlog().map_or(Ok(()), |mut backlog| backlog.store(path)))
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.changing("/", || {
+            self.backlog().map_or(Ok(()), |mut backlog| backlog.store_all())?;
+            self.opened.container.flush()
+        })
+    }
+
     pub fn naming(&self, path: &str, error: Error) -> Error {
         if path == "/" { error } else { error.in_object(path) }.in_file(&self.name)
     }
@@ -123,8 +151,12 @@ impl Handle {
         self.cache.clear();
         let container = &self.opened.container;
         let staging = writer.and_then(|writer| lock(&writer.staging).take());
+        let mut backlog =
+            writer.map(|writer| std::mem::take(&mut *lock(&writer.backlog))).unwrap_or_default();
         let written = match writer {
-            Some(Writer { is_new: true, .. }) if keep => container.finish(),
+            Some(Writer { is_new: true, .. }) if keep => {
+                backlog.store_all().and_then(|()| container.finish())
+            }
             Some(Writer { is_new: false, .. }) => container.flush(),
             _ => Ok(()),
         };

@@ -1,6 +1,7 @@
 //! What users hold: datasets, groups and arrays, the options that open them, and the planner.
 
 mod array;
+mod backlog;
 mod coordinates;
 mod dataset;
 mod decoded;

@@ -2,6 +2,7 @@
 //! format sees anything, so that a refusal leaves the file untouched.
 
 use super::{Array, Group, Handle, Item};
+use crate::engine::Held;
 use crate::format::{GroupNode, Node, Object};
 use crate::model::{ArrayOptions, Attribute, Block, DataType, Dimension, Element, Region, Selection, Values};
 use crate::plan::Part;
@@ -138,7 +139,7 @@ impl Array {
     pub fn write_values(&self, selection: &Selection, values: &Values) -> Result<()> {
         self.handle.changing(self.path(), || {
             let description = self.node.description();
-            self.write_region(
+            self.write_or_hold(
                 &selection.region(&description.shape)?,
                 &values.as_elements(&description.dtype)?,
             )
@@ -162,7 +163,7 @@ impl Array {
                     needed.iter().zip(&description.shape).map(|(needed, now)| *needed.max(now)).collect();
                 self.grow(&shape, crate::ErrorKind::Selection)?;
             }
-            self.write_region(&region, &values)
+            self.write_or_hold(&region, &values)
         })
     }
 
@@ -173,12 +174,20 @@ impl Array {
 
     /// Adds or replaces an attribute.
     pub fn set_attribute(&self, name: &str, value: impl Into<Attribute>) -> Result<()> {
-        self.handle.set_attribute(self.path(), &*self.node, name, Some(&value.into()))
+        self.change_attribute(name, Some(&value.into()))
     }
 
     /// Removes an attribute.
     pub fn remove_attribute(&self, name: &str) -> Result<()> {
-        self.handle.set_attribute(self.path(), &*self.node, name, None)
+        self.change_attribute(name, None)
+    }
+
+    fn change_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
+        // What this one does depends on whether the array has been written.
+        if name == "_FillValue" {
+            self.handle.catch_up(self.path())?;
+        }
+        self.handle.set_attribute(self.path(), &*self.node, name, value)
     }
 
     /// As [`Self::resize`], for a caller who writes every new element. No chunk is touched.
@@ -223,13 +232,21 @@ impl Array {
         Ok(shape != now)
     }
 
-    pub(crate) fn write_region(&self, region: &Region, values: &Values) -> Result<()> {
+    fn write_or_hold(&self, region: &Region, values: &Values) -> Result<()> {
+        let write = |held: &Held| self.write_region(region, values, held);
+        match self.handle.backlog() {
+            Some(mut backlog) => backlog.holding(self.path(), &self.node, write),
+            None => write(&Held::default()),
+        }
+    }
+
+    pub(crate) fn write_region(&self, region: &Region, values: &Values, held: &Held) -> Result<()> {
         let part = Part::broadcast(region, values.shape())?;
         if region.is_empty() {
             return Ok(());
         }
         let is_all = part.covers(&self.node.description().shape);
         let sink = if is_all { self.node.sink_for_all()? } else { self.node.sink()? };
-        engine::write(&*self.node.stored()?, &sink, region, values)
+        engine::write(&*self.node.stored()?, &sink, region, values, held)
     }
 }

@@ -27,7 +27,7 @@ const MOST_REQUESTS: usize = 64;
 const MOST_BYTES_IN_FLIGHT: u64 = 128 << 20;
 
 /// Less work than this, in decoded bytes, is done before another thread could take its share.
-const WORTH_SHARING: u64 = 48 << 10;
+pub const WORTH_SHARING: u64 = 48 << 10;
 
 /// One read, and the jobs that it serves.
 pub struct Read {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{read_values, stored_fill, write};
+use super::{Held, read_values, stored_fill, write};
 use crate::layout::{Body, Grid, Layout, Sink, Stored};
 use crate::model::{Pick, Region, Values};
 use crate::runtime::{self, cache::Cache};
@@ -50,7 +50,7 @@ pub fn clear_margins(stored: &Stored, sink: &Sink, shape: &[u64]) -> Result<()> 
         );
         match read_values(&grown, &region, &Cache::default()) {
             Ok(found) if holds_only(&found, &fill) => {}
-            Ok(_) => write(&grown, sink, &region, &fill)?,
+            Ok(_) => write(&grown, sink, &region, &fill, &Held::default())?,
             // A damaged chunk shows no old values, and may be about to be replaced. Its neighbours may.
             Err(error) if error.kind() == ErrorKind::Corrupt => {
                 boxes.extend(halve(&bounds, grid).into_iter().flatten());

@@ -7,6 +7,7 @@ mod chunks;
 mod copy;
 mod explain;
 mod fetch;
+mod held;
 mod in_place;
 mod items;
 mod margin;
@@ -20,10 +21,12 @@ mod write;
 
 pub use copy::copy_stored;
 pub use explain::{Plan, explain};
+pub use held::Held;
 pub use items::join as join_items;
 pub use margin::clear_margins;
 pub use mosaic::{Nesting, open_piece, touched_pieces};
 pub use read::{read_into, read_values, read_whole};
+
 pub use write::write;
 
 use crate::Result;

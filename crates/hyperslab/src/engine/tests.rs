@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use proptest::prelude::*;
 
-use super::{read_values, write};
+use super::{Held, read_values, write};
 use crate::Result;
 use crate::codec::{Checksum, Codec, Deflate, Pipeline, Shuffle};
 use crate::layout::{
@@ -185,13 +185,19 @@ impl Case {
     }
 
     /// Writes new elements to a selection, and returns them.
-    fn write(&self, stored: &Stored, chunks: &Arc<Chunks>, selection: &Selection) -> Result<Vec<Vec<u8>>> {
+    fn write(
+        &self,
+        stored: &Stored,
+        chunks: &Arc<Chunks>,
+        selection: &Selection,
+        held: &Held,
+    ) -> Result<Vec<Vec<u8>>> {
         let region = selection.region(&self.shape)?;
         let elements: Vec<_> =
             (0..region.shape.iter().product()).map(|n: u64| self.element(!n as usize)).collect();
         if !region.is_empty() {
             let values = Values::from_bytes(stored.dtype.clone(), &region.shape, elements.concat())?;
-            write(stored, &Sink::Chunks(chunks.clone()), &region, &values)?;
+            write(stored, &Sink::Chunks(chunks.clone()), &region, &values, held)?;
         }
         Ok(elements)
     }
@@ -214,21 +220,28 @@ proptest! {
         }
     }
 
+    /// There is room to hold back no chunk, a few, or all.
     #[test]
-    fn writes_change_the_selected_elements_alone((case, chosen) in cases()) {
-        let (stored, chunks, mut model) = case.build();
+    fn writes_change_the_selected_elements_alone(
+        (case, chosen) in cases(),
+        room in prop::sample::select(&[0, 2_000, usize::MAX]),
+    ) {
+        let ((stored, chunks, mut model), mut held) = (case.build(), Held::default());
+        held.set_room(room);
         for Chosen { selection, elements } in chosen {
-            for (at, element) in elements.iter().zip(case.write(&stored, &chunks, &selection)?) {
+            for (at, element) in elements.iter().zip(case.write(&stored, &chunks, &selection, &held)?) {
                 model[flat(at, &case.shape)] = element;
             }
         }
+        held.release(&stored, &Sink::Chunks(chunks))?;
+        prop_assert_eq!(held.bytes(), 0);
         prop_assert_eq!(read(&stored, &Selection::all(), &Cache::default())?, model.concat());
     }
 
     #[test]
     fn a_write_that_covers_its_chunks_reads_none((case, _) in cases()) {
         let (stored, chunks, _) = case.build();
-        case.write(&stored, &chunks, &Selection::all())?;
+        case.write(&stored, &chunks, &Selection::all(), &Held::default())?;
         prop_assert_eq!(chunks.located.load(Ordering::Relaxed), 0);
     }
 }

@@ -4,7 +4,8 @@
 use bytes::Bytes;
 
 use super::chunks::REMOTE_BATCH;
-use super::fetch::fetch_each;
+use super::fetch::{WORTH_SHARING, fetch_each, run};
+use super::held::Held;
 use super::shard::{Table, TableShape, assemble};
 use super::{chunk_len, in_place, items, stored_fill};
 use crate::Result;
@@ -18,7 +19,8 @@ use crate::plan::{Cell, Part, Projection, Walk, strides};
 use crate::runtime;
 
 /// Writes `values`, which have the array's type and broadcast to the region.
-pub fn write(stored: &Stored, sink: &Sink, region: &Region, values: &Values) -> Result<()> {
+/// Chunks that are left incomplete stay in `held` while that has room.
+pub fn write(stored: &Stored, sink: &Sink, region: &Region, values: &Values, held: &Held) -> Result<()> {
     let values = &if stored.owns_contents() { spread(values, &region.shape)? } else { values.clone() };
     let part = Part::broadcast(region, values.shape())?.without_repeats();
     let Layout::Chunks { grid, index, encoding } = &stored.layout else {
@@ -31,9 +33,9 @@ pub fn write(stored: &Stored, sink: &Sink, region: &Region, values: &Values) -> 
         Sink::InPlace(sink) => in_place::write(stored, &**index, encoding, &**sink, &part, elements),
         Sink::Chunks(sink) => {
             encoding.check_encodable()?;
-            let writer = Writer { stored, elements, heap: values.heap() };
+            let writer = Writer { stored, elements, heap: values.heap(), held };
             writer.write(&Projection::new(&part, grid, &stored.shape), &**index, encoding, &**sink)?;
-            sink.commit()
+            held.commit(stored, &**sink)
         }
     }
 }
@@ -52,6 +54,13 @@ fn spread(values: &Values, shape: &[u64]) -> Result<Values> {
     Values::from_parts(values.dtype().clone(), shape, elements, values.heap().to_vec())
 }
 
+fn filtered(decoded: Scratch, encoding: &Encoding) -> Result<Scratch> {
+    if encoding.filters.is_empty() {
+        return Ok(decoded);
+    }
+    Scratch::filled_by(|stored| encoding.filters.encode(&decoded, stored))
+}
+
 /// The stored bytes of a chunk before the write, and the filters that were not applied to them.
 type Old<'a> = Option<(&'a [u8], u32)>;
 
@@ -59,6 +68,7 @@ struct Writer<'a> {
     stored: &'a Stored,
     elements: &'a [u8],
     heap: &'a [u8],
+    held: &'a Held,
 }
 
 impl Writer<'_> {
@@ -70,13 +80,24 @@ impl Writer<'_> {
         sink: &dyn ChunkSink,
     ) -> Result<()> {
         let put = |(cell, part): &(Cell, Part), old: Result<Old>| {
-            let put = || sink.put(&cell.coords, &self.encode(cell, part, encoding, old?)?);
+            let put = || {
+                let decoded = self.decoded(cell, part, encoding, old?)?;
+                if self.may_hold(encoding)
+                    && !part.covers(&cell.inside)
+                    && self.held.keep(&cell.coords, &decoded, part.len())?
+                {
+                    return Ok(());
+                }
+                sink.put(&cell.coords, &filtered(decoded, encoding)?)
+            };
             put().map_err(|error| error.at(index.chunk_name(&cell.coords)))
         };
         for first in (0..chunks.len()).step_by(REMOTE_BATCH as usize) {
             let batch = (first..chunks.len().min(first + REMOTE_BATCH)).map(|n| chunks.get(n));
+            let (held, batch): (Vec<_>, Vec<_>) = batch.partition(|(cell, _)| self.held.has(&cell.coords));
+            self.change_held(&held, encoding)?;
             let (mut new, partial): (Vec<_>, Vec<_>) =
-                batch.partition(|(cell, part)| part.covers(&cell.inside));
+                batch.into_iter().partition(|(cell, part)| part.covers(&cell.inside));
             let mut coords = ChunkCoords::new(self.stored.shape.len());
             partial.iter().for_each(|(cell, _)| coords.push(&cell.coords));
             let located = if partial.is_empty() { Vec::new() } else { index.locate(&coords)? };
@@ -102,17 +123,37 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// The stored form of a chunk, with `part` of it taken from the values.
-    fn encode(&self, cell: &Cell, part: &Part, encoding: &Encoding, old: Old) -> Result<Scratch> {
-        let decoded = match &encoding.body {
+    /// Elements that point to a heap must be stored with it, and shards are too large.
+    fn may_hold(&self, encoding: &Encoding) -> bool {
+        matches!(encoding.body, Body::Elements(_)) && !self.stored.owns_contents()
+    }
+
+    fn change_held(&self, shares: &[(Cell, Part)], encoding: &Encoding) -> Result<()> {
+        let (Body::Elements(order), size) = (&encoding.body, self.stored.element_size()) else {
+            return Ok(());
+        };
+        let bytes = shares.iter().map(|(_, part)| part.len()).sum::<u64>() * size as u64;
+        run(shares.len(), bytes < WORTH_SHARING, |n| {
+            let (cell, part) = &shares[n];
+            let (strides, _) = strides(&cell.shape, order, size)?;
+            let write = |chunk: &mut [u8]| self.scatter(part, &strides, chunk);
+            self.held.change(&cell.coords, part.len(), cell.inside.iter().product(), write);
+            Ok(())
+        })
+    }
+
+    fn scatter(&self, part: &Part, strides: &[u64], chunk: &mut [u8]) {
+        let (size, word) = (self.stored.element_size(), self.stored.repr.word());
+        scatter(&Walk::new(part, strides), self.elements, size, word, chunk, 0);
+    }
+
+    /// A chunk before its filters, with `part` of it taken from the values.
+    fn decoded(&self, cell: &Cell, part: &Part, encoding: &Encoding, old: Old) -> Result<Scratch> {
+        Ok(match &encoding.body {
             Body::Elements(order) => self.elements(cell, part, encoding, order, old)?,
             Body::Items(order) => self.items(cell, part, encoding, order, old)?.into(),
             Body::Shard(shard) => self.shard(cell, part, encoding, shard, old)?.into(),
-        };
-        if encoding.filters.is_empty() {
-            return Ok(decoded);
-        }
-        Scratch::filled_by(|stored| encoding.filters.encode(&decoded, stored))
+        })
     }
 
     fn elements(
@@ -132,7 +173,7 @@ impl Writer<'_> {
             None if self.stored.owns_contents() => self.stored.fill_elements(&mut chunk)?,
             None => repeat(&stored_fill(self.stored)?, &mut chunk),
         }
-        scatter(&Walk::new(part, &strides), self.elements, size, self.stored.repr.word(), &mut chunk, 0);
+        self.scatter(part, &strides, &mut chunk);
         Ok(chunk)
     }
 
@@ -179,7 +220,8 @@ impl Writer<'_> {
             let (cell, part) = touched.get(n as u64);
             let entry = shape.entry_of(&cell.coords);
             let old = chunks[entry].as_deref().filter(|_| !part.covers(&cell.inside));
-            Ok((entry, Bytes::copy_from_slice(&self.encode(&cell, &part, &shard.inner, old.zip(Some(0)))?)))
+            let decoded = self.decoded(&cell, &part, &shard.inner, old.zip(Some(0)))?;
+            Ok((entry, Bytes::copy_from_slice(&filtered(decoded, &shard.inner)?)))
         })?;
         for (entry, stored) in encoded {
             chunks[entry] = Some(stored);

@@ -34,8 +34,8 @@ impl Transfer {
     }
 
     pub fn write(&self, extent: &Extent, values: &Values) -> Result<()> {
-        let write =
-            || self.array.write_region(&self.placed(extent).region(), &values.cast(&self.array.dtype())?);
+        let (region, no_room) = (self.placed(extent).region(), engine::Held::default());
+        let write = || self.array.write_region(&region, &values.cast(&self.array.dtype())?, &no_room);
         write().map_err(|error| self.array.named(error))
     }
 

@@ -24,7 +24,7 @@ const PLAIN_CHUNK_BYTES: u64 = 4 << 20;
 
 /// The array's document, and its chunks by key.
 pub fn describe(array: &Array, attributes: &Attributes, prefix: &str) -> Result<(Object, Object)> {
-    let stored = array.handle.reading(array.path(), || array.node.stored())?;
+    let stored = array.with_stored(Ok)?;
     // xarray takes Zarr 2's fill value for `_FillValue`, so nothing else may become it.
     let marker = attributes.get("_FillValue").ok().flatten().and_then(|marker| marker.values());
     let marker = marker.and_then(|marker| marker.cast(&stored.dtype).ok()?.reshape(&[]).ok());

@@ -57,7 +57,7 @@ impl Spill {
     }
 
     pub fn write(&self, extent: &Extent, values: &Values) -> Result<()> {
-        engine::write(&self.stored, &self.sink, &extent.region(), values)
+        engine::write(&self.stored, &self.sink, &extent.region(), values, &engine::Held::default())
             .map_err(|error| error.in_file(&self.name))
     }
 

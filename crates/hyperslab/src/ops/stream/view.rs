@@ -70,7 +70,7 @@ impl View {
     }
 
     pub fn stored(&self) -> Result<Arc<Stored>> {
-        self.array.handle.reading(self.array.path(), || self.array.node.stored())
+        self.array.with_stored(Ok)
     }
 
     pub fn grain(&self) -> Result<Grain> {
@@ -110,7 +110,6 @@ impl View {
             }
         };
         let region = Region::outer((0..self.picks.len()).map(part).collect());
-        let Array { handle, node, .. } = &self.array;
-        self.change(handle.reading(self.array.path(), || rooms.read(&*node.stored()?, &region))?)
+        self.change(self.array.with_stored(|stored| rooms.read(&stored, &region))?)
     }
 }
