@@ -6,11 +6,13 @@ After adding a name on purpose, run this with `UPDATE_SURFACE=1`. That never rem
 import inspect
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import hyperslab as hs
+from programs import needed
 
 PROTOCOLS = {"__array__", "__contains__", "__enter__", "__getitem__", "__iter__", "__len__", "__setitem__"}
 
@@ -94,3 +96,9 @@ def test_the_commands_flags_and_examples(command):
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_completions_know_the_flags(command, shell):
     assert "bbox" in command("completions", shell).stdout
+
+
+def test_bash_completes_a_flag(command):
+    typed = 'COMP_WORDS=(hyperslab get --bb); COMP_CWORD=2; _hyperslab hyperslab --bb get; echo "$COMPREPLY"'
+    script = command("completions", "bash").stdout + typed
+    assert subprocess.run([needed("bash")], input=script, capture_output=True, text=True).stdout == "--bbox\n"

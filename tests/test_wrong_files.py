@@ -5,7 +5,9 @@ import gzip
 import re
 import subprocess
 import sys
+import tarfile
 
+import h5py
 import pytest
 
 import hyperslab as hs
@@ -27,6 +29,7 @@ PAGE = "<!DOCTYPE html>\n<html><head><title>Earthdata Login</title></head></html
         (b"II*\0\10\0\0\0", "GeoTIFF"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "git lfs pull"),
         (b"netcdf a {\ndimensions:\n}", "ncgen"),
+        ('{"version": 1}'.encode("utf-16"), "UTF-16"),
         (bytes(5000), "zeros"),
         (b"time,value\n1,2\n", "not a netCDF"),
     ],
@@ -56,3 +59,12 @@ def test_a_file_that_a_writer_has_open(tmp_path, opening, monkeypatch):
         with pytest.raises(BlockingIOError, match=r"a.nc: .*open for writing"):
             hs.open(path)
         writer.communicate(b"\n")
+
+
+def test_an_archive_is_not_taken_for_its_first_file(tmp_path):
+    with tarfile.open(tmp_path / "week.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        for day in "12":
+            h5py.File(tmp_path / day, "w").close()
+            archive.add(tmp_path / day, day)
+    with pytest.raises(hs.Error, match="tar archive"):
+        hs.open(tmp_path / "week.tar")

@@ -202,3 +202,10 @@ def test_a_store_that_is_moved_while_it_is_open_is_not_fill(tmp_path):
     (tmp_path / "s").rename(tmp_path / "moved")
     with pytest.raises(OSError, match="moved or removed"):
         array[...]
+
+
+def test_a_malformed_shape_names_its_array(tmp_path):
+    store(tmp_path, ramp((4,)))
+    edit(tmp_path / "v/zarr.json", shape=["4"])
+    with pytest.raises(hs.Error, match=r': /v: "shape" is malformed: .*"4", expected u64$'):
+        hs.open(tmp_path)["v"]

@@ -105,3 +105,26 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     terminal::note(&message);
     status
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_examples_in_the_help_parse() {
+        let root = Arguments::command();
+        let texts: Vec<String> = root
+            .get_subcommands()
+            .chain([&root])
+            .filter_map(|one| Some(one.get_after_help()?.to_string()))
+            .collect();
+        let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim);
+        let examples: Vec<&str> = lines.filter(|line| line.starts_with("hyperslab ")).collect();
+        assert!(examples.len() > texts.len());
+        for example in examples {
+            let words =
+                example.split(' ').take_while(|&word| word != ">").map(|word| word.trim_matches('\''));
+            assert!(Arguments::try_parse_from(words).is_ok(), "{example}");
+        }
+    }
+}

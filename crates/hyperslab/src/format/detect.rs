@@ -86,7 +86,10 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
         return store
             .ok_or_else(|| error!(Unsupported, "this zip file holds no Zarr store: unpack it first"));
     }
-    if let Some(position) = super::hdf5::superblock::find(&input.source)? {
+    // An archive's header would pass for a user block, and its first file for all of them.
+    if !foreign::is_tar(&head)
+        && let Some(position) = super::hdf5::superblock::find(&input.source)?
+    {
         return super::netcdf4::open(input, position);
     }
     if super::references::has_signature(&head) {

@@ -19,8 +19,17 @@ const SIGNATURES: &[(&[&[u8]], &str)] = &[
     (&[b"MATLAB 5.0"], "this is a MATLAB file from before version 7.3: save it with -v7.3"),
     (&[b"\xcd\xf3\x00", b"\xcd\xf2\x60"], "this is NASA's CDF, which is not netCDF; cdflib reads it"),
     (&[b"SIMPLE  ="], "this is a FITS file, which astropy reads"),
+    (
+        &[b"\xff\xfe{\0", b"\xfe\xff\0{"],
+        "this is JSON in UTF-16, as Windows PowerShell's > writes it: save it as UTF-8",
+    ),
     (&[b"netcdf "], "this is CDL text: make a netCDF file of it with ncgen"),
 ];
+
+pub fn is_tar(head: &[u8]) -> bool {
+    matches!(head.get(257..263), Some(b"ustar\0" | b"ustar "))
+        && !head.starts_with(&super::hdf5::superblock::SIGNATURE)
+}
 
 /// The error for a file that starts with `head` and has no signature of ours.
 pub fn refusal(head: &[u8]) -> Error {
@@ -40,7 +49,7 @@ pub fn refusal(head: &[u8]) -> Error {
         // A bulletin's heading may come before these two.
         None if has(b"GRIB") => "this is a GRIB file, which ecCodes or cfgrib reads",
         None if has(b"BUFR") => "this is a BUFR file, which ecCodes reads",
-        None if head.get(257..262) == Some(b"ustar") => "this is a tar archive: unpack it first",
+        None if is_tar(head) => "this is a tar archive: unpack it first",
         None if head.iter().all(|&byte| byte == 0) => {
             "it starts with zeros: it may still be being written or copied"
         }

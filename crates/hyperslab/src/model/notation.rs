@@ -45,7 +45,7 @@ impl Selection {
 
 /// Undoes what word processors do to a minus and to three dots.
 fn typed_plainly(text: &str) -> String {
-    text.trim().replace('−', "-").replace('…', "...")
+    text.trim().replace(['−', '–'], "-").replace('…', "...")
 }
 
 /// What lies between `open` and `close`, if they are a pair around all of `text`.
@@ -116,7 +116,8 @@ mod tests {
     #[test]
     fn keys_parse_however_they_are_typed() {
         let clean: Selection = "-1,2:5,...".parse().unwrap();
-        for typed in [" -1 , 2 : 5 , ... ", "[-1, 2:5, ...]", "(-1,2:5,...,)", "−1,2:5:,…"] {
+        for typed in [" -1 , 2 : 5 , ... ", "[-1, 2:5, ...]", "(-1,2:5,...,)", "−1,2:5:,…", "–1,2:5,..."]
+        {
             assert_eq!(typed.parse::<Selection>().unwrap(), clean, "{typed}");
         }
     }
@@ -129,7 +130,7 @@ mod tests {
 
     #[test]
     fn malformed_text_is_named() {
-        for typed in ["1,,2", "1.5", "1:2:3:4", "[1,2", "a"] {
+        for typed in ["1,,2", "1–2", "1.5", "1:2:3:4", "[1,2", "a"] {
             assert!(typed.parse::<Selection>().unwrap_err().to_string().contains(typed));
         }
         assert!(Selection::section("5:2").is_err());

@@ -93,7 +93,10 @@ impl Hierarchy {
     }
 
     pub fn state_of(&self, path: &str, documents: Documents) -> Result<State> {
-        let parse = || ArrayMetadata::parse(&documents.main, documents.version, &self.store, path);
+        let parse = || {
+            ArrayMetadata::parse(&documents.main, documents.version, &self.store, path)
+                .map_err(|error| if path.is_empty() { error } else { error.in_object(&format!("/{path}")) })
+        };
         Ok(State { array: documents.is_array.then(parse).transpose()?, documents, is_implicit: false })
     }
 

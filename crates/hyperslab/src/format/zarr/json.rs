@@ -70,7 +70,12 @@ impl Object {
     /// A member, unless it is absent or null.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let Some(text) = self.0.get(name) else { return Ok(None) };
-        serde_json::from_str(text.get()).map_err(|cause| error!(Corrupt, "{name:?} is malformed: {cause}"))
+        serde_json::from_str(text.get()).map_err(|cause| {
+            // The position counts from the member, and would be taken for one in the document.
+            let (position, cause) =
+                (format!(" at line {} column {}", cause.line(), cause.column()), cause.to_string());
+            error!(Corrupt, "{name:?} is malformed: {}", cause.trim_end_matches(&position))
+        })
     }
 
     pub fn require<T: DeserializeOwned>(&self, name: &str) -> Result<T> {

@@ -196,7 +196,7 @@ pub(super) fn section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
     let (mut entries, mut is_ours) = (None, false);
     // The indentation of the line that opened another service's settings.
     let mut skipping_below = None;
-    for line in text.trim_start_matches('\u{feff}').lines() {
+    for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
         let (indent, line) = (line.len() - line.trim_start().len(), line.trim());
         if let Some((title, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             is_ours = title.trim().strip_prefix("profile ").unwrap_or(title).trim().trim_matches('"') == name;
@@ -209,7 +209,7 @@ pub(super) fn section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
             && !line.starts_with(['#', ';'])
             && skipping_below.is_none_or(|opener| indent <= opener)
         {
-            let (key, value) = (key.trim().to_ascii_lowercase(), value.trim());
+            let (key, value) = (key.trim().to_ascii_lowercase(), bare(value));
             skipping_below = (value.is_empty() && key != "s3").then_some(indent);
             entries.get_or_insert_with(Vec::new).push((key, value.to_owned()));
         }
@@ -217,9 +217,23 @@ pub(super) fn section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
     entries
 }
 
+/// A value without a comment behind it, or quotes around it.
+fn bare(value: &str) -> &str {
+    let mut marks = value.match_indices(['#', ';']).map(|(at, _)| at);
+    let comment = marks.find(|&at| value[..at].ends_with(char::is_whitespace));
+    value[..comment.unwrap_or(value.len())].trim().trim_matches(['"', '\''])
+}
+
 #[cfg(test)]
 mod tests {
     use super::section;
+
+    #[test]
+    fn values_read_the_same_however_they_are_typed() {
+        for text in ["[a]\rkey = b#c\r", "[a]\nkey = b#c  # checked", "[a]\nkey=\"b#c\"\t; old"] {
+            assert_eq!(section(text, "a").unwrap(), [("key".into(), "b#c".into())], "{text:?}");
+        }
+    }
 
     #[test]
     fn a_section_holds_its_own_entries_and_those_of_s3() {
