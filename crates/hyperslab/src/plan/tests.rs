@@ -73,7 +73,7 @@ proptest! {
         let mut elements: Vec<_> = chosen.elements.iter().map(|at| flat(at, &shape) as u64).zip(0u64..).collect();
         elements.sort();
         let expected = elements.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).map(|run| (run[0], run.len() as u64));
-        let found = crate::runs(&shape, &chosen.selection)?.map(|run| ((run.source(), run.destination()), run.length()));
+        let found = crate::runs(&shape, &chosen.selection)?.map(|(from, to, length)| ((from, to), length));
         prop_assert_eq!(found.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
     }
 
