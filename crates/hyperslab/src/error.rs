@@ -77,6 +77,13 @@ impl Error {
         self
     }
 
+    /// Out of line, so that the checks of a parser take little room in the processor's caches.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn formatted(kind: ErrorKind, cause: std::fmt::Arguments) -> Self {
+        Self::new(kind, cause.to_string())
+    }
+
     /// Names the file, unless one is named already.
     pub(crate) fn in_file(mut self, name: &str) -> Self {
         self.0.file.get_or_insert_with(|| name.to_owned());
@@ -134,7 +141,7 @@ impl From<io::Error> for Error {
 /// Builds an error: `error!(Corrupt, "node at {address} has no signature")`.
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
+        $crate::Error::formatted($crate::ErrorKind::$kind, format_args!($($message)+))
     };
 }
 

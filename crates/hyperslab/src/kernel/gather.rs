@@ -63,9 +63,7 @@ impl Strip<'_> {
                 if row.len() == N {
                     row.copy_from_slice(&convert(source));
                 } else if step != N {
-                    for (n, element) in row.as_chunks_mut().0.iter_mut().enumerate() {
-                        *element = convert(&source[n * step..]);
-                    }
+                    gather_steps(source, step, row.as_chunks_mut().0, convert);
                 } else if SWAP {
                     copy_swapping(&source[..row.len()], row, N);
                 } else {
@@ -112,6 +110,26 @@ impl Strip<'_> {
         self.for_each_row(unit, |from, step, row| {
             row.chunks_exact_mut(size).enumerate().for_each(|(n, element)| visit(from + n * step, element));
         });
+    }
+}
+
+/// Takes an element every `step` bytes.
+#[inline(always)]
+fn gather_steps<const N: usize>(
+    source: &[u8],
+    step: usize,
+    row: &mut [[u8; N]],
+    convert: impl Fn(&[u8]) -> [u8; N],
+) {
+    let mut done = 0;
+    if step >= N {
+        // Whole steps need no bounds check. The last element may lack one.
+        for (element, stored) in row.iter_mut().zip(source.chunks_exact(step)) {
+            (*element, done) = (convert(stored), done + 1);
+        }
+    }
+    for (n, element) in row.iter_mut().enumerate().skip(done) {
+        *element = convert(&source[n * step..]);
     }
 }
 

@@ -9,15 +9,15 @@ use super::cache::lasting;
 use super::element::{Convention, Element};
 use super::fields::{little_endian, text};
 use super::file::File;
-use super::header::{Header, ORDER_TRACKED};
+use super::header::{Header, Message, ORDER_TRACKED};
 use super::links::dense_records;
 use super::message::attribute::AttributeMessage;
 use super::message::info::{AttributeInfo, Dense};
 use super::message::{flag, kind, shared};
 use super::object::ObjectRef;
-use crate::Result;
 use crate::codec::checksum::lookup3;
 use crate::model::{Attribute, Attributes, DataType, Values};
+use crate::{Error, Result};
 
 // A record of the name index is a heap ID, message flags, the creation order and the name's hash.
 const FLAGS_POSITION: usize = 8;
@@ -35,6 +35,11 @@ pub struct RawAttribute {
 }
 
 impl RawAttribute {
+    fn compact(file: &File, header: &Header, message: Message) -> Result<Self> {
+        let (creation_order, address) = (message.creation_order.into(), message.address);
+        Ok(Self { body: header.body(file, message)?, creation_order, address })
+    }
+
     pub fn parse(&self, file: &File) -> Result<AttributeMessage<'_>> {
         AttributeMessage::parse(file, &self.body, self.address)
     }
@@ -87,9 +92,25 @@ fn dense(file: &File, header: &Header) -> Result<Option<Dense>> {
 
 /// One attribute as it is stored, found without reading the rest.
 pub fn find(object: &ObjectRef, name: &str) -> Result<Option<RawAttribute>> {
-    for raw in stored(&object.file, &*object.header()?, Some(lookup3(name.as_bytes())))? {
-        if raw.parse(&object.file)?.name == name.as_bytes() {
-            return Ok(Some(raw));
+    let (file, header) = (&object.file, object.header()?);
+    let is_named = |body: &[u8], address| {
+        Ok::<_, Error>(AttributeMessage::parse(file, body, address)?.name == name.as_bytes())
+    };
+    if dense(file, &header)?.is_some() {
+        for raw in stored(file, &header, Some(lookup3(name.as_bytes())))? {
+            if is_named(&raw.body, raw.address)? {
+                return Ok(Some(raw));
+            }
+        }
+        return Ok(None);
+    }
+    for message in header.all(kind::ATTRIBUTE) {
+        // Only a shared message has to be fetched to see its name.
+        if message.flags & flag::SHARED != 0 || is_named(message.body, message.address)? {
+            let raw = RawAttribute::compact(file, &header, message)?;
+            if is_named(&raw.body, raw.address)? {
+                return Ok(Some(raw));
+            }
         }
     }
     Ok(None)
@@ -113,11 +134,10 @@ pub fn starts_with(object: &ObjectRef, name: &str, prefix: &str) -> Result<bool>
 /// All attributes, or at least those whose name has this hash.
 pub fn stored(file: &File, header: &Header, hash: Option<u32>) -> Result<Vec<RawAttribute>> {
     let Some(dense) = dense(file, header)? else {
-        let compact = header.all(kind::ATTRIBUTE).map(|message| {
-            let (creation_order, address) = (message.creation_order.into(), message.address);
-            Ok(RawAttribute { body: header.body(file, message)?, creation_order, address })
-        });
-        return compact.collect();
+        return header
+            .all(kind::ATTRIBUTE)
+            .map(|message| RawAttribute::compact(file, header, message))
+            .collect();
     };
     let (heap, records) = dense_records(file, dense, record::ATTRIBUTE_NAME, HASH_POSITION, hash)?;
     let (shared, own): (Vec<_>, Vec<_>) =

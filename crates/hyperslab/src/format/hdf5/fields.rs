@@ -68,6 +68,7 @@ impl<'a> Fields<'a> {
     }
 
     /// `len` bytes, and the padding after them up to a multiple of `alignment`.
+    #[inline]
     pub fn padded(&mut self, len: usize, alignment: usize) -> Result<&'a [u8]> {
         let bytes = self.take(len)?;
         let padding = (len.next_multiple_of(alignment) - len).min(self.rest().len());
@@ -87,6 +88,7 @@ impl<'a> Fields<'a> {
     }
 
     /// A version byte, which must lie between `oldest` and `newest`.
+    #[inline]
     pub fn version(&mut self, oldest: u8, newest: u8, what: &str) -> Result<u8> {
         let (offset, version) = (self.offset(), self.u8()?);
         let known = (oldest..=newest).contains(&version);

@@ -24,7 +24,7 @@ pub struct Header {
     pub version: u8,
     /// Zero in version 1.
     pub flags: u8,
-    pub chunks: SmallVec<[HeaderChunk; 2]>,
+    pub chunks: SmallVec<[HeaderChunk; 3]>,
     entries: Vec<Entry>,
 }
 
@@ -85,7 +85,7 @@ impl Header {
         let mut fields = file.fields(&head, address);
         let (version, flags, size) = parse_prefix(&mut fields)?;
         let mut header =
-            Self { address, version, flags, chunks: SmallVec::new(), entries: Vec::with_capacity(8) };
+            Self { address, version, flags, chunks: SmallVec::new(), entries: Vec::with_capacity(16) };
         let start = fields.position();
         let len = size.saturating_add((start + header.trailer()) as u64);
         let bytes =

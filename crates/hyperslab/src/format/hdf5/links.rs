@@ -9,7 +9,7 @@ use super::btree::v1::{BTree1, Node};
 use super::btree::v2::{BTree2, record};
 use super::fields::{Fields, little_endian, text};
 use super::file::File;
-use super::header::Header;
+use super::header::{Header, Message};
 use super::heap::fractal::FractalHeap;
 use super::heap::local::LocalHeap;
 use super::message::info::{Dense, LinkInfo, SymbolTable};
@@ -38,7 +38,7 @@ pub fn find(file: &File, header: &Header, name: &str) -> Result<Option<Link>> {
     header.check_readable()?;
     let candidates = match header.get(file)? {
         Some(table) => return Symbols::load(file, table)?.find(name),
-        None => new_links(file, header, Some(lookup3(name.as_bytes())))?,
+        None => new_links(file, header, Some(name))?,
     };
     Ok(candidates.into_iter().find(|link| link.name == name))
 }
@@ -50,12 +50,18 @@ pub fn heap_rows(file: &File, header: &Header) -> Result<u16> {
     dense.map_or(Ok(0), |dense| Ok(FractalHeap::load(file, dense.heap)?.root_rows))
 }
 
-/// The links of a group without a symbol table: all, or at least those whose name has this hash.
-fn new_links(file: &File, header: &Header, hash: Option<u32>) -> Result<Vec<Link>> {
+/// The links of a group without a symbol table: all, or at least the one of this name.
+fn new_links(file: &File, header: &Header, name: Option<&str>) -> Result<Vec<Link>> {
     let parse = |body: &[u8], address| Link::parse(&mut file.fields(body, address));
     let Some(dense) = header.get(file)?.and_then(|LinkInfo(info)| info.dense) else {
-        return header.all(kind::LINK).map(|message| parse(message.body, message.address)).collect();
+        let is_another = |message: &Message| {
+            let head = Link::head(&mut file.fields(message.body, message.address));
+            name.zip(head.ok()).is_some_and(|(name, (stored, ..))| stored != name.as_bytes())
+        };
+        let wanted = header.all(kind::LINK).filter(|message| !is_another(message));
+        return wanted.map(|message| parse(message.body, message.address)).collect();
     };
+    let hash = name.map(|name| lookup3(name.as_bytes()));
     let (heap, records) = dense_records(file, dense, record::LINK_NAME, 0, hash)?;
     let bodies = heap.objects(file, records.iter().map(|record| &record[HASH_SIZE..]))?;
     bodies.iter().map(|body| parse(body, dense.heap)).collect()
