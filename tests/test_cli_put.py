@@ -1,5 +1,7 @@
 """`hyperslab put`, read back by netCDF-C."""
 
+import subprocess
+
 import h5py
 import netCDF4
 import numpy as np
@@ -77,3 +79,12 @@ def test_a_file_that_is_cut_off_changes_nothing(put, command, tmp_path):
     (tmp_path / "in.npy").write_bytes((tmp_path / "in.npy").read_bytes()[:-1])
     assert "24 bytes of values, and 23" in command("put", "a.nc", "v", "--from", "in.npy", status=1).stderr
     assert (tmp_path / "a.nc").read_bytes() == before
+
+
+def test_values_come_through_a_pipe(put, command, tmp_path):
+    values = np.arange(12).reshape(3, 4)
+    np.save(tmp_path / "piped.npy", values)
+    arguments = [command.program, "put", "a.nc", "v", "--from", "/dev/stdin"]
+    subprocess.run(arguments, cwd=tmp_path, input=(tmp_path / "piped.npy").read_bytes(), check=True)
+    assert_array_equal(put(np.zeros((0, 4), "i2"), "v", ":0")[0], values)
+    assert put(np.array(-1), "v", "2,3")[0][2].tolist() == [8, 9, 10, -1]

@@ -14,17 +14,55 @@ const WHAT: &str = "extensible array header";
 
 pub struct ExtensibleArray {
     pub entry_size: u64,
-    pub max_bits: u32,
+    max_bits: u32,
     /// The entries in the index block itself.
-    pub index_entries: u64,
-    /// The entries of the first data block.
-    pub min_entries: u64,
-    /// The data blocks of the first super block.
-    pub min_pointers: u64,
-    pub page_bits: u8,
+    index_entries: u64,
+    rows: Rows,
+    page_bits: u8,
     /// One more than the highest number that was ever set.
-    pub len: u64,
-    pub index_block: Option<u64>,
+    len: u64,
+    index_block: Option<u64>,
+}
+
+/// How the entries that follow those of the index block are shared out. They count from 0 here.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    /// The entries of the first data block.
+    min_entries: u64,
+    /// How many rows need no super block.
+    pub direct: u32,
+    pub count: u32,
+}
+
+impl Rows {
+    /// `min_entries` and `min_pointers` are powers of two, and the first is at most `1 << max_bits`.
+    pub fn new(max_bits: u32, min_entries: u64, min_pointers: u64) -> Self {
+        Self { min_entries, direct: 2 * min_pointers.ilog2(), count: 1 + max_bits - min_entries.ilog2() }
+    }
+
+    /// The row that holds an entry.
+    pub fn holding(self, number: u64) -> u32 {
+        (number / self.min_entries).saturating_add(1).ilog2()
+    }
+
+    pub fn first_entry(self, row: u32) -> u64 {
+        ((1 << row) - 1) * self.min_entries
+    }
+
+    /// How many data blocks a row has.
+    pub fn blocks(self, row: u32) -> u64 {
+        1 << (row / 2)
+    }
+
+    /// How many entries each of them has.
+    pub fn block_entries(self, row: u32) -> u64 {
+        self.min_entries << row.div_ceil(2)
+    }
+
+    /// How many of the index block's pointers come before those of a row.
+    pub fn pointers_before(self, row: u32) -> u64 {
+        (0..row).map(|before| if before < self.direct { self.blocks(before) } else { 1 }).sum()
+    }
 }
 
 /// The pointers to the data blocks of one row.
@@ -55,26 +93,17 @@ impl ExtensibleArray {
         ensure!(len <= 1 << max_bits, Corrupt, "the {WHAT} at offset {address} has too many entries");
         let [index_entries, min_entries, min_pointers] =
             [index_entries, min_entries, min_pointers].map(u64::from);
-        let max_bits = max_bits.into();
-        Ok(Self {
-            entry_size,
-            max_bits,
-            index_entries,
-            min_entries,
-            min_pointers,
-            page_bits,
-            len,
-            index_block,
-        })
+        let (max_bits, rows) = (max_bits.into(), Rows::new(max_bits.into(), min_entries, min_pointers));
+        Ok(Self { entry_size, max_bits, index_entries, rows, page_bits, len, index_block })
     }
 
     /// Where the entry of each chunk lies, if it has a place yet.
     pub fn spots(&self, file: &File, numbers: &[u64]) -> Result<Vec<Option<Spot>>> {
         let Some(address) = self.index_block else { return Ok(vec![None; numbers.len()]) };
-        let block = Block::holding(address, self.pointer_position(file, self.row_count()));
+        let block = Block::holding(address, self.pointer_position(file, self.rows.count));
         let in_rows =
             numbers.iter().filter(|&&number| number < self.len).filter_map(|&number| self.row_of(number));
-        let rows = self.rows(file, block, in_rows.fold(0, |wanted, (row, _)| wanted | 1 << row))?;
+        let rows = self.load_rows(file, block, in_rows.fold(0, |wanted, (row, _)| wanted | 1 << row))?;
         let spot = |&number: &u64| match self.row_of(number) {
             _ if number >= self.len => Ok(None),
             None => Ok(Some(Spot { block, position: prefix(file) + number * self.entry_size })),
@@ -86,49 +115,39 @@ impl ExtensibleArray {
     }
 
     /// The row of an entry and its number in that row, unless it lies in the index block.
-    pub fn row_of(&self, number: u64) -> Option<(u32, u64)> {
+    fn row_of(&self, number: u64) -> Option<(u32, u64)> {
         let number = number.checked_sub(self.index_entries)?;
-        let row = (number / self.min_entries).saturating_add(1).ilog2();
-        Some((row, number - ((1 << row) - 1) * self.min_entries))
-    }
-
-    pub fn row_count(&self) -> u32 {
-        1 + self.max_bits - self.min_entries.ilog2()
-    }
-
-    /// How many rows need no super block.
-    pub fn direct_rows(&self) -> u32 {
-        2 * self.min_pointers.ilog2()
+        let row = self.rows.holding(number);
+        Some((row, number - self.rows.first_entry(row)))
     }
 
     /// Where the index block has the first pointer of a row, or the one to its super block.
-    pub fn pointer_position(&self, file: &File, row: u32) -> u64 {
-        let pointers = |row| if row < self.direct_rows() { blocks_in(row) } else { 1 };
-        let before = (0..row).map(pointers).sum::<u64>();
-        prefix(file) + self.index_entries * self.entry_size + before * file.widths().address as u64
+    fn pointer_position(&self, file: &File, row: u32) -> u64 {
+        let pointers = self.rows.pointers_before(row) * file.widths().address as u64;
+        prefix(file) + self.index_entries * self.entry_size + pointers
     }
 
     /// What the data blocks of a row are like.
-    pub fn data_block(&self, file: &File, row: u32, address: u64) -> DataBlock {
+    fn data_block(&self, file: &File, row: u32, address: u64) -> DataBlock {
         let (head, count) =
-            (prefix(file) + u64::from(self.max_bits.div_ceil(8)), self.min_entries << row.div_ceil(2));
+            (prefix(file) + u64::from(self.max_bits.div_ceil(8)), self.rows.block_entries(row));
         DataBlock { address, head, count, entry_size: self.entry_size, page_bits: self.page_bits }
     }
 
     /// Every row that exists and whose bit is set in `wanted`.
-    fn rows(&self, file: &File, index_block: Block, wanted: u64) -> Result<Vec<Option<Row>>> {
+    fn load_rows(&self, file: &File, index_block: Block, wanted: u64) -> Result<Vec<Option<Row>>> {
         let (bytes, width) = (index_block.read(file)?, file.widths().address as u64);
-        let mut rows: Vec<_> = (0..self.row_count()).map(|_| None).collect();
+        let mut rows: Vec<_> = (0..self.rows.count).map(|_| None).collect();
         let mut super_blocks = Vec::new();
-        for row in (0..self.row_count()).filter(|row| wanted >> row & 1 != 0) {
+        for row in (0..self.rows.count).filter(|row| wanted >> row & 1 != 0) {
             let pointers = self.pointer_position(file, row);
             let direct = Row { bytes: bytes.clone(), address: index_block.address, bitmap: None, pointers };
-            if row < self.direct_rows() {
+            if row < self.rows.direct {
                 rows[row as usize] = Some(direct);
             } else if let Some(address) = direct.pointer(file, 0)? {
                 let data = self.data_block(file, row, 0);
-                let pointers = data.head + blocks_in(row) * data.pages().div_ceil(8);
-                let block = Block::holding(address, pointers + blocks_in(row) * width);
+                let pointers = data.head + self.rows.blocks(row) * data.pages().div_ceil(8);
+                let block = Block::holding(address, pointers + self.rows.blocks(row) * width);
                 super_blocks.push((row, block, data.head as usize, pointers));
             }
         }
@@ -157,11 +176,6 @@ impl Row {
         fields.bytes(self.pointers + number * file.widths().address as u64)?;
         fields.address()
     }
-}
-
-/// How many data blocks a row has.
-pub fn blocks_in(row: u32) -> u64 {
-    1 << (row / 2)
 }
 
 /// The bytes that every block starts with, up to and including the address of the header.

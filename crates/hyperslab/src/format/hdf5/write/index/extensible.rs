@@ -1,13 +1,10 @@
-//! Puts chunks into an extensible array.
-//!
-//! The index block holds the first entries. The rest lie in data blocks, which come in levels of
-//! doubling size. The index block points to those of the first levels, and to a super block for
-//! each later level.
+//! Puts chunks into an extensible array, whose rows the code that reads it describes.
 
 use super::block::{self, Block, Numbered, Pages};
 use super::{Entries, Index, Placed};
 use crate::Result;
 use crate::format::hdf5::fields::little_endian;
+use crate::format::hdf5::index::extensible::Rows;
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::encoder::Encoder;
 
@@ -29,18 +26,8 @@ struct Array<'a> {
     entries: Entries,
     max_bits: u32,
     index_entries: u64,
-    min_entries: u64,
-    /// The levels that have no super block.
-    first_levels: u32,
+    rows: Rows,
     page_count: u64,
-}
-
-/// Data blocks of one size.
-struct Level {
-    /// The number of the first entry, not counting those of the index block.
-    start: u64,
-    blocks: u64,
-    block_count: u64,
 }
 
 /// `parameters` are in the order of the header. Returns its address.
@@ -93,8 +80,7 @@ impl<'a> Array<'a> {
             header,
             max_bits,
             index_entries: index_entries.into(),
-            min_entries: min_entries.into(),
-            first_levels: 2 * min_pointers.ilog2(),
+            rows: Rows::new(max_bits, min_entries.into(), min_pointers.into()),
             page_count: 1 << page_bits,
         })
     }
@@ -104,8 +90,8 @@ impl<'a> Array<'a> {
         let mut out = self.begin(b"EAIB");
         let start = out.len();
         let pointers = block::empty_entries(&mut out, self.entries, self.index_entries)?.len();
-        let levels = 1 + self.max_bits - self.min_entries.ilog2();
-        for _ in 0..self.first_pointer(levels) {
+        let rows = self.rows;
+        for _ in 0..rows.pointers_before(rows.count) {
             out.address(None);
         }
         let mut root = match address {
@@ -119,56 +105,50 @@ impl<'a> Array<'a> {
         root.put(start, self.entries, 0, inside)?;
         let rest: Vec<Numbered> =
             rest.iter().map(|&(number, chunk)| (number - self.index_entries, chunk)).collect();
-        let min_entries = self.min_entries;
-        let level_of = |(number, _): &Numbered| (number / min_entries + 1).ilog2();
-        for chunks in rest.chunk_by(|a, b| level_of(a) == level_of(b)) {
-            let number = level_of(&chunks[0]);
-            let position = pointers + self.first_pointer(number) * self.entries.address_width;
-            if number < self.first_levels {
-                self.put_in_level(&self.level(number), chunks, &mut root, position, 0)?;
+        for chunks in rest.chunk_by(|a, b| rows.holding(a.0) == rows.holding(b.0)) {
+            let row = rows.holding(chunks[0].0);
+            let position = pointers + rows.pointers_before(row) as usize * self.entries.address_width;
+            if row < rows.direct {
+                self.put_in_row(row, chunks, &mut root, position, 0)?;
             } else {
-                let address =
-                    self.put_in_super_block(&self.level(number), chunks, root.pointer(position)?)?;
+                let address = self.put_in_super_block(row, chunks, root.pointer(position)?)?;
                 root.set_pointer(position, address);
             }
         }
         root.save()
     }
 
-    fn put_in_super_block(
-        &mut self,
-        level: &Level,
-        chunks: &[Numbered],
-        address: Option<u64>,
-    ) -> Result<u64> {
+    fn put_in_super_block(&mut self, row: u32, chunks: &[Numbered], address: Option<u64>) -> Result<u64> {
         let mut out = self.begin(b"EASB");
-        let bitmap = out.uint(level.start, self.max_bits.div_ceil(8) as usize).len();
-        let pointers = bitmap + block::checked(level.blocks * self.pages_in(level).div_ceil(8))?;
-        let len = block::checked(level.blocks * self.entries.address_width as u64)?;
+        let bitmap = out.uint(self.rows.first_entry(row), self.max_bits.div_ceil(8) as usize).len();
+        let pointers = bitmap + block::checked(self.rows.blocks(row) * self.pages_in(row).div_ceil(8))?;
+        let len = block::checked(self.rows.blocks(row) * self.entries.address_width as u64)?;
         out.pad_to(pointers).bytes(&vec![0xff; len]);
         let mut parent = match address {
             Some(address) => Block::load(self.disk, address, out.len() as u64)?,
             None => self.create(SUPER_BLOCKS, &mut out, 0)?,
         };
-        self.put_in_level(level, chunks, &mut parent, pointers, bitmap)?;
+        self.put_in_row(row, chunks, &mut parent, pointers, bitmap)?;
         parent.save()
     }
 
-    /// `parent` holds the level's pointers and, if it has pages, their bitmap, at these positions.
-    fn put_in_level(
+    /// `parent` holds the row's pointers and, if it has pages, their bitmap, at these positions.
+    fn put_in_row(
         &mut self,
-        level: &Level,
+        row: u32,
         chunks: &[Numbered],
         parent: &mut Block,
         pointers: usize,
         bitmap: usize,
     ) -> Result<()> {
-        let (entries, count, pages_in_block) = (self.entries, level.block_count, self.pages_in(level));
-        let block_of = |(number, _): &Numbered| (number - level.start) / count;
+        let (entries, count, pages_in_block) =
+            (self.entries, self.rows.block_entries(row), self.pages_in(row));
+        let row_start = self.rows.first_entry(row);
+        let block_of = |(number, _): &Numbered| (number - row_start) / count;
         for chunks in chunks.chunk_by(|a, b| block_of(a) == block_of(b)) {
             let number = block_of(&chunks[0]);
             let (first, position) =
-                (level.start + number * count, pointers + number as usize * entries.address_width);
+                (row_start + number * count, pointers + number as usize * entries.address_width);
             let mut pages = Pages { address: 0, first, count, page_count: self.page_count, entries };
             let mut out = self.begin(b"EADB");
             let start = out.uint(first, self.max_bits.div_ceil(8) as usize).len();
@@ -193,19 +173,10 @@ impl<'a> Array<'a> {
         Ok(())
     }
 
-    fn level(&self, number: u32) -> Level {
-        let start = self.min_entries * ((1 << number) - 1);
-        Level { start, blocks: 1 << (number / 2), block_count: self.min_entries << number.div_ceil(2) }
-    }
-
-    /// How many of the index block's pointers come before those of a level.
-    fn first_pointer(&self, level: u32) -> usize {
-        (0..level).map(|before| if before < self.first_levels { 1 << (before / 2) } else { 1 }).sum()
-    }
-
     /// Zero where a data block holds its entries itself.
-    fn pages_in(&self, level: &Level) -> u64 {
-        if level.block_count > self.page_count { level.block_count / self.page_count } else { 0 }
+    fn pages_in(&self, row: u32) -> u64 {
+        let count = self.rows.block_entries(row);
+        if count > self.page_count { count / self.page_count } else { 0 }
     }
 
     fn begin(&self, signature: &[u8; 4]) -> Encoder {
