@@ -22,7 +22,7 @@ PAGE = "<!DOCTYPE html>\n<html><head><title>Earthdata Login</title></head></html
         (PAGE.encode(), "HTML page"),
         (f"\r\n  {PAGE.upper()}".encode("utf-8-sig"), "HTML page"),
         (b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>', "XML"),
-        (gzip.compress(b"CDF\1"), "gunzip"),
+        (gzip.compress(b"CDF\1", mtime=0), "gunzip"),
         (bz2.compress(b"CDF\1"), "bunzip2"),
         (b"GRIB\0\0\0\2" + bytes(100), "GRIB"),
         (b"\1\r\r\n001\r\r\nHTXA50 KWBC 010000\r\r\nGRIB\0\0\0\2", "GRIB"),
