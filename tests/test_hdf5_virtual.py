@@ -111,3 +111,22 @@ def test_nesting_and_loops(tmp_path):
     assert_array_reads(dataset["c"], counting((4,)))
     with pytest.raises(hs.Error, match="deep"):
         dataset["x"][...]
+
+
+def test_unlimited_levels_that_share_their_sources_open_each_once(tmp_path):
+    """Every array takes a column from each of the next level, which makes 4**15 ways down."""
+    levels, width, limits = 15, 4, (UNLIMITED, 4)
+    with h5py.File(tmp_path / "v.h5", "w", libver="v110") as file:
+        for index in range(width):
+            file.create_dataset(f"{levels}-{index}", data=counting((3, width)), maxshape=(None, width))
+        for level in range(levels):
+            dcpl = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            for index in range(width):
+                column = space((1, width), ((0, index), (1, 1), (1, 1), (UNLIMITED, 1)), maxshape=limits)
+                dcpl.set_virtual(column, b".", f"{level + 1}-{index}".encode(), column)
+            for index in range(width):
+                extent = space((1, width), maxshape=limits)
+                h5py.h5d.create(file.id, f"{level}-{index}".encode(), h5py.h5t.STD_I32LE, extent, dcpl=dcpl)
+    array = hs.open(tmp_path / "v.h5")["0-0"]
+    assert array.shape == (3, width)
+    assert list(array[:, 2]) == list(counting((3, width))[:, 2])

@@ -12,9 +12,13 @@ use anyhow::{Context, Result, bail};
 use libdeflater::{CompressionLvl, Compressor, Decompressor};
 use memmap2::{Advice, MmapMut};
 use rayon::prelude::*;
+use zstd::zstd_safe::CParameter;
 
 pub const DEFLATE_LEVEL: i32 = 4;
 pub const ZSTD_LEVEL: i32 = 3;
+/// How hyperslab's `codec/` sets up the libraries for those levels. Their defaults would flatter it.
+const LIBDEFLATE_LEVEL: i32 = 3;
+const ZSTD_HASH_LOG: u32 = 15;
 
 #[derive(Clone, Copy)]
 enum Codec {
@@ -80,9 +84,10 @@ impl Chunks {
     /// Compresses what [`Self::decode`] gave, into one file.
     pub fn encode(&self, decoded: &[u8], target: &Path) -> Result<()> {
         let (file, end) = (File::create(target)?, AtomicU64::new(0));
-        let level = CompressionLvl::new(DEFLATE_LEVEL).unwrap_or_default();
+        let level = CompressionLvl::new(LIBDEFLATE_LEVEL).unwrap_or_default();
         let tools = || {
-            let zstd = zstd::bulk::Compressor::new(ZSTD_LEVEL).expect("the level exists");
+            let mut zstd = zstd::bulk::Compressor::new(ZSTD_LEVEL).expect("the level exists");
+            zstd.set_parameter(CParameter::HashLog(ZSTD_HASH_LOG)).expect("the size is allowed");
             (vec![0; 2 * self.decoded_size], Compressor::new(level), zstd)
         };
         decoded.par_chunks(self.decoded_size).try_for_each_init(tools, |(stored, deflate, zstd), chunk| {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::cache::{Fresh, lasting};
 use super::element::{Convention, Element};
 use super::index::Index;
-use super::mapping::Virtual;
+use super::mapping::{Virtual, Waiting};
 use super::message::dataspace::Dataspace;
 use super::message::datatype::Datatype;
 use super::message::external::ExternalFiles;
@@ -40,22 +40,24 @@ pub struct State {
 
 impl Dataset {
     pub fn open(object: ObjectRef, convention: Convention) -> Result<Self> {
-        let (generation, state) = (object.file.generation(), State::load(&object, convention, 0)?);
+        let (generation, state) =
+            (object.file.generation(), State::load(&object, convention, Waiting::default())?);
         let as_opened = state.description.clone();
         Ok(Self { object, convention, state: Fresh::holding(generation, state.into()), as_opened })
     }
 
     pub fn state(&self) -> Result<Arc<State>> {
-        self.state.get(self.object.file.generation(), || State::load(&self.object, self.convention, 0))
+        self.state.get(self.object.file.generation(), || {
+            State::load(&self.object, self.convention, Waiting::default())
+        })
     }
 }
 
 impl State {
-    /// `depth` counts the virtual data sets that wait for this one to learn their own shape.
-    pub fn load(object: &ObjectRef, convention: Convention, depth: usize) -> Result<Self> {
+    pub fn load(object: &ObjectRef, convention: Convention, waiting: Waiting) -> Result<Self> {
         let Dataspace { shape, max_shape, .. } = scales::dataspace(object)?;
         let mut description = Description { max_shape, ..Description::plain(shape, DataType::Opaque(1)) };
-        let stored = lasting(describe(object, convention, depth, &mut description))?.map(Arc::new);
+        let stored = lasting(describe(object, convention, waiting, &mut description))?.map(Arc::new);
         Ok(Self { description: description.into(), stored })
     }
 }
@@ -64,7 +66,7 @@ impl State {
 fn describe(
     object: &ObjectRef,
     convention: Convention,
-    depth: usize,
+    waiting: Waiting,
     description: &mut Description,
 ) -> Result<Stored> {
     let (file, header) = (&object.file, object.header()?);
@@ -107,7 +109,7 @@ fn describe(
             Layout::Chunks { grid, index: Arc::new(index), encoding: Encoding::filtered(filters) }
         }
         Storage::Virtual { collection, index } => {
-            let mosaic = Virtual::load(file, collection, index, &description.shape, depth)?;
+            let mosaic = Virtual::load(file, collection, index, &description.shape, waiting)?;
             description.shape = mosaic.shape.clone();
             Layout::Mosaic(Arc::new(mosaic))
         }

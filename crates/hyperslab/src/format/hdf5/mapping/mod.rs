@@ -8,7 +8,7 @@ mod selection;
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::dataset::State;
 use super::element::Convention;
@@ -51,15 +51,36 @@ struct Mapping {
     source: Arc<OnceLock<Option<Arc<Stored>>>>,
 }
 
+/// The virtual data sets that wait for a source, to learn their own shapes.
+#[derive(Clone, Copy, Default)]
+pub struct Waiting<'a> {
+    depth: usize,
+    /// Their sources so far, by file and address. Levels that share sources would multiply otherwise.
+    opened: Option<&'a Opened>,
+}
+
+type Opened = Mutex<HashMap<(String, u64), Arc<Stored>>>;
+
+impl Waiting<'_> {
+    fn open(self, object: &ObjectRef) -> Result<Arc<Stored>> {
+        let load = || State::load(object, Convention::H5py, Self { depth: self.depth + 1, ..self })?.stored;
+        let Some(opened) = self.opened else { return load() };
+        let key = (object.file.input.origin.location.name(), object.address);
+        if let Some(source) = runtime::lock(opened).get(&key) {
+            return Ok(source.clone());
+        }
+        load().inspect(|source| _ = runtime::lock(opened).insert(key, source.clone()))
+    }
+}
+
 impl Virtual {
-    /// Opens the sources of unlimited mappings, which decide the shape. `depth` counts the virtual
-    /// data sets that wait for this one.
+    /// Opens the sources of unlimited mappings, which decide the shape.
     pub fn load(
         file: &Arc<File>,
         collection: Option<u64>,
         index: u32,
         shape: &[u64],
-        depth: usize,
+        waiting: Waiting,
     ) -> Result<Self> {
         let mut mappings = Vec::new();
         if let Some(collection) = collection {
@@ -74,11 +95,13 @@ impl Virtual {
             mosaic.mappings.iter().filter_map(|mapping| mapping.place.open_axis()).collect();
         if !open_axes.is_empty() {
             ensure!(
-                depth < MAX_MOSAIC_DEPTH,
+                waiting.depth < MAX_MOSAIC_DEPTH,
                 Limit,
                 "virtual arrays read from each other more than {MAX_MOSAIC_DEPTH} deep"
             );
-            mosaic.mappings = file.each(&mosaic.mappings, |mapping| mapping.bounded(file, depth))?.concat();
+            let first = Opened::default();
+            let waiting = Waiting { opened: waiting.opened.or(Some(&first)), ..waiting };
+            mosaic.mappings = file.each(&mosaic.mappings, |mapping| mapping.bounded(file, waiting))?.concat();
         }
         for axis in (0..shape.len()).filter(|axis| open_axes.contains(axis)) {
             mosaic.shape[axis] = mosaic.mappings.iter().map(|mapping| mapping.end(axis)).max().unwrap_or(0);
@@ -139,7 +162,7 @@ impl Mapping {
         format!("source {:?} in {:?}", self.expand(&self.dataset), self.expand(&self.file))
     }
 
-    fn source(&self, file: &Arc<File>, depth: usize) -> Result<Option<Arc<Stored>>> {
+    fn source(&self, file: &Arc<File>, waiting: Waiting) -> Result<Option<Arc<Stored>>> {
         if let Some(source) = self.source.get() {
             return Ok(source.clone());
         }
@@ -154,7 +177,7 @@ impl Mapping {
             found => {
                 let object = found?;
                 ensure!(object.kind()? == ObjectKind::Dataset, Corrupt, "it is not a data set");
-                State::load(&object, Convention::H5py, depth + 1)?.stored.map(Some)
+                waiting.open(&object).map(Some)
             }
         };
         let source = open().map_err(|error| error.at(self.name()))?;
@@ -162,7 +185,7 @@ impl Mapping {
     }
 
     fn pieces(&self, file: &Arc<File>, shape: &[u64]) -> Result<Vec<Piece>> {
-        let Some(source) = self.source(file, 0)? else { return Ok(Vec::new()) };
+        let Some(source) = self.source(file, Waiting::default())? else { return Ok(Vec::new()) };
         let name: Arc<str> = self.name().into();
         let pairs =
             pair(self.place.slabs(shape), self.from.slabs(&source.shape)).map_err(|error| error.at(&name))?;
@@ -187,12 +210,12 @@ impl Mapping {
     }
 
     /// The same elements as far as they exist now, with no unlimited selection.
-    fn bounded(&self, file: &Arc<File>, depth: usize) -> Result<Vec<Self>> {
+    fn bounded(&self, file: &Arc<File>, waiting: Waiting) -> Result<Vec<Self>> {
         match (&self.place, &self.from) {
             (Selection::Unlimited(place, axis), Selection::Unlimited(from, source_axis)) => {
-                Ok(vec![self.following(file, depth, (place, *axis), (from, *source_axis))?])
+                Ok(vec![self.following(file, waiting, (place, *axis), (from, *source_axis))?])
             }
-            (Selection::Unlimited(place, axis), _) => self.series(file, depth, place, *axis),
+            (Selection::Unlimited(place, axis), _) => self.series(file, waiting, place, *axis),
             _ => Ok(vec![self.clone()]),
         }
     }
@@ -201,13 +224,13 @@ impl Mapping {
     fn following(
         &self,
         file: &Arc<File>,
-        depth: usize,
+        waiting: Waiting,
         place: (&Slab, usize),
         from: (&Slab, usize),
     ) -> Result<Self> {
         let (ours, theirs) = (place.0[place.1], from.0[from.1]);
         let length =
-            self.source(file, depth)?.and_then(|source| source.shape.get(from.1).copied()).unwrap_or(0);
+            self.source(file, waiting)?.and_then(|source| source.shape.get(from.1).copied()).unwrap_or(0);
         let span = length.saturating_sub(theirs.start);
         let count = span / theirs.stride * theirs.block + (span % theirs.stride).min(theirs.block);
         // Both sides get whole blocks. What then passes the end of the source is left as fill.
@@ -226,7 +249,7 @@ impl Mapping {
     }
 
     /// One mapping for each source of a series, up to the first that is missing.
-    fn series(&self, file: &Arc<File>, depth: usize, place: &Slab, axis: usize) -> Result<Vec<Self>> {
+    fn series(&self, file: &Arc<File>, waiting: Waiting, place: &Slab, axis: usize) -> Result<Vec<Self>> {
         let (Comb { start, stride, block, .. }, mut found) = (place[axis], Vec::new());
         let numbered = |number: u64| -> Result<_> {
             let mut slab = place.clone();
@@ -240,13 +263,13 @@ impl Mapping {
         );
         for number in 0..MAX_VIRTUAL_SOURCES {
             let mapping = numbered(number)?;
-            if mapping.source(file, depth)?.is_none() {
+            if mapping.source(file, waiting)?.is_none() {
                 return Ok(found);
             }
             found.push(mapping);
             // Opening every source of an endless series would make the refusal slow.
             if number == MAX_VIRTUAL_SOURCES.isqrt()
-                && numbered(MAX_VIRTUAL_SOURCES)?.source(file, depth)?.is_some()
+                && numbered(MAX_VIRTUAL_SOURCES)?.source(file, waiting)?.is_some()
             {
                 break;
             }
