@@ -21,6 +21,9 @@ const LOCAL_BATCH: u64 = 512;
 /// A read of more chunks than this is a large one, however small they are.
 const MANY_CHUNKS: u64 = 128;
 pub const REMOTE_BATCH: u64 = 16384;
+/// A chunk of so few bytes, with rows of so few elements, is unshuffled sooner whole than row by row.
+const SMALL_CHUNK: usize = 256 << 10;
+const SHORT_ROW: u64 = 48;
 
 /// A chunk that the read touches, and its share of the result.
 struct Wanted<'w> {
@@ -250,7 +253,10 @@ impl Reader<'_> {
             ensure!(stored.len() == len, Corrupt, "it has {} bytes, and should have {len}", stored.len());
             return self.gather(wanted, order, stored, Arrangement::Elements);
         }
-        let fuses = (self.word == 1 || self.word == size) && !matches!(order, Order::Strided(_));
+        let has_short_rows = wanted.cell.shape.last().is_some_and(|&length| length <= SHORT_ROW);
+        let fuses = (self.word == 1 || self.word == size)
+            && !matches!(order, Order::Strided(_))
+            && !(wanted.whole && has_short_rows && len <= SMALL_CHUNK);
         let decode = |out: &mut [u8]| match fuses {
             true => filters.decode_deferring(stored, skipped, size, out),
             false => filters.decode(stored, skipped, out).map(|()| Arrangement::Elements),

@@ -29,6 +29,9 @@ impl Strip<'_> {
     /// Copies the strip's elements from `stored`, which starts at stored offset `origin`.
     pub fn gather(&mut self, stored: &[u8], origin: usize, form: Form) {
         let (size, word) = (self.size(), form.word);
+        if form.arrangement == Arrangement::Elements && word == 1 && self.stream_unchanged(stored, origin) {
+            return;
+        }
         match (form.arrangement, size, word) {
             (Arrangement::Planes { block }, ..) => self.gather_planes(stored, block, word > 1),
             (_, 1, _) => self.gather_sized::<1, false>(stored, origin),

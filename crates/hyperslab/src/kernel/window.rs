@@ -165,14 +165,10 @@ impl<'a> Strip<'a> {
     /// `unit` is the stored step of adjacent elements.
     #[inline(always)]
     pub(super) fn for_each_row(&mut self, unit: usize, mut visit: impl FnMut(usize, usize, &mut [u8])) {
-        let (inner, depth) = self.walk.row(unit);
-        let (depth, count, step) = match *inner {
-            Loop::Steps { count, from, to: 1 } => (depth, count as usize, from as usize),
-            _ => (self.walk.loops.len(), 1, unit),
-        };
-        let (size, row_len) = (self.size(), count * self.size());
-        if self.is_uncached && row_len >= WIDE_ROW && size <= STAGE {
-            return self.stream_rows(depth, count, step, &mut visit);
+        let (depth, count, step) = self.rows(unit);
+        let row_len = count * self.size();
+        if self.streams(count) {
+            return self.stream_through_stage(depth, count, step, &mut visit);
         }
         let ahead = self.rows_ahead(depth, NARROW_ROWS_AHEAD).filter(|_| self.is_uncached && count > 1);
         self.walk.for_each_start(
@@ -189,21 +185,63 @@ impl<'a> Strip<'a> {
         );
     }
 
+    /// How many loops enclose a row, its number of elements, and their stored step.
+    #[inline(always)]
+    fn rows(&self, unit: usize) -> (usize, usize, usize) {
+        let (inner, depth) = self.walk.row(unit);
+        match *inner {
+            Loop::Steps { count, from, to: 1 } => (depth, count as usize, from as usize),
+            _ => (self.walk.loops.len(), 1, unit),
+        }
+    }
+
     /// How many bytes further on in the result the row after so many others lies, if rows are regular.
     fn rows_ahead(&self, depth: usize, rows: i64) -> Option<isize> {
         let &Loop::Steps { to, .. } = self.walk.loops[..depth].last()? else { return None };
         Some(((to * rows) as isize).wrapping_mul(self.size() as isize))
     }
 
-    fn stream_rows(
+    fn streams(&self, count: usize) -> bool {
+        self.is_uncached && count * self.size() >= WIDE_ROW && self.size() <= STAGE
+    }
+
+    /// Streams rows that are stored just as the result has them, and says whether they are such.
+    pub(super) fn stream_unchanged(&mut self, stored: &[u8], origin: usize) -> bool {
+        let (depth, count, step) = self.rows(self.size());
+        let applies = step == self.size() && self.streams(count);
+        if applies {
+            self.stream_rows(depth, count, |streamer, from, row| {
+                streamer.copy(&stored[from - origin..][..row.len()], row);
+            });
+        }
+        applies
+    }
+
+    fn stream_through_stage(
         &mut self,
         depth: usize,
         count: usize,
         step: usize,
         visit: &mut dyn FnMut(usize, usize, &mut [u8]),
     ) {
-        let (mut stage, per_piece, streamer) = ([0; STAGE], STAGE / self.size(), Streamer);
-        let ahead = self.rows_ahead(depth, WIDE_ROWS_AHEAD).unwrap_or(0);
+        let (mut stage, size) = ([0; STAGE], self.size());
+        let per_piece = STAGE / size;
+        self.stream_rows(depth, count, |streamer, from, row| {
+            for (n, piece) in row.chunks_mut(per_piece * size).enumerate() {
+                let staged = &mut stage[..piece.len()];
+                visit(from + n * per_piece * step, step, staged);
+                streamer.copy(staged, piece);
+            }
+        });
+    }
+
+    fn stream_rows(
+        &mut self,
+        depth: usize,
+        count: usize,
+        mut visit: impl FnMut(&Streamer, usize, &mut [u8]),
+    ) {
+        let (streamer, ahead) = (Streamer, self.rows_ahead(depth, WIDE_ROWS_AHEAD).unwrap_or(0));
         self.walk.for_each_start(depth, |from, to| {
             // SAFETY: these are the strip's own elements, and each row is visited once.
             let row = unsafe { self.target.elements(to, count) };
@@ -211,11 +249,7 @@ impl<'a> Strip<'a> {
             for end in [0, row.len() - 1] {
                 uncached::prefetch(row.as_ptr().wrapping_add(end).wrapping_offset(ahead), 1);
             }
-            for (n, piece) in row.chunks_mut(per_piece * self.size()).enumerate() {
-                let staged = &mut stage[..piece.len()];
-                visit(from as usize + n * per_piece * step, step, staged);
-                streamer.copy(staged, piece);
-            }
+            visit(&streamer, from as usize, row);
         });
     }
 }

@@ -228,7 +228,7 @@ impl std::str::FromStr for TimeUnit {
         let name = text.trim_start_matches(|c: char| c.is_ascii_digit());
         let digits = &text[..text.len() - name.len()];
         let multiple = if digits.is_empty() { Some(1) } else { digits.parse().ok().filter(|&n| n > 0) };
-        let code = Self::CODES.into_iter().find(|&code| code == name.replace('μ', "u"));
+        let code = Self::CODES.into_iter().find(|&code| code == name || (code, name) == ("us", "μs"));
         let (code, multiple) =
             code.zip(multiple).ok_or_else(|| error!(Invalid, "{text:?} is not a unit of time"))?;
         Ok(Self { code, multiple })
