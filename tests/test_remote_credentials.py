@@ -86,6 +86,19 @@ def test_s3_credentials_in_order(web, url, tmp_path, monkeypatch):
         sent(web, location, profile="nobody")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_as_windows_saves_them(web, url, tmp_path, monkeypatch, encoding):
+    texts = {
+        "NETRC": f"machine 127.0.0.1\nlogin me\npassword {SECRET}\n",
+        "AWS_SHARED_CREDENTIALS_FILE": "[default]\naws_access_key_id = saved-id\naws_secret_access_key = s\n",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text, encoding=encoding, newline="\r\n")
+        monkeypatch.setenv(name, str(tmp_path / name))
+    assert sent(web, url) == BASIC
+    assert "Credential=saved-id/" in sent(web, "s3://bucket/a.nc")
+
+
 def test_the_metadata_service_is_asked_only_on_request(web, url, tmp_path, monkeypatch):
     keys = {"AccessKeyId": "role-id", "SecretAccessKey": "s", "Token": "t"}
     role = json.dumps(keys | {"Expiration": "2999-01-01T00:00:00Z"}).encode()

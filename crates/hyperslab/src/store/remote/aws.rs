@@ -188,7 +188,7 @@ impl Profile {
 fn read_shared((path_variable, name): (&str, &str)) -> Option<String> {
     let in_home = || Some(std::env::home_dir()?.join(".aws").join(name));
     let path = variable(path_variable).map(PathBuf::from).or_else(in_home)?;
-    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
+    super::read_settings(&path)
 }
 
 /// The entries under `[name]` or `[profile name]`, without those nested under a service other than S3.
@@ -196,7 +196,7 @@ pub(super) fn section(text: &str, name: &str) -> Option<Vec<(String, String)>> {
     let (mut entries, mut is_ours) = (None, false);
     // The indentation of the line that opened another service's settings.
     let mut skipping_below = None;
-    for line in text.trim_start_matches('\u{feff}').split(['\n', '\r']) {
+    for line in text.split(['\n', '\r']) {
         let (indent, line) = (line.len() - line.trim_start().len(), line.trim());
         if let Some((title, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             is_ours = title.trim().strip_prefix("profile ").unwrap_or(title).trim().trim_matches('"') == name;
@@ -237,7 +237,7 @@ mod tests {
 
     #[test]
     fn a_section_holds_its_own_entries_and_those_of_s3() {
-        let text = "\u{feff}[default]\r\nregion=a\r\n[profile lab] # ours\r\n; region = b\r\nRegion = c\r\n\
+        let text = "[default]\r\nregion=a\r\n[profile lab] # ours\r\n; region = b\r\nRegion = c\r\n\
                     sts =\n  endpoint_url = d\ns3 =\n  endpoint_url = e=f\n[empty]\n";
         let lab = section(text, "lab").unwrap();
         let lab: Vec<_> = lab.iter().map(|(key, value)| format!("{key}:{value}")).collect();

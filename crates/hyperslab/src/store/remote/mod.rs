@@ -24,6 +24,7 @@ mod server;
 mod source;
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 pub use options::StorageOptions;
@@ -206,6 +207,11 @@ fn escape_stray_percents(path: &str) -> String {
         escaped.extend([if is_escape { "%" } else { "%25" }, piece]);
     }
     escaped
+}
+
+/// The text of a user's settings file. A byte order mark makes it UTF-16, as PowerShell saves it.
+fn read_settings(path: &Path) -> Option<String> {
+    Some(encoding_rs::UTF_8.decode(&std::fs::read(path).ok()?).0.into_owned())
 }
 
 #[cfg(test)]

@@ -9,11 +9,11 @@ pub fn login(host: &str) -> Option<(String, String)> {
     let name = if cfg!(windows) { "_netrc" } else { ".netrc" };
     let path =
         std::env::var_os("NETRC").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(name)))?;
-    find(&String::from_utf8_lossy(&std::fs::read(path).ok()?), host)
+    find(&super::read_settings(&path)?, host)
 }
 
 pub(super) fn find(text: &str, host: &str) -> Option<(String, String)> {
-    let mut rest = text.trim_start_matches('\u{feff}');
+    let mut rest = text;
     let (mut is_ours, mut user, mut password) = (false, None, None);
     while let Some(word) = next_word(&mut rest) {
         match word.as_str() {
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn each_host_gets_its_own_entry_and_no_other() {
-        let text = "\u{feff}# machine c password no\r\nmachine a login u password #machine\r\n\
+        let text = "# machine c password no\r\nmachine a login u password #machine\r\n\
                     macdef init\r\nmachine c password no\r\n\r\n\
                     machine B\n  login v\n  password \"two \\\" words\"\ndefault login w password any";
         assert_eq!(find(text, "a"), Some(("u".into(), "#machine".into())));
