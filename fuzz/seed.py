@@ -5,6 +5,7 @@ pytest --basetemp /tmp/fixtures && python fuzz/seed.py /tmp/fixtures
 
 import contextlib
 import hashlib
+import math
 import struct
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ import hdf5plugin  # noqa: F401
 
 CORPUS = Path(__file__).with_name("corpus")
 LARGEST = 48 << 10
+MOST_CHUNKS = 10_000
 SIGNATURES = {
     b"CDF": "netcdf3",
     b"\x89HDF": "hdf5",
@@ -48,7 +50,10 @@ def add_store(folder):
 
 
 def add_first_chunk(_name, array):
-    if not isinstance(array, h5py.Dataset) or not array.chunks or not array.id.get_num_chunks():
+    if not isinstance(array, h5py.Dataset) or not array.chunks:
+        return
+    # libhdf5 takes minutes to search the index of a huge, sparse array.
+    if array.size > MOST_CHUNKS * math.prod(array.chunks) or not array.id.get_num_chunks():
         return
     properties, size = array.id.get_create_plist(), array.id.get_type().get_size()
     for length in array.chunks:
