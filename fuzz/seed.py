@@ -16,6 +16,7 @@ import hdf5plugin  # noqa: F401
 CORPUS = Path(__file__).with_name("corpus")
 LARGEST = 48 << 10
 MOST_CHUNKS = 10_000
+MOST_MAPPINGS = 64
 SIGNATURES = {
     b"CDF": "netcdf3",
     b"\x89HDF": "hdf5",
@@ -64,16 +65,30 @@ def add_first_chunk(_name, array):
         add("filter", head + array.id.read_direct_chunk(array.id.get_chunk_info(0).chunk_offset)[1])
 
 
+def count_mappings(file):
+    counts = []
+
+    def count(_name, array):
+        if isinstance(array, h5py.Dataset) and array.is_virtual:
+            counts.append(array.id.get_create_plist().get_virtual_count())
+
+    file.visititems(count)
+    return sum(counts)
+
+
 def add_file(path):
     with path.open("rb") as file:
         start = file.read(LARGEST + 1)
-    for signature, target in SIGNATURES.items():
-        if start.startswith(signature):
-            add(target, start)
     if start.startswith(b"\x89HDF"):
         # Some tests damage their files.
         with contextlib.suppress(Exception), h5py.File(path) as file:
             file.visititems(add_first_chunk)
+            # Nested mappings multiply, and a read just inside their limit looks like a hang.
+            if count_mappings(file) > MOST_MAPPINGS:
+                return
+    for signature, target in SIGNATURES.items():
+        if start.startswith(signature):
+            add(target, start)
 
 
 def main():
