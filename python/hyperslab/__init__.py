@@ -9,6 +9,7 @@ from ._convert import convert
 from ._errors import Error
 from ._group import Dataset, Group
 from ._native import __version__, set_cache_size, set_threads
+from ._notes import Note
 from ._open import create, open, open_many
 from ._planner import project, runs
 from ._references import references
@@ -18,6 +19,7 @@ __all__ = [
     "Dataset",
     "Error",
     "Group",
+    "Note",
     "__version__",
     "convert",
     "create",

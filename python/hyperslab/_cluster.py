@@ -36,11 +36,10 @@ class Job:
         return _native.Tasks(source._origin.dataset, self.target, options, self.request, ticket)
 
 
-def run_on(client: Any, source: Dataset, job: Job, warn: Callable[[list[str]], None]) -> None:
+def run_on(client: Any, source: Dataset, job: Job) -> None:
     pickled = pickle.dumps(job)
     tasks = job.tasks(source, None)
     try:
-        warn(tasks.notes)
         # Unlike scattered data, the result of a task is made again if its worker dies.
         shared = client.submit(bytes, pickled, pure=False)
         for stage, count in enumerate(tasks.counts):

@@ -1,7 +1,6 @@
 """Copying, cutting and rechunking whole datasets."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -46,7 +45,7 @@ def convert(
     map dimensions to lengths, where -1 is the whole. Chunks, compression and shuffle are the source's
     unless they are given, and `compression=None` means none. `max_memory` is such as "64MB", and by
     default 1 GiB. `append` adds the source's steps to the target along a dimension. `verify` reads
-    the result back and compares it. What the target holds in another form is a warning.
+    the result back and compares it. What the target holds in another form is a `Note`.
 
     With `client`, a dask.distributed client, its workers write a Zarr target. They are sent `storage`,
     and `max_memory` is that of each task. The other arguments are those of `open_many` and `create`.
@@ -76,14 +75,14 @@ def convert(
     with nullcontext() if dataset is source else dataset:
         native = dataset._origin.dataset
         if client is None:
-            _native.convert(native, target, Access(storage).options, request, partial(_warn, depth=3))
+            _native.convert(native, target, Access(storage).options, request)
             return
         reopen: Callable[[], Dataset] | Dataset = dataset
         if dataset is not source and native.files:
             reopen = partial(open_many, [literal(file) for file in native.files], along, **opening)
         elif isinstance(source, str | os.PathLike):
             reopen = partial(open, source if "://" in os.fspath(source) else portable(source), **opening)
-        run_on(client, dataset, Job(reopen, portable(target), storage, request), partial(_warn, depth=4))
+        run_on(client, dataset, Job(reopen, portable(target), storage, request))
 
 
 def _is_one_file(source: object) -> bool:
@@ -100,8 +99,3 @@ def _by_dimension(argument: str, given: Mapping[str, Any] | None) -> list[tuple[
     if given is not None and not isinstance(given, Mapping):
         raise InvalidError(f'{argument} maps the names of dimensions, as in {{"time": 10}}, and is {given!r}')
     return list((given or {}).items())
-
-
-def _warn(notes: list[str], depth: int) -> None:
-    for note in notes:
-        warnings.warn(note, stacklevel=depth)

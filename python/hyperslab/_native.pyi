@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -102,7 +102,6 @@ class Coordinates:
 
 @final
 class Tasks:
-    notes: list[str]
     ticket: str
     counts: list[int]
     def __new__(
@@ -116,7 +115,6 @@ def convert(
     target: _Place,
     access: Options,
     request: dict[str, Any],
-    warn: Callable[[list[str]], None],
 ) -> None: ...
 def cf_packing(array: Array) -> dict[str, Any]: ...
 def cast(array: _Array, to: np.dtype[Any]) -> _Array: ...

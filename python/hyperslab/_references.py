@@ -1,10 +1,10 @@
 """kerchunk references."""
 
 import json
-import warnings
 from typing import Any
 
 from ._access import Access, Packing, Place, Storage, Trust
+from ._notes import give
 
 
 def references(
@@ -13,7 +13,7 @@ def references(
     """Describes a netCDF or HDF file as kerchunk references, version 1.
 
     Saved as JSON, they open in `hyperslab.open` and in xarray's kerchunk engine. Each array or
-    attribute that references cannot express is left out with a warning. The arguments are those
+    attribute that references cannot express is left out with a `Note`. The arguments are those
     of `open`.
     """
     dataset = Access(storage, trust, packing).options.open(source, False)
@@ -22,6 +22,6 @@ def references(
     finally:
         dataset.close()
     for reason in omitted:
-        warnings.warn(f"left out: {reason}", stacklevel=2)
+        give(f"left out: {reason}")
     document: dict[str, Any] = json.loads(text)
     return document

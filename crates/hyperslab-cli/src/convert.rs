@@ -75,8 +75,9 @@ pub struct Convert {
 impl Convert {
     pub fn run(self) -> Result<()> {
         let options = self.options()?;
-        let conversion = options.start(&self.opening.open(&self.source)?, &self.target)?;
-        conversion.notes().iter().for_each(|note| terminal::note(note));
+        let conversion = terminal::noting(|| -> Result<_> {
+            Ok(options.start(&self.opening.open(&self.source)?, &self.target)?)
+        })?;
         let bar = terminal::progress(u64::MAX);
         Ok(conversion.run(|done, total| {
             bar.set_length(total);

@@ -97,7 +97,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if error.use_stderr() { 2 } else { 0 };
         }
     };
-    let (message, status) = match interrupt::stopping_on_signals(|| command.run()) {
+    let (message, status) = match interrupt::stopping_on_signals(|| terminal::noting(|| command.run())) {
         Ok(()) | Err(Failure::OutputClosed) => return 0,
         Err(Failure::Error(message)) => (message, 1),
         Err(Failure::Usage(message)) => (message, 2),

@@ -51,6 +51,11 @@ pub fn note(message: &str) {
     let _ = writeln!(io::stderr(), "hyperslab: {}", printable(message));
 }
 
+/// Runs `work`, and then says the library's notes about it.
+pub fn noting<T>(work: impl FnOnce() -> T) -> T {
+    hyperslab::with_notes(|given| note(&given.to_string()), work)
+}
+
 /// A bar for `total` steps, or for one a spinner. It shows only where stderr is a terminal, and leaves nothing behind.
 pub fn progress(total: u64) -> ProgressBar {
     let template = if total > 1 {

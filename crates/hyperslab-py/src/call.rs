@@ -16,10 +16,21 @@ thread_local! {
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
 
-/// Runs `work` without the GIL, and raises its error.
+/// Runs `work` without the GIL, warns of its notes, and raises its error.
 pub fn engine<T: Send>(py: Python<'_>, work: impl FnOnce() -> hyperslab::Result<T> + Send) -> PyResult<T> {
-    let result = py.detach(|| hyperslab::interruptible(should_stop, work));
-    RAISED.take().map_or_else(|| result.or_raise(py), Err)
+    let mut notes = Vec::new();
+    let result = py.detach(|| {
+        hyperslab::with_notes(|note| notes.push(note), || hyperslab::interruptible(should_stop, work))
+    });
+    let value = RAISED.take().map_or_else(|| result.or_raise(py), Err)?;
+    for note in notes {
+        if let Err(raised) = py.import("hyperslab._notes")?.call_method1("give", (note.to_string(),)) {
+            // A filter made the warning an error. Dropping the value may take the engine's locks.
+            py.detach(|| drop(value));
+            return Err(raised);
+        }
+    }
+    Ok(value)
 }
 
 /// Makes the present call to [`engine`] on this thread raise `error`.

@@ -57,29 +57,24 @@ impl Request<'_> {
     }
 }
 
-/// Calls `warn` with the notes before any values move.
+/// The plan's notes are given before any values move.
 #[pyfunction]
 pub fn convert(
+    py: Python<'_>,
     source: &Dataset,
     target: PathBuf,
     access: &Options,
     request: Request<'_>,
-    warn: &Bound<'_, PyAny>,
 ) -> PyResult<()> {
-    let py = warn.py();
     let options = request.options(py, access)?;
     let conversion = engine(py, || options.start(&source.0, target))?;
-    let warned = warn.call1((conversion.notes(),)).map(drop);
-    let go_on = warned.is_ok();
-    engine(py, move || if go_on { conversion.run(|_, _| ()) } else { Ok(()) }).and(warned)
+    engine(py, move || conversion.run(|_, _| ()))
 }
 
 /// Empty once it has ended.
 #[pyclass(frozen, module = "hyperslab._native")]
 pub struct Tasks {
     tasks: RwLock<Option<hyperslab::Tasks>>,
-    #[pyo3(get)]
-    notes: Vec<String>,
     #[pyo3(get)]
     ticket: String,
     #[pyo3(get)]
@@ -100,8 +95,8 @@ impl Tasks {
         let options = request.options(py, access)?;
         engine(py, || {
             let tasks = options.tasks(&source.0, &target, ticket)?;
-            let (notes, ticket, counts) = (tasks.notes().to_vec(), tasks.ticket()?, tasks.counts());
-            Ok(Self { tasks: RwLock::new(Some(tasks)), notes, ticket, counts })
+            let (ticket, counts) = (tasks.ticket()?, tasks.counts());
+            Ok(Self { tasks: RwLock::new(Some(tasks)), ticket, counts })
         })
     }
 

@@ -158,3 +158,10 @@ macro_rules! ensure {
         }
     };
 }
+
+/// Gives a note about an object: `note!(array.path(), "the nearest level, {level}, is taken")`.
+macro_rules! note {
+    ($object:expr, $($message:tt)+) => {
+        $crate::runtime::give_note(format!("{}: {}", $object, format_args!($($message)+)))
+    };
+}

@@ -51,5 +51,5 @@ pub use model::{
     Selection, TimeUnit, Values,
 };
 pub use ops::{Conversion, ConvertOptions, Difference, Tasks, diff, open_many, references};
-pub use runtime::{interruptible, set_cache_size, set_threads};
+pub use runtime::{Note, interruptible, set_cache_size, set_threads, with_notes};
 pub use store::remote::StorageOptions;

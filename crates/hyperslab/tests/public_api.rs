@@ -25,6 +25,7 @@ fn functions() {
     let _: fn(&Path) -> Result<Dataset> = |a| hyperslab::create(a);
     let _: fn(&Dataset, &Dataset) -> Result<Vec<Difference>> = hyperslab::diff;
     let _: fn(fn() -> bool, fn() -> f32) -> f32 = |a, b| hyperslab::interruptible(a, b);
+    let _: fn(fn(hyperslab::Note), fn() -> f32) -> f32 = |a, b| hyperslab::with_notes(a, b);
     let _: fn(&Path) -> Result<Dataset> = |a| hyperslab::open(a);
     let _: fn(Vec<&Path>, Option<&str>) -> Result<Dataset> = |a, b| hyperslab::open_many(a, b);
     let _: [fn(&str) -> Result<f64>; 2] = [hyperslab::parse_latitude, hyperslab::parse_longitude];

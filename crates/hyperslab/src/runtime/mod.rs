@@ -1,9 +1,10 @@
-//! What the whole process shares: worker threads, the cache, and a way to be interrupted.
+//! What the whole process shares: worker threads, the cache, notes, and a way to be interrupted.
 //!
 //! All of it is stamped with the process id, so a forked child builds its own.
 
 pub mod cache;
 mod interrupt;
+mod notes;
 mod pending;
 mod per_process;
 mod pool;
@@ -12,6 +13,7 @@ mod settings;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use interrupt::{POLL_INTERVAL, check_interrupt, interruptible};
+pub use notes::{Note, give_note, with_notes};
 pub use pending::Pending;
 pub use per_process::PerProcess;
 pub use pool::{for_each, map, map_waiting};

@@ -11,6 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::interrupt::{POLL_INTERVAL, StopFlag, check_interrupt, sharing_flag, stop_flag};
+use super::notes::{Notebook, notebook, sharing_notebook};
 use super::{PerProcess, lock, threads, with_threads};
 use crate::{Error, Result};
 
@@ -42,11 +43,23 @@ struct Progress {
     /// The failure with the lowest index, so that the report does not depend on timing.
     failure: Mutex<Option<(usize, Failure)>>,
     stop: StopFlag,
+    notebook: Notebook,
 }
 
 impl Progress {
     fn new(count: usize) -> Self {
-        Self { count, next: AtomicUsize::new(0), failure: Mutex::new(None), stop: stop_flag() }
+        Self {
+            count,
+            next: AtomicUsize::new(0),
+            failure: Mutex::new(None),
+            stop: stop_flag(),
+            notebook: notebook(),
+        }
+    }
+
+    /// Runs `work` on another thread than the loop's caller, on its behalf.
+    fn helping(&self, work: impl FnOnce()) {
+        sharing_flag(self.stop.clone(), || sharing_notebook(self.notebook.clone(), work));
     }
 
     fn has_work(&self) -> bool {
@@ -144,7 +157,7 @@ impl Pool {
         loop {
             let seen = self.changes.load(Ordering::Acquire);
             if let Some(work) = self.join(|work| number + 1 < work.threads) {
-                sharing_flag(work.progress.stop.clone(), || work.work());
+                work.progress.helping(|| work.work());
                 self.leave(work);
             } else {
                 self.wait_for_change(seen, Duration::MAX);
@@ -237,7 +250,7 @@ pub fn map_waiting<T: Send>(count: usize, task: impl Fn(usize) -> Result<T> + Sy
     collect(count, task, |task| {
         let progress = Progress::new(count);
         std::thread::scope(|scope| {
-            let help = || sharing_flag(progress.stop.clone(), || progress.work(task));
+            let help = || progress.helping(|| progress.work(task));
             let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, help).ok();
             let helpers: Vec<_> = (1..count.min(WAITING_THREADS)).map_while(spawn).collect();
             progress.work(task);

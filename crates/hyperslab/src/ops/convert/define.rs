@@ -19,20 +19,14 @@ struct Definer<'a> {
     target: &'a Dataset,
     options: &'a ConvertOptions,
     format: Format,
-    notes: &'a mut Vec<String>,
 }
 
-pub fn define(
-    subset: &Subset,
-    target: &Dataset,
-    options: &ConvertOptions,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Transfer>> {
+pub fn define(subset: &Subset, target: &Dataset, options: &ConvertOptions) -> Result<Vec<Transfer>> {
     let format = target.format();
     storage::check(options, &subset.views, format)?;
-    let dimensions = Dimensions::plan(subset, format, options.append.as_deref(), notes)?;
+    let dimensions = Dimensions::plan(subset, format, options.append.as_deref())?;
     let places = subset.flattening();
-    let mut definer = Definer { target, options, format, notes };
+    let definer = Definer { target, options, format };
     let mut refusals = Vec::new();
     for group in &subset.groups {
         refusals.extend(definer.group(group, &places).err());
@@ -69,7 +63,7 @@ fn together(refusals: Vec<Error>) -> Error {
 }
 
 impl Definer<'_> {
-    fn group(&mut self, source: &Group, places: &Flattening) -> Result<()> {
+    fn group(&self, source: &Group, places: &Flattening) -> Result<()> {
         let path = places.of_group(source.path());
         let group = if self.target.contains(&path)? {
             self.target.group(&path)
@@ -86,7 +80,7 @@ impl Definer<'_> {
         self.attributes(source.path(), &attributes, |name, value| group.set_attribute(name, value))
     }
 
-    fn array(&mut self, view: &View, axes: &Axes, path: &str) -> Result<Transfer> {
+    fn array(&self, view: &View, axes: &Axes, path: &str) -> Result<Transfer> {
         view.check_readable()?;
         let mut attributes = stated_for_cf(&view.array)?;
         let (view, array) = match self.create(view, axes, path, &mut attributes) {
@@ -95,11 +89,7 @@ impl Definer<'_> {
                 let plainer = stand_in::plainer(view, &mut attributes).ok_or_else(|| refusal.clone())?;
                 let array = self.create(&plainer, axes, path, &mut attributes).map_err(|_| refusal)?;
                 let (from, to) = (view.dtype(), plainer.dtype());
-                self.notes.push(format!(
-                    "{}: {} has no {from}, so it is written as {to}",
-                    view.array.path(),
-                    self.format
-                ));
+                note!(view.array.path(), "{} has no {from}, so it is written as {to}", self.format);
                 (plainer, array)
             }
         };
@@ -138,7 +128,7 @@ impl Definer<'_> {
     }
 
     fn attributes(
-        &mut self,
+        &self,
         path: &str,
         attributes: &Attributes,
         set: impl Fn(&str, Attribute) -> Result<()>,
@@ -159,7 +149,7 @@ impl Definer<'_> {
             } else {
                 format!("is left out ({refusal})")
             };
-            self.notes.push(format!("{path}: the attribute {name:?} {outcome}"));
+            note!(path, "the attribute {name:?} {outcome}");
         }
         Ok(())
     }

@@ -34,12 +34,7 @@ pub struct Dimensions {
 }
 
 impl Dimensions {
-    pub fn plan(
-        subset: &Subset,
-        format: Format,
-        append: Option<&str>,
-        notes: &mut Vec<String>,
-    ) -> Result<Self> {
+    pub fn plan(subset: &Subset, format: Format, append: Option<&str>) -> Result<Self> {
         let mut defined = IndexMap::new();
         for group in &subset.groups {
             // In Zarr every axis can grow, so that says nothing.
@@ -69,10 +64,10 @@ impl Dimensions {
                     stated.as_ref().filter(|name| is_netcdf(format) && is_hidden(&defined, view, name, axis));
                 let renamed = renamed.map(|name| format!("{name}_{}", shape[axis]));
                 if let Some(name) = &renamed {
-                    let path = view.array.path();
-                    notes.push(format!(
-                        "{path}: a nearer dimension hides that of axis {axis}, so it is called {name:?}"
-                    ));
+                    note!(
+                        view.array.path(),
+                        "a nearer dimension hides that of axis {axis}, so it is called {name:?}"
+                    );
                 }
                 names.push(
                     renamed
@@ -88,24 +83,19 @@ impl Dimensions {
             planned.grows |= planned.length == 0;
             let is_lost = !planned.is_used && !is_netcdf(format);
             if is_lost && subset.is_everything {
-                notes.push(format!("{group}: the dimension {name:?}, which no array uses, is left out"));
+                note!(group, "the dimension {name:?}, which no array uses, is left out");
             }
             planned.is_used || subset.is_everything && !is_lost
         });
         let mut dimensions = Self { defined, axes };
         if format == Format::Netcdf3 {
-            dimensions.keep_one_unlimited(append, &not_first, notes);
+            dimensions.keep_one_unlimited(append, &not_first);
         }
         Ok(dimensions)
     }
 
     /// netCDF-3 lets one dimension grow, which must come first in every array.
-    fn keep_one_unlimited(
-        &mut self,
-        append: Option<&str>,
-        not_first: &HashSet<String>,
-        notes: &mut Vec<String>,
-    ) {
+    fn keep_one_unlimited(&mut self, append: Option<&str>, not_first: &HashSet<String>) {
         let of_arrays = self.axes.iter().flat_map(|axes| axes.names.iter().flatten().zip(&axes.grows));
         let of_groups = self.defined.iter().map(|((_, name), planned)| (name, &planned.grows));
         let growing: IndexMap<String, ()> = of_groups
@@ -118,9 +108,7 @@ impl Dimensions {
         let first = growing.keys().map(String::as_str).find(|name| !not_first.contains(*name));
         let kept = append.or(empty).or(first).map(str::to_owned);
         for name in growing.keys().filter(|name| Some(*name) != kept.as_ref()) {
-            notes.push(format!(
-                "the dimension {name:?} is no longer unlimited, since netCDF-3 cannot have it so"
-            ));
+            note!("/", "the dimension {name:?} is no longer unlimited, since netCDF-3 cannot have it so");
         }
         self.defined.iter_mut().for_each(|((_, name), planned)| planned.grows = Some(name) == kept.as_ref());
         for Axes { names, grows } in &mut self.axes {

@@ -52,15 +52,30 @@ impl ConvertOptions {
         threads: usize,
         target: impl FnOnce() -> Result<Target>,
     ) -> Result<Conversion> {
-        let (budget, mut notes) = (self.budget()?, Vec::new());
-        let subset = Subset::choose(source, self, &mut notes)?;
+        let mut notes = Vec::new();
+        let planned = runtime::with_notes(
+            |note| notes.push(note.to_string()),
+            || self.plan_jobs(source, threads, target),
+        )?;
+        notes.iter().cloned().for_each(runtime::give_note);
+        Ok(Conversion { notes, ..planned })
+    }
+
+    fn plan_jobs(
+        &self,
+        source: &Dataset,
+        threads: usize,
+        target: impl FnOnce() -> Result<Target>,
+    ) -> Result<Conversion> {
+        let budget = self.budget()?;
+        let subset = Subset::choose(source, self)?;
         let target = target()?;
         let transfers = match self.append.as_deref().filter(|_| target.site.appends) {
             Some(dimension) => {
                 let stream = Stream { budget, folder: &target.spill_folder(), advance: &|_| () };
                 append::append(&subset, &target.dataset, dimension, stream)?
             }
-            None => define::define(&subset, &target.dataset, self, &mut notes)?,
+            None => define::define(&subset, &target.dataset, self)?,
         };
         let (mut jobs, mut wants) = (Vec::new(), Vec::new());
         for transfer in transfers.into_iter().filter(|transfer| !transfer.view.is_empty()) {
@@ -81,12 +96,13 @@ impl ConvertOptions {
             );
             return Err(array.named(cause));
         }
-        Ok(Conversion { jobs, target, notes, budget, verify: self.verify })
+        Ok(Conversion { jobs, target, notes: Vec::new(), budget, verify: self.verify })
     }
 }
 
 impl Conversion {
-    /// What the target holds in another form, or not at all, one line each. It is never an array's values.
+    /// What the target holds in another form, or not at all, one line each. It is never an array's
+    /// values. [`with_notes`](crate::with_notes) is given the same lines.
     pub fn notes(&self) -> &[String] {
         &self.notes
     }

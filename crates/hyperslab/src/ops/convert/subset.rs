@@ -27,14 +27,14 @@ struct Found {
 }
 
 impl Subset {
-    pub fn choose(source: &Dataset, options: &ConvertOptions, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn choose(source: &Dataset, options: &ConvertOptions) -> Result<Self> {
         let mut found = Found::default();
         match &options.arrays {
-            None => found.add_all(source.get("/")?, notes)?,
+            None => found.add_all(source.get("/")?)?,
             Some(paths) => {
                 ensure!(!paths.is_empty(), Invalid, "the list of arrays to convert is empty");
                 for path in paths {
-                    found.add_all(source.get(path)?, notes)?;
+                    found.add_all(source.get(path)?)?;
                 }
                 for array in found.arrays.clone() {
                     array.companions()?.into_iter().try_for_each(|array| found.add_array(array))?;
@@ -61,7 +61,7 @@ impl Subset {
 }
 
 impl Found {
-    fn add_all(&mut self, item: Item, notes: &mut Vec<String>) -> Result<()> {
+    fn add_all(&mut self, item: Item) -> Result<()> {
         let group = match item {
             Item::Array(array) => return self.add_array(array),
             Item::Group(group) => group,
@@ -72,14 +72,14 @@ impl Found {
         self.is_new(&group.node);
         let (links, members): (Vec<_>, Vec<_>) =
             group.with_node(|node| node.members())?.into_iter().partition(|member| member.is_link);
-        notes.extend(links.iter().map(|link| format!("{}: a link is left out", group.path_of(&link.name))));
+        links.iter().for_each(|link| note!(group.path_of(&link.name), "a link is left out"));
         let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
         for (name, node) in names.iter().zip(group.with_node(|node| Ok(node.open_members(&names)))?) {
             let path = group.path_of(name);
             match node.map_err(|error| group.handle.naming(&path, error))? {
-                Some(node) if self.is_new(&node) => self.add_all(group.item(name, node), notes)?,
+                Some(node) if self.is_new(&node) => self.add_all(group.item(name, node))?,
                 Some(_) if !self.paths.contains(&path) => {
-                    notes.push(format!("{path}: a second name is left out"))
+                    note!(path, "a second name is left out")
                 }
                 _ => {}
             }
