@@ -9,7 +9,7 @@ from pathlib import Path
 
 import hyperslab as hs
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PERMISSIVE = {
     "0BSD",
     "Apache-2.0",

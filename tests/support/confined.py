@@ -17,6 +17,7 @@ def confined(function, *arguments, seconds=60):
     """What `function`, which is defined at the top of a module, returns."""
     # Threads reserve address space, so their number must not depend on the machine.
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     done = subprocess.run(
         [sys.executable, Path(__file__)],
         input=pickle.dumps((function, arguments, seconds)),

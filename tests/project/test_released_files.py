@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import hyperslab as hs
 
-RELEASED = Path(__file__).with_name("released")
+RELEASED = Path(__file__).parents[1] / "released"
 STORAGE = {
     "netcdf3": {},
     "netcdf4": {"chunks": (2, 4), "compression": "deflate:4", "shuffle": True},

@@ -18,7 +18,7 @@ PROTOCOLS = {"__array__", "__contains__", "__enter__", "__getitem__", "__iter__"
 
 
 def check(name, lines):
-    snapshot = Path(__file__).parent / "surface" / name
+    snapshot = Path(__file__).parents[1] / "surface" / name
     promised, found = set(snapshot.read_text().splitlines()), set(lines)
     assert sorted(promised - found) == [], "these are promised, and gone"
     if os.environ.get("UPDATE_SURFACE"):
@@ -40,7 +40,7 @@ def described(name, value):
 
 def test_the_python_names():
     values = {name: getattr(hs, name) for name in hs.__all__}
-    array = hs.open(Path(__file__).parent.parent / "sample/t2m_2021-06-01.nc")["t2m"]
+    array = hs.open(Path(__file__).parents[2] / "sample/t2m_2021-06-01.nc")["t2m"]
     classes = {name: value for name, value in values.items() if isinstance(value, type)}
     classes |= {f"Array.{name}": type(getattr(array, name)) for name in ("decoded", "oindex", "vindex")}
     classes["project()"] = type(next(hs.project((1,), (1,), ...)))
@@ -57,7 +57,7 @@ def test_the_python_names():
 
 def test_every_public_rust_name_is_listed():
     """That the listed ones still exist is for the compiler to say."""
-    crate = Path(__file__).parent.parent / "crates/hyperslab"
+    crate = Path(__file__).parents[2] / "crates/hyperslab"
     listed = (crate / "tests/public_api.rs").read_text()
     exports = re.findall(r"^pub use [\w:]+::([^;]+);", (crate / "src/lib.rs").read_text(), re.M)
     names = set(re.findall(r"\w+", " ".join(exports)))
