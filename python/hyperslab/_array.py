@@ -178,9 +178,12 @@ class Array:
         """Writes `values` as a block of their shape, placed as in `block`. The array grows where it may."""
         self._handle.write_block((None, index, offset, bound), self._storable(values))
 
-    def resize(self, shape: int | Sequence[int]) -> None:
-        """Grows the array, within `max_shape`. New elements read as the fill value."""
-        self._handle.resize(shape)
+    def resize(self, shape: int | Sequence[int], *, shrink: bool = False) -> None:
+        """Grows the array, within `max_shape`. New elements read as the fill value.
+
+        With `shrink`, axes may get shorter too, in every array that shares the dimension.
+        """
+        self._handle.resize(shape, bool(shrink))
 
     def explain(self, key: Any = ...) -> dict[str, int]:
         """What reading `key` would cost, in chunks, runs of stored bytes and bytes. It reads no data."""

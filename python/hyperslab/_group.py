@@ -60,6 +60,10 @@ class Group:
             return self._wrap(found)
         return Group(self._origin, found.path, found)
 
+    def __delitem__(self, path: str) -> None:
+        """Removes the array, group or link at `path`, with all below it."""
+        self._handle.delete(path)
+
     def __contains__(self, path: object) -> bool:
         return isinstance(path, str) and self._handle.contains(path)
 
@@ -84,6 +88,14 @@ class Group:
         """Adds a group."""
         made = self._handle.create_group(path)
         return Group(self._origin, made.path, made)
+
+    def move(self, source: str, target: str) -> None:
+        """Renames an array, a group or a link, or moves it to another group, which is made if need be."""
+        self._handle.move(source, target)
+
+    def rename_dimension(self, old: str, new: str) -> None:
+        """Renames a dimension of this group. Its coordinate keeps its name, so `move` that too."""
+        self._handle.rename_dimension(old, new)
 
     def create_dimension(self, name: str, length: int | None) -> None:
         """Adds a dimension, unlimited if `length` is `None`. `create_array` adds those that it names."""

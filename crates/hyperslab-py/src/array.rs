@@ -156,9 +156,9 @@ impl Array {
         engine(py, || self.0.write_block(&block, &values))
     }
 
-    fn resize(&self, shape: &Object<'_>) -> PyResult<()> {
+    fn resize(&self, shape: &Object<'_>, shrink: bool) -> PyResult<()> {
         let py = shape.py();
         let shape = self.naming(py, key::lengths("shape", shape))?;
-        engine(py, || self.0.resize(&shape))
+        engine(py, || if shrink { self.0.shrink(&shape) } else { self.0.resize(&shape) })
     }
 }

@@ -72,6 +72,18 @@ impl Group {
         engine(py, || self.0.create_group(path)).map(Self)
     }
 
+    fn delete(&self, py: Python<'_>, path: &str) -> PyResult<()> {
+        engine(py, || self.0.delete(path))
+    }
+
+    fn r#move(&self, py: Python<'_>, source: &str, target: &str) -> PyResult<()> {
+        engine(py, || self.0.r#move(source, target))
+    }
+
+    fn rename_dimension(&self, py: Python<'_>, old: &str, new: &str) -> PyResult<()> {
+        engine(py, || self.0.rename_dimension(old, new))
+    }
+
     fn create_dimension(&self, py: Python<'_>, name: &str, length: Option<u64>) -> PyResult<()> {
         engine(py, || self.0.create_dimension(name, length))
     }

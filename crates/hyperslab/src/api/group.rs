@@ -170,7 +170,7 @@ impl Group {
         })
     }
 
-    fn no_such_member(&self, name: &str) -> Error {
+    pub(super) fn no_such_member(&self, name: &str) -> Error {
         let mut names = self.names().unwrap_or_default();
         let wanted = name.to_lowercase();
         names.sort_by_cached_key(|other| {

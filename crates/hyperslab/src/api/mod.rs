@@ -5,6 +5,7 @@ mod backlog;
 mod coordinates;
 mod dataset;
 mod decoded;
+mod edit;
 mod group;
 mod handle;
 mod options;

@@ -79,7 +79,7 @@ impl Group {
     }
 
     /// The group that is to hold `path`, made if need be, and the last name of the path.
-    fn parent_for<'a>(&self, path: &'a str) -> Result<(Group, &'a str)> {
+    pub(super) fn parent_for<'a>(&self, path: &'a str) -> Result<(Group, &'a str)> {
         let mut names = path.strip_prefix('/').unwrap_or(path).split('/');
         names.clone().try_for_each(check_name).map_err(|error| self.handle.naming(self.path(), error))?;
         let last = names.next_back().unwrap_or_default();
@@ -97,7 +97,11 @@ impl Group {
         })
     }
 
-    fn changing<T>(&self, path: &str, change: impl FnOnce(&dyn GroupNode) -> Result<T>) -> Result<T> {
+    pub(super) fn changing<T>(
+        &self,
+        path: &str,
+        change: impl FnOnce(&dyn GroupNode) -> Result<T>,
+    ) -> Result<T> {
         self.handle.changing(path, || match &self.node {
             Node::Group(node) => change(&**node),
             Node::Array(_) => bail!(Unsupported, "this store is one array, and holds nothing else"),
@@ -105,7 +109,7 @@ impl Group {
     }
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(super) fn check_name(name: &str) -> Result<()> {
     let allowed = !matches!(name, "" | "." | "..") && !name.contains(['\0', '/']);
     ensure!(allowed, Invalid, "{name:?} cannot be a name");
     Ok(())
@@ -167,7 +171,7 @@ impl Array {
         })
     }
 
-    /// Grows the array. New elements read as the fill value. Arrays do not shrink.
+    /// Grows the array. New elements read as the fill value. To cut it, see [`Self::shrink`].
     pub fn resize(&self, shape: &[u64]) -> Result<()> {
         self.handle.changing(self.path(), || self.grow(shape, crate::ErrorKind::Invalid))
     }
@@ -196,7 +200,7 @@ impl Array {
         self.handle.changing(self.path(), || if grows()? { self.node.grow(shape) } else { Ok(()) })
     }
 
-    fn grow(&self, shape: &[u64], too_long: crate::ErrorKind) -> Result<()> {
+    pub(super) fn grow(&self, shape: &[u64], too_long: crate::ErrorKind) -> Result<()> {
         if !self.would_grow(shape, too_long)? {
             return Ok(());
         }
@@ -210,7 +214,7 @@ impl Array {
     }
 
     /// Passing a fixed edge is an error of kind `too_long`.
-    fn would_grow(&self, shape: &[u64], too_long: crate::ErrorKind) -> Result<bool> {
+    pub(super) fn would_grow(&self, shape: &[u64], too_long: crate::ErrorKind) -> Result<bool> {
         let description = self.node.description();
         let now = &description.shape;
         ensure!(shape.len() == now.len(), Invalid, "the shape {shape:?} does not have {} axes", now.len());
@@ -218,7 +222,7 @@ impl Array {
             ensure!(
                 length >= now[axis],
                 Unsupported,
-                "axis {axis} cannot shrink from {} to {length}",
+                "axis {axis} cannot shrink from {} to {length}, which loses values, unless you ask for `shrink`",
                 now[axis]
             );
             let most = most.unwrap_or(i64::MAX as u64).max(now[axis]);

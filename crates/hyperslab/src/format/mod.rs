@@ -16,4 +16,4 @@ pub mod references;
 pub mod zarr;
 
 pub use detect::{Input, create, open};
-pub use node::{ArrayNode, Container, GroupNode, Member, Node, Object, Opened};
+pub use node::{ArrayNode, Container, GroupNode, Member, Node, Object, Opened, same_kind};

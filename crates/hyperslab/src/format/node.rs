@@ -4,6 +4,7 @@
 //! a dataset that was opened for writing. Every node of an object sees a change at once. A change
 //! that is refused leaves the file untouched, and one that is cut short leaves it readable.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use crate::Result;
@@ -65,7 +66,7 @@ impl Member {
 }
 
 /// What groups and arrays have in common.
-pub trait Object: Send + Sync {
+pub trait Object: Any + Send + Sync {
     /// One text is a `String` with no axes. Bookkeeping attributes are left out.
     fn attributes(&self) -> Result<Attributes>;
 
@@ -87,6 +88,11 @@ pub trait GroupNode: Object {
     /// Opens one member without listing the rest, where the format allows.
     fn member(&self, name: &str) -> Result<Option<Node>>;
 
+    /// Whether the name is taken, even by a member that cannot be opened or a link that leads nowhere.
+    fn has_member(&self, name: &str) -> Result<bool> {
+        Ok(self.member(name)?.is_some())
+    }
+
     /// Opens several members. A remote store does so at once.
     fn open_members(&self, names: &[&str]) -> Vec<Result<Option<Node>>> {
         names.iter().map(|name| self.member(name)).collect()
@@ -106,6 +112,11 @@ pub trait GroupNode: Object {
         Ok(self.dimensions()?.into_iter().find(|dimension| dimension.name() == name))
     }
 
+    /// Whether [`Self::rename_dimension`] finds something of this name.
+    fn has_dimension(&self, name: &str) -> Result<bool> {
+        Ok(self.dimension(name)?.is_some())
+    }
+
     /// No member has this name yet.
     fn create_group(&self, _name: &str) -> Result<Arc<dyn GroupNode>> {
         read_only()
@@ -118,6 +129,24 @@ pub trait GroupNode: Object {
     }
 
     fn create_dimension(&self, _dimension: &Dimension) -> Result<()> {
+        read_only()
+    }
+
+    /// Removes a member that exists, with all below it. Nodes of what is gone fail from then on,
+    /// even once something else has the name.
+    fn delete(&self, _name: &str) -> Result<()> {
+        read_only()
+    }
+
+    /// Moves a member that exists into `to`, where no member has `new_name`. `to` is this group or
+    /// another of the dataset, outside the member; [`same_kind`] gives its type. Nodes of the
+    /// member either follow it or fail.
+    fn move_member(&self, _name: &str, _to: &dyn GroupNode, _new_name: &str) -> Result<()> {
+        read_only()
+    }
+
+    /// This group has a dimension `old` and none named `new`. Arrays keep their names.
+    fn rename_dimension(&self, _old: &str, _new: &str) -> Result<()> {
         read_only()
     }
 }
@@ -158,6 +187,18 @@ pub trait ArrayNode: Object {
     fn grow(&self, _shape: &[u64]) -> Result<()> {
         read_only()
     }
+
+    /// Cuts the array to `shape`, which is shorter on some axis and longer on none. What is cut off
+    /// reads as fill if the array grows again. Arrays that share a dimension shrink together.
+    fn shrink(&self, _shape: &[u64]) -> Result<()> {
+        read_only()
+    }
+}
+
+/// Another group of the same dataset, as the format's own type.
+pub fn same_kind<T: GroupNode>(group: &dyn GroupNode) -> Result<&T> {
+    let group: &dyn Any = group;
+    group.downcast_ref().ok_or_else(|| error!(Unsupported, "nothing is moved into this kind of group"))
 }
 
 fn read_only<T>() -> Result<T> {
