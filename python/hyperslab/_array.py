@@ -97,6 +97,11 @@ class Array:
         return self._handle.shards
 
     @property
+    def separator(self) -> str | None:
+        """In Zarr, what stands between the coordinates in the key of a chunk: `.` or `/`."""
+        return self._handle.separator
+
+    @property
     def filters(self) -> tuple[str, ...]:
         """The names of the compressor and the other filters, in the order of writing."""
         return self._handle.filters

@@ -114,11 +114,13 @@ class Group:
         compression: str | None = None,
         shuffle: bool = False,
         fill_value: Any = None,
+        separator: str | None = None,
     ) -> Array:
         """Adds an array, whose elements read as `fill_value` until they are written.
 
         `dtype=str` is text of any length. `unlimited` names the dimensions that may grow.
         `compression` is `deflate:LEVEL`, `zstd:LEVEL` or, in Zarr, `blosc:lz4:LEVEL` or `blosc:zstd:LEVEL`.
+        `separator`, `.` or `/`, stands between the coordinates in the keys of Zarr's chunks.
         """
         try:
             dtype = np.dtype(dtype)
@@ -130,6 +132,7 @@ class Group:
             "unlimited": _names(unlimited),
             "chunks": chunks,
             "shards": shards,
+            "separator": separator,
             "compression": compression,
             "shuffle": bool(shuffle),
             "fill_value": fill,

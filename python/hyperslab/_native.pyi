@@ -69,6 +69,7 @@ class Array:
     max_shape: tuple[int | None, ...]
     chunks: tuple[int, ...] | None
     shards: tuple[int, ...] | None
+    separator: str | None
     filters: tuple[str, ...]
     fill_value: Any
     def attributes(self) -> Attributes: ...

@@ -93,6 +93,11 @@ impl Array {
     }
 
     #[getter]
+    fn separator(&self, py: Python<'_>) -> Option<char> {
+        py.detach(|| self.0.separator())
+    }
+
+    #[getter]
     fn filters<'py>(&self, py: Python<'py>) -> PyResult<Tuple<'py>> {
         PyTuple::new(py, py.detach(|| self.0.filters()))
     }

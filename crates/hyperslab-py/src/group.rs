@@ -114,6 +114,7 @@ struct Layout<'py> {
     unlimited: Vec<String>,
     chunks: Option<Bound<'py, PyAny>>,
     shards: Option<Bound<'py, PyAny>>,
+    separator: Option<char>,
     compression: Option<String>,
     shuffle: bool,
     fill_value: Option<NumpyArray<'py>>,
@@ -130,6 +131,9 @@ impl Layout<'_> {
         }
         if let Some(shards) = self.shards {
             options = options.shards(&key::lengths("shards", &shards)?);
+        }
+        if let Some(separator) = self.separator {
+            options = options.separator(separator);
         }
         if let Some(compression) = self.compression {
             options = options.compression(compression);

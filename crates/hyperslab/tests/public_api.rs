@@ -52,6 +52,7 @@ fn array() {
     let _: fn(&Array) -> Vec<Option<u64>> = Array::max_shape;
     let _: fn(&Array) -> Option<Vec<u64>> = Array::chunks;
     let _: fn(&Array) -> Option<Vec<u64>> = Array::shards;
+    let _: fn(&Array) -> Option<char> = Array::separator;
     let _: fn(&Array) -> Option<Values> = Array::fill_value;
     let _: fn(&Array) -> Vec<String> = Array::filters;
     let _: fn(&Array) -> Result<Attributes> = Array::attributes;
@@ -77,6 +78,7 @@ fn array_options() {
     let _: fn(ArrayOptions, Vec<String>) -> ArrayOptions = |a, b| ArrayOptions::unlimited(a, b);
     let _: fn(ArrayOptions, &[u64]) -> ArrayOptions = ArrayOptions::chunks;
     let _: fn(ArrayOptions, &[u64]) -> ArrayOptions = ArrayOptions::shards;
+    let _: fn(ArrayOptions, char) -> ArrayOptions = ArrayOptions::separator;
     let _: fn(ArrayOptions, String) -> ArrayOptions = |a, b| ArrayOptions::compression(a, b);
     let _: fn(ArrayOptions, bool) -> ArrayOptions = ArrayOptions::shuffle;
     let _: fn(ArrayOptions, Values) -> ArrayOptions = |a, b| ArrayOptions::fill_value(a, b);

@@ -16,7 +16,7 @@ from .._group import Group
 from .._open import open
 from .file import File
 from .groups import Level, dims_of, grids_and_swaths, level_of, localise_links
-from .variables import readable, to_variable
+from .variables import readable, to_variable, without_surrogates
 
 
 class Engine(BackendEntrypoint):
@@ -125,7 +125,7 @@ class _Source:
         if self.format in ("hdf4", "hdf5"):
             for variable in variables.values():
                 localise_links(variable.attrs, arrays)
-        attributes = readable(level.group.attrs)
+        attributes = without_surrogates(readable(level.group.attrs))
         if self._is_zarr:
             attributes = {name: value for name, value in attributes.items() if name[:3].lower() != "_nc"}
         store = _Store(self._file, variables, attributes, set(level.group.unlimited))

@@ -1,5 +1,6 @@
 """Arrays as xarray's variables: lazy, undecoded, and with the attributes that its decoding needs."""
 
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -74,7 +75,20 @@ def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, 
         # xarray cannot mask records.
         attributes.pop("_FillValue", None)
     data = indexing.LazilyIndexedArray(LazyArray(file, array, refusal))
-    return Variable(dims, data, attributes, _encoding(file, array, dims))
+    return Variable(dims, data, without_surrogates(attributes), _encoding(file, array, dims))
+
+
+def without_surrogates(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Bytes that are not UTF-8 become U+FFFD, as in xarray's own engines. Their writers need that."""
+
+    def mended(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            return np.frompyfunc(mended, 1, 1)(value)
+        if isinstance(value, str) and not value.isascii():
+            return re.sub("[\ud800-\udfff]", "\ufffd", value)
+        return value
+
+    return {name: mended(value) for name, value in attributes.items()}
 
 
 def _encoding(file: File, array: Array, dims: tuple[str, ...]) -> dict[str, Any]:

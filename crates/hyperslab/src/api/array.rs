@@ -75,6 +75,12 @@ impl Array {
         self.node.description().shards.clone()
     }
 
+    /// In Zarr, what stands between the coordinates in the key of a chunk: `.` or `/`.
+    /// [`ArrayOptions::separator`](crate::ArrayOptions::separator) has an example.
+    pub fn separator(&self) -> Option<char> {
+        self.node.description().separator
+    }
+
     /// What elements that were never written read as, if the file says.
     pub fn fill_value(&self) -> Option<Values> {
         self.node.description().fill_value.clone()

@@ -12,6 +12,8 @@ pub struct CastValue {
     pub stored: Number,
     /// Stored values, and what each decodes to.
     pub exceptions: Vec<(Value, Value)>,
+    /// Casts to the decoded type, and decides what becomes of a value outside its range.
+    pub fit: fn(Number, Value) -> Result<Value>,
 }
 
 impl CastValue {
@@ -23,9 +25,10 @@ impl CastValue {
         }
         match value {
             Value::Float(float) if !self.decoded.is_float() => {
-                self.decoded.checked_cast(Value::Float(float.round_ties_even()))
+                ensure!(float.is_finite(), Corrupt, "the stored {float} stands for no integer");
+                (self.fit)(self.decoded, Value::Float(float.round_ties_even()))
             }
-            _ => self.decoded.checked_cast(value),
+            _ => (self.fit)(self.decoded, value),
         }
     }
 }

@@ -138,6 +138,17 @@ impl Number {
         Ok(cast)
     }
 
+    /// As [`Self::checked_cast`], but a value out of range becomes the nearest end of the range.
+    pub fn clamped_cast(self, value: Value) -> Result<Value> {
+        let (lowest, highest) = match self.kind {
+            NumberKind::Float => return Ok(self.cast(value)),
+            NumberKind::Signed => (-1 << (self.bits() - 1), (1 << (self.bits() - 1)) - 1),
+            NumberKind::Unsigned => (0, (1 << self.bits()) - 1),
+        };
+        ensure!(!value.to_f64().is_nan(), Invalid, "{value} does not fit in the type {self}");
+        Ok(Value::Integer(value.to_integer().clamp(lowest, highest)))
+    }
+
     /// Rounds to a float type. One `f64` operation and this give what that type's own would.
     #[inline]
     pub fn round(self, value: f64) -> f64 {

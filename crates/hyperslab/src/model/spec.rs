@@ -17,6 +17,8 @@ pub struct Description {
     /// The shape of the smallest part that decodes on its own, so an inner chunk where there are shards.
     pub chunks: Option<Vec<u64>>,
     pub shards: Option<Vec<u64>>,
+    /// Zarr only: what stands between the coordinates in the key of a chunk.
+    pub separator: Option<char>,
     /// What unwritten elements read as, with no axes, where the file says.
     pub fill_value: Option<Values>,
     /// As `Pipeline::names` gives them.
@@ -27,7 +29,16 @@ impl Description {
     /// An array that cannot grow, with no chunks, fill value or filters.
     pub fn plain(shape: Vec<u64>, dtype: DataType) -> Self {
         let max_shape = shape.iter().copied().map(Some).collect();
-        Self { shape, dtype, max_shape, chunks: None, shards: None, fill_value: None, filters: Vec::new() }
+        Self {
+            shape,
+            dtype,
+            max_shape,
+            chunks: None,
+            shards: None,
+            separator: None,
+            fill_value: None,
+            filters: Vec::new(),
+        }
     }
 }
 
@@ -97,6 +108,8 @@ pub struct ArraySpec {
     pub chunks: Option<Vec<u64>>,
     /// Zarr 3 only: a multiple of `chunks`.
     pub shards: Option<Vec<u64>>,
+    /// Zarr only: `.` or `/`, if the user chose.
+    pub separator: Option<char>,
     pub compression: Option<Compression>,
     pub shuffle: bool,
     /// One element of `dtype`, with no axes.
@@ -110,6 +123,7 @@ pub struct ArrayOptions {
     unlimited: Vec<String>,
     chunks: Option<Vec<u64>>,
     shards: Option<Vec<u64>>,
+    separator: Option<char>,
     compression: Option<String>,
     shuffle: bool,
     fill_value: Option<Values>,
@@ -145,6 +159,23 @@ impl ArrayOptions {
     /// Packs chunks into shards of this shape, in Zarr 3.
     pub fn shards(mut self, shape: &[u64]) -> Self {
         self.shards = Some(shape.to_vec());
+        self
+    }
+
+    /// Sets what stands between the coordinates in the keys of Zarr's chunks: `.`, which is the
+    /// default in Zarr 2, or `/`, which makes folders and is the default in Zarr 3.
+    ///
+    /// ```
+    /// use hyperslab::{ArrayOptions, DataType};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// let dataset = hyperslab::create(folder.path().join("a.zarr"))?;
+    /// let array = dataset.create_array("t", &[4, 4], DataType::UInt8, &ArrayOptions::new().separator('.'))?;
+    /// assert_eq!(array.separator(), Some('.'));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn separator(mut self, separator: char) -> Self {
+        self.separator = Some(separator);
         self
     }
 
@@ -192,6 +223,14 @@ impl ArrayOptions {
         let unlimited: Vec<bool> = names.iter().map(grows).collect();
         let compression = self.compression.as_deref().filter(|text| !text.eq_ignore_ascii_case("none"));
         let compression = compression.map(str::parse).transpose()?;
+        if let Some(separator) = self.separator {
+            ensure!(format.is_zarr(), Invalid, "only Zarr has a separator, and this is {format}");
+            ensure!(
+                matches!(separator, '.' | '/'),
+                Invalid,
+                "the separator is '.' or '/', not {separator:?}"
+            );
+        }
         let filtered = compression.is_some() || self.shuffle;
         let needs_chunks = format.is_zarr() || rank > 0 && (filtered || unlimited.contains(&true));
         let chunks = match &self.chunks {
@@ -211,6 +250,7 @@ impl ArrayOptions {
             unlimited,
             shards: self.checked_shards(format, chunks.as_deref().unwrap_or_default(), dtype)?,
             chunks,
+            separator: self.separator,
             compression,
             shuffle: self.shuffle,
             fill_value: self.fill_value.as_ref().map(|value| checked_fill(value, dtype)).transpose()?,

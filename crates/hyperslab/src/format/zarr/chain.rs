@@ -78,9 +78,12 @@ impl Chain {
     /// The encoding, and the byte order of the elements that it decodes to.
     pub fn follow(mut self, listed: &[Extension]) -> Result<(Encoding, ByteOrder)> {
         let mut serialized = None;
+        let has_bytes = listed.iter().any(|codec| codec.name == "bytes");
         for codec in listed {
             let is_array = serialized.is_none();
             match short_name(codec) {
+                // In the place of `bytes`, this is not numcodecs' filter of the same name.
+                _ if codec.name == "packbits" && !has_bytes => return Err(codecs::refusal(codec)),
                 "transpose" if is_array => self.transpose(&codec.settings)?,
                 "bytes" | "endian" if is_array => serialized = Some(self.bytes(&codec.settings)?),
                 "sharding_indexed" if is_array => serialized = Some(self.shard(&codec.settings)?),

@@ -82,7 +82,7 @@ pub fn check_shards(grid: &Grid, encoding: &Encoding) -> Result<()> {
 #[derive(Clone, Copy)]
 pub struct KeyEncoding {
     starts_with_c: bool,
-    separator: char,
+    pub separator: char,
 }
 
 impl KeyEncoding {

@@ -208,5 +208,11 @@ fn cast_value(settings: &Object, flowing: &mut Flowing) -> Result<CastValue> {
         settings.get::<Object>("scalar_map")?.unwrap_or_default().get("decode")?.unwrap_or_default();
     let exception = |[from, to]: &[Value; 2]| Ok((scalar(from, &stored.0)?, scalar(to, &decoded.0)?));
     let exceptions = pairs.iter().map(exception).collect::<Result<_>>()?;
-    Ok(CastValue { decoded: number_type(&decoded)?, stored: number_type(&stored)?, exceptions })
+    let fit = match settings.get::<String>("out_of_range")?.as_deref() {
+        None => Number::checked_cast,
+        Some("wrap") => |number: Number, value| Ok(number.cast(value)),
+        Some("clamp") => Number::clamped_cast,
+        Some(other) => bail!(Unsupported, "{other:?} for values out of range is not supported"),
+    };
+    Ok(CastValue { decoded: number_type(&decoded)?, stored: number_type(&stored)?, exceptions, fit })
 }

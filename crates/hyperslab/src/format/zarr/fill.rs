@@ -21,6 +21,12 @@ pub fn parse(spelled: &Value, dtype: &DataType, repr: &Repr) -> Result<Values> {
     let unfit = || error!(Corrupt, "the fill value {spelled} is not of the type {dtype}");
     let item = |contents: &[u8]| Values::from_items(dtype.clone(), &[], [contents]);
     match (dtype, spelled) {
+        // netCDF-C 4.8.0 put it in a list.
+        (_, Value::Array(list))
+            if list.len() == 1 && (dtype.is_integer() || dtype.is_float() || list[0].is_string()) =>
+        {
+            parse(&list[0], dtype, repr)
+        }
         (DataType::String, Value::String(text)) => item(text.as_bytes()),
         // zarr-python 2 left its default of 0 on arrays of objects. Its successor reads "0".
         (DataType::String, Value::Number(number)) => item(number.to_string().as_bytes()),

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use super::consolidated::Consolidated;
 use super::documents::Documents;
-use super::metadata::ArrayMetadata;
+use super::metadata::{ArrayMetadata, check_group};
 use super::{Version, join, prefix_of};
 use crate::limits::MAX_FOLDERS_SEARCHED;
 use crate::runtime::{self, lock};
@@ -93,11 +93,14 @@ impl Hierarchy {
     }
 
     pub fn state_of(&self, path: &str, documents: Documents) -> Result<State> {
-        let parse = || {
-            ArrayMetadata::parse(&documents.main, documents.version, &self.store, path)
-                .map_err(|error| if path.is_empty() { error } else { error.in_object(&format!("/{path}")) })
+        let array = match (documents.is_array, documents.version) {
+            (true, version) => ArrayMetadata::parse(&documents.main, version, &self.store, path).map(Some),
+            (false, Version::Three) => check_group(&documents.main).map(|()| None),
+            (false, Version::Two) => Ok(None),
         };
-        Ok(State { array: documents.is_array.then(parse).transpose()?, documents, is_implicit: false })
+        let array = array
+            .map_err(|error| if path.is_empty() { error } else { error.in_object(&format!("/{path}")) })?;
+        Ok(State { array, documents, is_implicit: false })
     }
 
     pub fn implicit_group(&self) -> State {

@@ -17,7 +17,8 @@ use crate::limits::{MAX_RANK, MAX_ZARR_FILL_BYTES};
 use crate::model::{DataType, Description, Values};
 use crate::store::Store;
 
-const CORE_MEMBERS: [&str; 11] = [
+const GROUP_MEMBERS: [&str; 4] = ["zarr_format", "node_type", "attributes", "consolidated_metadata"];
+const ARRAY_MEMBERS: [&str; 11] = [
     "zarr_format",
     "node_type",
     "shape",
@@ -60,6 +61,7 @@ impl ArrayMetadata {
         };
         let storage = spelled.and_then(|Spelled { repr, grid, keys, encoding }| {
             describe_chunks(&grid, &encoding, &mut description);
+            description.separator = Some(keys.separator);
             let Description { shape, dtype, fill_value, .. } = &mut description;
             let stated = array.get::<Value>("fill_value")?;
             // Opening an array spells out its fill, whether or not anything is read.
@@ -114,11 +116,21 @@ fn version_3(array: &Object, description: &mut Description) -> Result<Spelled> {
     Ok(Spelled { repr, grid, keys: KeyEncoding::named(&array.require("chunk_key_encoding")?)?, encoding })
 }
 
-fn check_extensions(array: &Object) -> Result<()> {
-    for name in array.0.keys().filter(|name| !CORE_MEMBERS.contains(&name.as_str())) {
-        let is_optional = array.get::<Value>(name)?.is_some_and(|member| member["must_understand"] == false);
+/// Fails if the document of a version 3 group has a member that a reader must understand.
+pub fn check_group(group: &Object) -> Result<()> {
+    check_members(group, &GROUP_MEMBERS)
+}
+
+fn check_members(node: &Object, known: &[&str]) -> Result<()> {
+    for name in node.0.keys().filter(|name| !known.contains(&name.as_str())) {
+        let is_optional = node.get::<Value>(name)?.is_some_and(|member| member["must_understand"] == false);
         ensure!(is_optional, Unsupported, "the extension {name:?} is not supported");
     }
+    Ok(())
+}
+
+fn check_extensions(array: &Object) -> Result<()> {
+    check_members(array, &ARRAY_MEMBERS)?;
     for transformer in array.get::<Vec<Extension>>("storage_transformers")?.unwrap_or_default() {
         let name = transformer.name;
         ensure!(

@@ -56,7 +56,8 @@ pub fn documents(spec: &ArraySpec, version: Version) -> Result<Documents> {
                 settings
             }),
         }
-        .document()?;
+        .document()?
+        .with("dimension_separator", spec.separator.unwrap_or('.'));
         dims.inspect(|dims| attributes.set(DIMENSIONS, dims));
     } else {
         let data_type = dtype::spell_named(&spec.dtype)?;
@@ -70,7 +71,7 @@ pub fn documents(spec: &ArraySpec, version: Version) -> Result<Documents> {
                 "chunk_grid",
                 named("regular", json!({"chunk_shape": spec.shards.as_deref().unwrap_or(chunks)})),
             )
-            .with("chunk_key_encoding", named("default", json!({"separator": "/"})))
+            .with("chunk_key_encoding", named("default", json!({"separator": spec.separator.unwrap_or('/')})))
             .with("fill_value", fill::spell(&fill, &Repr::Native, version)?)
             .with("codecs", codecs(spec));
         dims.inspect(|dims| main.set("dimension_names", dims));

@@ -114,6 +114,7 @@ fn add_placeholder(parent: &ObjectRef, dimension: &Dimension, id: i32) -> Result
         unlimited: vec![dimension.is_unlimited()],
         chunks: dimension.is_unlimited().then(|| vec![1]),
         shards: None,
+        separator: None,
         compression: None,
         shuffle: false,
         fill_value: None,
