@@ -10,7 +10,7 @@ use crate::cell::Cell;
 use crate::cut::{Cut, advance, slab_len};
 use crate::failure::Result;
 use crate::output::Writer;
-use crate::picture::{Axis, Canvas, Captions, Line, draw_lines, draw_map};
+use crate::picture::{Canvas, Captions, Line, PlotAxis, draw_lines, draw_map};
 use crate::reader::text_attribute;
 use crate::terminal;
 
@@ -81,13 +81,13 @@ fn is_longitude(label: &Label) -> bool {
 }
 
 /// Thins a loop to what a picture can show, and returns its axis and the stride.
-fn axis(cut: &mut Cut, label: &Label) -> Result<(Axis, u64)> {
+fn axis(cut: &mut Cut, label: &Label) -> Result<(PlotAxis, u64)> {
     let stride = cut.loops[label.along].turns.div_ceil(MOST_CELLS);
     cut.thin(label.along, stride);
     let turns = cut.loops[label.along].turns;
     let cells = label.cells(cut, &(0..turns))?;
     let cells: Vec<Cell> = (0..turns as usize).map(|index| cells.get(index)).collect();
-    Ok((Axis::new(with_units(&label.heading, units(label)), cells, is_longitude(label)), stride))
+    Ok((PlotAxis::new(with_units(&label.heading, units(label)), cells, is_longitude(label)), stride))
 }
 
 /// Every value is read, so that no peak is lost where many share a pixel.

@@ -4,7 +4,7 @@ use super::canvas::fitted;
 use super::ticks::{Tick, evenly, round_dates, round_numbers};
 use crate::cell::Cell;
 
-pub struct Axis {
+pub struct PlotAxis {
     pub(super) title: String,
     cells: Vec<Cell>,
     /// They rise or fall throughout.
@@ -13,7 +13,7 @@ pub struct Axis {
     is_to_scale: bool,
 }
 
-impl Axis {
+impl PlotAxis {
     /// There must be a cell. Longitudes may pass the seam of their grid.
     pub fn new(title: String, cells: Vec<Cell>, is_longitude: bool) -> Self {
         let mut positions: Vec<f64> = cells.iter().map(|cell| cell.number().unwrap_or(f64::NAN)).collect();

@@ -3,7 +3,7 @@
 use super::canvas::{Canvas, INK, TEXT_HEIGHT, fitted, text_width};
 use super::frame::{Frame, MARGIN, Scale};
 use super::ticks::round_numbers;
-use super::{Axis, Captions, range_of};
+use super::{Captions, PlotAxis, range_of};
 
 const SWATCH_WIDTH: i32 = 28;
 
@@ -16,7 +16,7 @@ pub struct Line {
     pub spans: Vec<[f64; 2]>,
 }
 
-pub fn draw_lines(captions: &Captions, x: &Axis, lines: &[Line]) -> Canvas {
+pub fn draw_lines(captions: &Captions, x: &PlotAxis, lines: &[Line]) -> Canvas {
     let [low, high] =
         range_of(lines.iter().flat_map(|line| line.spans.as_flattened()).copied()).unwrap_or([0.0, 1.0]);
     let margin = high / 20.0 - low / 20.0;

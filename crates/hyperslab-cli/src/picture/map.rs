@@ -3,7 +3,7 @@
 use super::canvas::{Canvas, Colour, FAINT_INK, INK, TEXT_HEIGHT};
 use super::frame::{Frame, MARGIN, Scale, TICK_LENGTH};
 use super::ticks::round_numbers;
-use super::{Axis, Captions, range_of, share};
+use super::{Captions, PlotAxis, range_of, share};
 
 const WIDEST: f64 = 900.0;
 const TALLEST: f64 = 640.0;
@@ -14,7 +14,7 @@ const MISSING: Colour = [222, 222, 222];
 /// otherwise lower, as in an image. With `is_square`, a step is as long on both axes.
 pub fn draw_map(
     captions: &Captions,
-    [x, y]: [&Axis; 2],
+    [x, y]: [&PlotAxis; 2],
     (is_upright, is_square): (bool, bool),
     value: impl Fn(usize, usize) -> f64,
 ) -> Canvas {
@@ -22,7 +22,7 @@ pub fn draw_map(
     let aspect = Some((right - left) / (high - low)).filter(|aspect| is_square && aspect.is_finite());
     let aspect = aspect.map_or(1.7, |aspect| aspect.clamp(0.4, 4.0));
     let width = WIDEST.min(TALLEST * aspect);
-    let scale = |axis: &Axis, range, pixels: f64, room: f64| Scale {
+    let scale = |axis: &PlotAxis, range, pixels: f64, room: f64| Scale {
         title: axis.title.clone(),
         range,
         ticks: axis.ticks((pixels / room) as usize),

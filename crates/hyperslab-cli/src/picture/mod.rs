@@ -7,7 +7,7 @@ mod lines;
 mod map;
 mod ticks;
 
-pub use axis::Axis;
+pub use axis::PlotAxis;
 pub use canvas::Canvas;
 pub use lines::{Line, draw_lines};
 pub use map::draw_map;

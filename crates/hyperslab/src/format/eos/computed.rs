@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::structure::Axis;
+use super::structure::FieldAxis;
 use crate::Result;
 use crate::format::{ArrayNode, Object};
 use crate::layout::{Encoding, Layout, Order, Repr, Stored};
@@ -21,7 +21,7 @@ pub struct Computed {
 }
 
 impl Computed {
-    pub fn new(axes: &[Axis], stored: Stored, attributes: Attributes) -> Self {
+    pub fn new(axes: &[FieldAxis], stored: Stored, attributes: Attributes) -> Self {
         Self {
             axes: axes.iter().map(|axis| Some(axis.name.clone())).collect(),
             attributes,
@@ -32,7 +32,7 @@ impl Computed {
 
     /// `formula` gives the element at a position in C order.
     pub fn by_formula<T: Element>(
-        axes: &[Axis],
+        axes: &[FieldAxis],
         notes: Notes,
         formula: impl Fn(u64) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Self> {

@@ -6,7 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::ReadWhole;
-use super::structure::{Axis, Field};
+use super::structure::{Field, FieldAxis};
 use crate::Result;
 use crate::format::ArrayNode;
 use crate::limits::MAX_TIE_POINTS;
@@ -36,7 +36,7 @@ impl AxisMap {
 }
 
 pub struct TiePoints {
-    pub axes: [Axis; 2],
+    pub axes: [FieldAxis; 2],
     /// Latitude and longitude.
     arrays: [Arc<dyn ArrayNode>; 2],
     read: ReadWhole,
@@ -47,7 +47,7 @@ pub struct TiePoints {
 impl TiePoints {
     /// Gives `None` unless both are floats on the same two axes, each with room for an interval.
     pub fn new(lat: &Field, lon: &Field, read: ReadWhole) -> Option<Arc<Self>> {
-        let axes = <[Axis; 2]>::try_from(lat.axes.clone()).ok()?;
+        let axes = <[FieldAxis; 2]>::try_from(lat.axes.clone()).ok()?;
         let [first, second] = [lat, lon].map(|field| field.node.description());
         let fits = first.shape == second.shape && first.dtype.is_float() && second.dtype.is_float();
         let arrays = [lat.node.clone(), lon.node.clone()];

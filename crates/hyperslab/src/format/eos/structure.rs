@@ -32,7 +32,7 @@ impl Folder {
 }
 
 #[derive(Clone)]
-pub struct Axis {
+pub struct FieldAxis {
     /// What the metadata calls it, such as `XDim`, and what users see, such as `XDim:Tile`.
     pub role: String,
     pub name: String,
@@ -42,7 +42,7 @@ pub struct Axis {
 pub struct Field {
     pub name: String,
     pub node: Arc<dyn ArrayNode>,
-    pub axes: Vec<Axis>,
+    pub axes: Vec<FieldAxis>,
 }
 
 pub struct Structure<'a> {
@@ -104,7 +104,7 @@ fn fields(folder: &Folder, structure: &Block, kind: &str, suffix: &str) -> Resul
                 None => own.as_deref()?.split(suffix).next()?.to_owned(),
             };
             let name = own.unwrap_or_else(|| format!("{role}{suffix}").replace('/', "_"));
-            Some(Axis { role, name, length: shape[axis] })
+            Some(FieldAxis { role, name, length: shape[axis] })
         };
         if let Some(axes) = (0..shape.len()).map(axis).collect() {
             fields.push(Field { name: (*name).to_owned(), node, axes });

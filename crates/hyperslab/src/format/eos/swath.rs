@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::computed::{Computed, angle_notes};
 use super::interpolation::{AxisMap, TiePoints};
-use super::structure::{Axis, Field, Folder, Structure};
+use super::structure::{Field, FieldAxis, Folder, Structure};
 use super::{Additions, ReadWhole, unless_damaged};
 use crate::Result;
 use crate::format::ArrayNode;
@@ -29,8 +29,9 @@ pub fn describe(swath: &Structure, root: &Folder, read: ReadWhole, additions: &m
     let file_attributes = if ties.is_some() { root.node.attributes()? } else { Attributes::default() };
     let mut interpolated = HashMap::<Vec<String>, String>::new();
     for field in &swath.data {
-        let runs_along =
-            |axis: &Axis| field.axes.iter().any(|own| own.name == axis.name && own.length == axis.length);
+        let runs_along = |axis: &FieldAxis| {
+            field.axes.iter().any(|own| own.name == axis.name && own.length == axis.length)
+        };
         let fitting = coordinates.iter().filter(|(_, other)| other.axes.iter().all(runs_along));
         let mut names: Vec<String> = fitting.map(|(name, _)| name.clone()).collect();
         if let Some(ties) = ties.as_ref().filter(|ties| !ties.axes.iter().all(runs_along))
@@ -88,9 +89,9 @@ fn only_column(field: &Field, dtype: &DataType) -> Result<Arc<dyn ArrayNode>> {
 fn mapped<'a>(
     swath: &Structure,
     file: &Attributes,
-    coarse: &Axis,
+    coarse: &FieldAxis,
     field: &'a Field,
-) -> Option<(&'a Axis, AxisMap)> {
+) -> Option<(&'a FieldAxis, AxisMap)> {
     if let Some(same) = field.axes.iter().find(|axis| axis.role == coarse.role) {
         return Some((same, AxisMap::new(0.0, 1.0)?));
     }
@@ -109,7 +110,7 @@ fn mapped<'a>(
 fn interpolate(
     swath: &Structure,
     ties: &Arc<TiePoints>,
-    along: [(&Axis, AxisMap); 2],
+    along: [(&FieldAxis, AxisMap); 2],
     additions: &mut Additions,
 ) -> Result<String> {
     let (axes, maps) = (along.map(|(axis, _)| axis.clone()), along.map(|(_, map)| map));

@@ -25,7 +25,7 @@ pub struct Header {
     /// Zero in version 1.
     pub flags: u8,
     pub chunks: SmallVec<[HeaderChunk; 3]>,
-    entries: Vec<Entry>,
+    entries: Vec<MessageSite>,
 }
 
 /// The first block of a header, or a continuation block.
@@ -37,7 +37,7 @@ pub struct HeaderChunk {
     pub messages: Range<usize>,
 }
 
-struct Entry {
+struct MessageSite {
     kind: u16,
     flags: u8,
     creation_order: u16,
@@ -70,7 +70,7 @@ impl Header {
         file.cached(address..address, || {
             let header = Self::read(file, address)?;
             let bytes = header.chunks.iter().map(|chunk| chunk.bytes.len()).sum::<usize>();
-            let entries = header.entries.capacity() * size_of::<Entry>();
+            let entries = header.entries.capacity() * size_of::<MessageSite>();
             Ok((header, bytes + entries))
         })
     }
@@ -146,7 +146,7 @@ impl Header {
             };
             let body = fields.position()..fields.position() + size;
             fields.skip(size)?;
-            self.entries.push(Entry { kind, flags, creation_order, chunk: self.chunks.len(), body });
+            self.entries.push(MessageSite { kind, flags, creation_order, chunk: self.chunks.len(), body });
         }
         self.chunks.push(HeaderChunk { address, bytes, messages: start..end });
         Ok(())
@@ -178,8 +178,9 @@ impl Header {
         self.all(kind).next()
     }
 
-    fn message_of(&self, entry: &Entry) -> Message<'_> {
-        let (&Entry { kind, flags, creation_order, chunk, .. }, holder) = (entry, &self.chunks[entry.chunk]);
+    fn message_of(&self, entry: &MessageSite) -> Message<'_> {
+        let (&MessageSite { kind, flags, creation_order, chunk, .. }, holder) =
+            (entry, &self.chunks[entry.chunk]);
         let address = holder.address + entry.body.start as u64;
         Message { kind, flags, creation_order, chunk, address, body: &holder.bytes[entry.body.clone()] }
     }
@@ -208,8 +209,8 @@ impl Header {
     /// Fails if a message that we do not know says that the object cannot be read without it.
     pub fn check_readable(&self) -> Result<()> {
         let is_needed =
-            |entry: &&Entry| entry.kind > kind::NEWEST && entry.flags & flag::FAIL_IF_UNKNOWN != 0;
-        let Some(Entry { kind, .. }) = self.entries.iter().find(is_needed) else { return Ok(()) };
+            |entry: &&MessageSite| entry.kind > kind::NEWEST && entry.flags & flag::FAIL_IF_UNKNOWN != 0;
+        let Some(MessageSite { kind, .. }) = self.entries.iter().find(is_needed) else { return Ok(()) };
         bail!(
             Unsupported,
             "the object header at offset {} needs a message of the unknown type {kind}",

@@ -7,14 +7,14 @@ use super::search::WORTH_MEMORY;
 use super::*;
 
 /// The length, then the spacing and the offset of the source and of the target.
-type Axis = (u64, (u64, u64), (u64, u64));
+type AxisCase = (u64, (u64, u64), (u64, u64));
 
-fn axes() -> impl Strategy<Value = Vec<Axis>> {
+fn axes() -> impl Strategy<Value = Vec<AxisCase>> {
     prop::collection::vec((1..30u64, (1..35u64, 0..9u64), (1..35u64, 0..3u64)), 0..4)
 }
 
-fn problem(axes: &[Axis], scratch: u64, can_spill: bool) -> Problem {
-    let side = |of: fn(&Axis) -> (u64, u64)| Side {
+fn problem(axes: &[AxisCase], scratch: u64, can_spill: bool) -> Problem {
+    let side = |of: fn(&AxisCase) -> (u64, u64)| Side {
         rulers: axes.iter().map(of).map(|(spacing, offset)| Ruler::new(spacing, offset)).collect(),
         scratch,
     };

@@ -32,7 +32,7 @@ pub enum Kind {
     Palette { colours: Key, size: Option<Key> },
 }
 
-pub struct Entry {
+pub struct Catalogued {
     pub name: String,
     pub kind: Kind,
     /// The keys by which Vgroups and annotations may refer to it.
@@ -40,7 +40,7 @@ pub struct Entry {
     contents: OnceLock<Contents>,
 }
 
-impl Entry {
+impl Catalogued {
     pub fn is_group(&self) -> bool {
         matches!(self.kind, Kind::Root | Kind::Group(_))
     }
@@ -49,7 +49,7 @@ impl Entry {
 pub struct Catalog {
     file: Arc<File>,
     sets: Vsets,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Catalogued>,
     by_key: HashMap<Key, usize>,
     /// The Vgroups of dimensions that have attributes but no scale.
     empty_scales: Vec<u16>,
@@ -83,7 +83,7 @@ impl Catalog {
     }
 
     pub fn contents(&self, entry: usize) -> Result<&Contents> {
-        let (Entry { kind, contents, .. }, file) = (&self.entries[entry], &self.file);
+        let (Catalogued { kind, contents, .. }, file) = (&self.entries[entry], &self.file);
         get_or_try_init(contents, || {
             let contents = match kind {
                 Kind::Root | Kind::Group(_) => bail!(Name, "this is a group, not an array"),
@@ -104,7 +104,7 @@ impl Catalog {
     pub fn dimensions(&self) -> Result<&Dimensions> {
         get_or_try_init(&self.dimensions, || {
             let mut dimensions = Dimensions::default();
-            for (entry, Entry { kind, .. }) in self.entries.iter().enumerate() {
+            for (entry, Catalogued { kind, .. }) in self.entries.iter().enumerate() {
                 let axes: Vec<&str> = match kind {
                     Kind::Dataset(group) => self.dataset(*group).axes().map(|axis| &*axis.name).collect(),
                     Kind::OldDataset(dataset) => dataset.axes.iter().map(String::as_str).collect(),
@@ -123,7 +123,7 @@ impl Catalog {
     }
 
     pub fn attributes(&self, entry: usize) -> Result<Attributes> {
-        let (Entry { kind, keys, .. }, Self { file, sets, .. }) = (&self.entries[entry], self);
+        let (Catalogued { kind, keys, .. }, Self { file, sets, .. }) = (&self.entries[entry], self);
         let mut gathered = Gathered::default();
         match kind {
             Kind::Root => self.file_attributes(&mut gathered)?,

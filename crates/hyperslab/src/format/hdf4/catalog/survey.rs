@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
-use super::{Entry, Kind};
+use super::{Catalogued, Kind};
 use crate::Result;
 use crate::format::hdf4::dataset::Dataset;
 use crate::format::hdf4::file::{File, Key, first_of};
@@ -15,7 +15,7 @@ use crate::format::hdf4::vset::{Vsets, class};
 pub struct Survey<'a> {
     file: &'a Arc<File>,
     sets: &'a Vsets,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Catalogued>,
     pub by_key: HashMap<Key, usize>,
     pub empty_scales: Vec<u16>,
     /// The forms of one image or palette have different keys for the same bytes.
@@ -38,7 +38,7 @@ impl<'a> Survey<'a> {
     }
 
     fn add(&mut self, name: String, kind: Kind, keys: impl IntoIterator<Item = Key>) -> usize {
-        self.entries.push(Entry { name, kind, keys: Vec::new(), contents: OnceLock::new() });
+        self.entries.push(Catalogued { name, kind, keys: Vec::new(), contents: OnceLock::new() });
         self.alias(self.entries.len() - 1, keys)
     }
 

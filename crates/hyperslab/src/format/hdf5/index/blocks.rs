@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{Entry, Index};
+use super::{ChunkRecord, Index};
 use crate::Result;
 use crate::format::hdf5::fields::{CHECKSUM_SIZE, Fields};
 use crate::format::hdf5::file::File;
@@ -80,7 +80,7 @@ pub fn has_page(bitmap: &[u8], page: u64) -> bool {
 }
 
 /// Reads the entry at each spot.
-pub fn read(index: &Index, spots: &[Option<Spot>], entry_size: u64) -> Result<Vec<Option<Entry>>> {
+pub fn read(index: &Index, spots: &[Option<Spot>], entry_size: u64) -> Result<Vec<Option<ChunkRecord>>> {
     let file = &index.file;
     file.prefetch(spots.iter().flatten().map(|spot| (spot.block.address, spot.block.len)))?;
     let mut entries = Vec::with_capacity(spots.len());

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Entry, Index};
+use super::{ChunkRecord, Index};
 use crate::Result;
 use crate::format::hdf5::btree::partition_point;
 use crate::format::hdf5::btree::v1::{self, BTree1};
@@ -18,7 +18,7 @@ fn compare(stored: &[u8], sought: impl Iterator<Item = u64>) -> Ordering {
     orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
-pub fn search_v1(index: &Index, root: u64, batch: &ChunkCoords) -> Result<Vec<Option<Entry>>> {
+pub fn search_v1(index: &Index, root: u64, batch: &ChunkCoords) -> Result<Vec<Option<ChunkRecord>>> {
     let shape = &index.chunking.shape;
     // A key counts elements, not chunks.
     let order = |node: &v1::Node, child: usize, key: usize| {
@@ -43,7 +43,7 @@ pub fn search_v1(index: &Index, root: u64, batch: &ChunkCoords) -> Result<Vec<Op
     let found = |node: &v1::Node, child, key| {
         if order(node, child, key).is_eq() {
             let [size, mask] = [0, 4].map(|start| little_endian(&node.key(child)[start..][..4]));
-            entries[key] = Some(Entry { address: node.child(child)?, size, filter_mask: mask as u32 });
+            entries[key] = Some(ChunkRecord { address: node.child(child)?, size, filter_mask: mask as u32 });
         }
         Ok(())
     };
@@ -69,7 +69,7 @@ fn check_keys(node: &v1::Node, chunk: &[u64]) -> Result<()> {
     Ok(())
 }
 
-pub fn search_v2(index: &Index, address: u64, batch: &ChunkCoords) -> Result<Vec<Option<Entry>>> {
+pub fn search_v2(index: &Index, address: u64, batch: &ChunkCoords) -> Result<Vec<Option<ChunkRecord>>> {
     let file = &index.file;
     let tree =
         BTree2::load(file, address, if index.is_filtered { record::FILTERED_CHUNK } else { record::CHUNK })?;

@@ -28,7 +28,7 @@ pub struct Index {
 
 /// A chunk, as an index records it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct ChunkRecord {
     pub address: u64,
     pub size: u64,
     pub filter_mask: u32,
@@ -53,7 +53,7 @@ impl Index {
     }
 
     /// One entry for each of `batch`, with `None` for a chunk that was never written.
-    pub fn entries(&self, batch: &ChunkCoords) -> Result<Vec<Option<Entry>>> {
+    pub fn entries(&self, batch: &ChunkCoords) -> Result<Vec<Option<ChunkRecord>>> {
         let Some(address) = self.chunking.address else { return Ok(vec![None; batch.len()]) };
         match self.chunking.index {
             IndexKind::BTree1 => btree::search_v1(self, address, batch),
@@ -62,12 +62,12 @@ impl Index {
                 let (size, filter_mask) = filtered.unwrap_or((self.chunk_size, 0));
                 let is_only = batch.iter().flatten().all(|&coordinate| coordinate == 0);
                 ensure!(is_only, Corrupt, "the array is larger than its single chunk");
-                Ok(vec![Some(Entry { address, size, filter_mask }); batch.len()])
+                Ok(vec![Some(ChunkRecord { address, size, filter_mask }); batch.len()])
             }
             IndexKind::Implicit => {
                 let entry = |number: u64| {
                     let address = address.saturating_add(number.saturating_mul(self.chunk_size));
-                    Some(Entry { address, size: self.chunk_size, filter_mask: 0 })
+                    Some(ChunkRecord { address, size: self.chunk_size, filter_mask: 0 })
                 };
                 Ok(self.numbers(batch)?.into_iter().map(entry).collect())
             }
@@ -107,19 +107,19 @@ impl Index {
     }
 
     /// Parses an address and, with filters, a size that takes what room there is and a mask.
-    fn entry(&self, mut fields: Fields) -> Result<Option<Entry>> {
+    fn entry(&self, mut fields: Fields) -> Result<Option<ChunkRecord>> {
         let Some(address) = fields.address()? else { return Ok(None) };
         let width = fields.rest().len().saturating_sub(4);
         let (size, filter_mask) =
             if self.is_filtered { (fields.uint(width)?, fields.u32_le()?) } else { (self.chunk_size, 0) };
-        Ok(Some(Entry { address, size, filter_mask }))
+        Ok(Some(ChunkRecord { address, size, filter_mask }))
     }
 }
 
 impl ChunkIndex for Index {
     fn locate(&self, batch: &ChunkCoords) -> Result<Vec<Option<Chunk>>> {
-        let chunk = |(entry, coords): (Option<Entry>, &[u64])| {
-            let Entry { address, size, filter_mask } = entry?;
+        let chunk = |(entry, coords): (Option<ChunkRecord>, &[u64])| {
+            let ChunkRecord { address, size, filter_mask } = entry?;
             let skipped_filters = if self.is_unfiltered_edge(coords) { u32::MAX } else { filter_mask };
             Some(Chunk { blob: self.file.blob(address, size), skipped_filters })
         };
