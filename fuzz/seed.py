@@ -43,11 +43,11 @@ def add(target, seed):
         (CORPUS / target / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
 
 
-def add_store(folder):
+def add_store(folder, target):
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     if sum(file.stat().st_size for file in files) <= LARGEST:
         entries = ((file.relative_to(folder).as_posix().encode(), file.read_bytes()) for file in files)
-        add("zarr", b"".join(b"\xffKEY%s\n%s" % entry for entry in entries))
+        add(target, b"".join(b"\xffKEY%s\n%s" % entry for entry in entries))
 
 
 def add_first_chunk(_name, array):
@@ -94,7 +94,9 @@ def add_file(path):
 def main():
     for path in (path for root in sys.argv[1:] for path in Path(root).rglob("*") if path.is_file()):
         if path.name in ZARR_METADATA:
-            add_store(path.parent)
+            add_store(path.parent, "zarr")
+        elif path.match("snapshots/1CECHNKREP0F1RSTCMT0"):
+            add_store(path.parents[1], "icechunk")
         else:
             add_file(path)
     for text in TEXTS:

@@ -17,9 +17,30 @@ pub fn read_file(signature: &[u8], bytes: &[u8]) {
     if bytes.starts_with(signature)
         && let Ok(dataset) = open(bytes)
     {
-        _ = (dataset.attributes(), dataset.dimensions());
-        dataset.walk().take(MOST_ARRAYS).flatten().for_each(|array| read_array(&array));
+        read_dataset(&dataset);
     }
+}
+
+/// Reads a folder whose files follow one another, each a separator, a key, a line break and a value.
+pub fn read_folder(mut bytes: &[u8]) {
+    const SEPARATOR: &[u8] = b"\xffKEY";
+    let mut files = Vec::new();
+    while let Some(start) = memchr::memmem::rfind(bytes, SEPARATOR) {
+        let entry = &bytes[start + SEPARATOR.len()..];
+        if let Some(end) = memchr::memchr(b'\n', entry) {
+            files.push((String::from_utf8_lossy(&entry[..end]).into_owned(), entry[end + 1..].to_vec()));
+        }
+        bytes = &bytes[..start];
+    }
+    hyperslab::set_threads(1);
+    if let Ok(dataset) = hyperslab::fuzzing::open_folder(files) {
+        read_dataset(&dataset);
+    }
+}
+
+fn read_dataset(dataset: &Dataset) {
+    _ = (dataset.attributes(), dataset.dimensions());
+    dataset.walk().take(MOST_ARRAYS).flatten().for_each(|array| read_array(&array));
 }
 
 fn read_array(array: &Array) {

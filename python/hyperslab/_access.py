@@ -12,28 +12,43 @@ Storage = Mapping[str, Any]
 Trust = Place | Iterable[Place]
 Packing = str | Mapping[str, str] | None
 
+_HIDDEN_QUERY = "?..."
+
 
 class Access:
-    """The `storage`, `trust` and `packing` arguments. A pickled copy has no secrets or relative paths."""
+    """The arguments that say how to open. A pickled copy has no secrets or relative paths."""
 
-    def __init__(self, storage: Storage | None = None, trust: Trust = (), packing: Packing = None) -> None:
+    def __init__(
+        self,
+        storage: Storage | None = None,
+        trust: Trust = (),
+        packing: Packing = None,
+        version: str | None = None,
+    ) -> None:
         places = [trust] if isinstance(trust, str | os.PathLike) else trust
-        self._trust = [portable(place) for place in places]
+        self._trust = [portable(place).removesuffix(_HIDDEN_QUERY) for place in places]
         self._packing = packing if packing is None or isinstance(packing, str) else dict(packing)
         rules = [(None, packing)] if isinstance(packing, str) else list((packing or {}).items())
-        self.options = _native.Options(list(_settings(storage or {})), self._trust, rules)
+        self._version = version
+        self.options = _native.Options(list(_settings(storage or {})), self._trust, rules, version)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Access, (dict(self.options.storage_without_secrets()), self._trust, self._packing)
+        return Access, (
+            dict(self.options.storage_without_secrets()),
+            self._trust,
+            self._packing,
+            self._version,
+        )
 
 
-def access_for(storage: Storage | None, trust: Trust, packing: Packing) -> Access:
+def access_for(storage: Storage | None, trust: Trust, packing: Packing, version: str | None = None) -> Access:
     """As `Access`, but quick for the defaults: making one costs as much as opening a small file."""
-    return Access(storage, trust, packing) if storage or trust or packing is not None else _DEFAULT
+    is_default = not storage and not trust and packing is None and version is None
+    return _DEFAULT if is_default else Access(storage, trust, packing, version)
 
 
 def portable(place: Place) -> str:
-    """An absolute path, or a URL without its password and its query."""
+    """An absolute path, or a URL without its password. A query becomes `...`, which fails to open."""
     if type(place) is str and place.startswith(os.sep):
         return place
     text = os.fsdecode(place)
@@ -42,7 +57,8 @@ def portable(place: Place) -> str:
         return text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
     # In S3, `?` and `#` are characters of a key, or of a glob.
     if scheme.lower().startswith("http"):
-        rest = rest.partition("?")[0].partition("#")[0]
+        rest, _, query = rest.partition("#")[0].partition("?")
+        rest += _HIDDEN_QUERY if query else ""
     host, slash, path = rest.partition("/")
     return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
 

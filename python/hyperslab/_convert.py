@@ -36,6 +36,7 @@ def convert(
     packing: Packing = None,
     storage: Storage | None = None,
     trust: Trust = (),
+    version: str | None = None,
     client: Any = None,
 ) -> None:
     """Copies a dataset, a file, a glob or a list of files to `target`, which appears whole or not at all.
@@ -67,9 +68,11 @@ def convert(
     }
     opening: dict[str, Any] = {"storage": storage, "trust": trust, "packing": packing}
     if isinstance(source, Dataset):
-        if along or packing or trust:
-            raise InvalidError("along, packing and trust do not apply to a dataset that is open already")
+        if along or packing or trust or version:
+            raise InvalidError("along, packing, trust and version do not apply to an open dataset")
         dataset = source
+    elif version is not None:
+        dataset = open(source, version=version, **opening)  # type: ignore[arg-type]
     else:
         dataset = open(source, **opening) if _is_one_file(source) else open_many(source, along, **opening)  # type: ignore[arg-type]
     with nullcontext() if dataset is source else dataset:
@@ -81,6 +84,7 @@ def convert(
         if dataset is not source and native.files:
             reopen = partial(open_many, [literal(file) for file in native.files], along, **opening)
         elif isinstance(source, str | os.PathLike):
+            opening["version"] = native.version
             reopen = partial(open, source if "://" in os.fspath(source) else portable(source), **opening)
         run_on(client, dataset, Job(reopen, portable(target), storage, request))
 

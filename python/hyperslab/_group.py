@@ -164,6 +164,11 @@ class Dataset(Group):
         return self._origin.dataset.format
 
     @property
+    def version(self) -> str | None:
+        """The snapshot of an Icechunk repository that is open. Other formats have none."""
+        return self._origin.dataset.version
+
+    @property
     def location(self) -> str | None:
         """The absolute path, or the URL without secrets. Bytes and file objects have none."""
         return self._origin.dataset.location

@@ -18,6 +18,7 @@ class Options:
         storage: Sequence[tuple[str, str]],
         trust: Sequence[_Place],
         packing: Sequence[tuple[str | None, str]],
+        version: str | None,
     ) -> Options: ...
     def storage_without_secrets(self) -> list[tuple[str, str]]: ...
     def open(self, source: _Place, writable: bool) -> Dataset: ...
@@ -31,6 +32,7 @@ class Dataset:
     format: str
     location: str | None
     name: str
+    version: str | None
     files: list[str]
     is_writable: bool
     def root(self) -> Group: ...

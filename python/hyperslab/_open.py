@@ -22,6 +22,7 @@ def open(
     storage: Storage | None = None,
     trust: Trust = (),
     packing: Packing = None,
+    version: str | None = None,
 ) -> Dataset:
     """Opens a path, an http(s):// or s3:// URL, a file's bytes or a seekable binary file object.
 
@@ -29,12 +30,16 @@ def open(
     HTTP and S3, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
     files below the file's own directory or host, and below the directories or URLs in `trust`.
     `packing` states the rule for decoding, `cf`, `hdf4` or `divide`, for all arrays or by name.
+    `version` is a branch, a tag or a snapshot of an Icechunk repository, by default `main`.
     """
     if mode not in ("r", "r+"):
         raise InvalidError(f'the mode is "r" or "r+", not {mode!r}; hyperslab.create makes new files')
-    access = access_for(storage, trust, packing)
+    access = access_for(storage, trust, packing, version)
     if isinstance(source, (str, os.PathLike)) and not hasattr(source, "read"):
         dataset = access.options.open(source, mode == "r+")
+        if snapshot := dataset.version:
+            # A branch moves on, and a pickled copy must not.
+            access = Access(storage, trust, packing, snapshot)
         reopen = partial(_reopen, portable(source), access) if mode == "r" else None
         return Dataset(Origin(reopen, dataset))
     if mode != "r":

@@ -15,6 +15,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from email.message import Message
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -88,6 +89,7 @@ class Web(ThreadingHTTPServer):
             return Reply(404)
         status = path.stat()
         size, headers = status.st_size, {"ETag": f'"{status.st_ino:x}-{status.st_mtime_ns:x}"'}
+        headers["Last-Modified"] = formatdate(status.st_mtime, usegmt=True)
         wanted = re.fullmatch(r"bytes=(\d*)-(\d*)", request.headers.get("Range", ""))
         if not wanted:
             return Reply(200, path.read_bytes(), headers)

@@ -13,7 +13,7 @@ use crate::terminal;
 /// Compare the values of two datasets, whatever their formats and chunks
 ///
 /// Values are compared decoded, and attributes are not compared. Each array that differs gets a line,
-/// and the exit status is then 1.
+/// and the exit status is then 1. --at is about the first dataset.
 #[derive(Args)]
 #[command(after_help = "Example:\n  hyperslab diff 'daily/*.nc' series.zarr")]
 pub struct Diff {
@@ -28,9 +28,11 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         let spinner = terminal::progress(1);
-        let differences = hyperslab::diff(&self.opening.open(&self.a)?, &self.opening.open(&self.b)?)?;
+        let first = self.opening.open(&self.a)?;
+        self.opening.file.at = None;
+        let differences = hyperslab::diff(&first, &self.opening.open(&self.b)?)?;
         drop(spinner);
         let mut lines = differences.iter().map(|difference| terminal::printable(&difference.to_string()));
         match (

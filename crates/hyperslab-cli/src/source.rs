@@ -25,6 +25,9 @@ pub struct FileFlags {
     /// Let links, virtual arrays and references name files below this place as well
     #[arg(long, value_name = "DIR|URL", help_heading = "Source")]
     trust: Vec<PathBuf>,
+    /// The branch, tag or snapshot of an Icechunk repository [default: main]
+    #[arg(long, value_name = "VERSION", help_heading = "Source")]
+    pub at: Option<String>,
     #[command(flatten)]
     pub access: Access,
 }
@@ -32,6 +35,7 @@ pub struct FileFlags {
 impl FileFlags {
     pub fn options(&self) -> Result<OpenOptions> {
         let options = OpenOptions::new().storage(self.access.storage()?);
+        let options = self.at.as_deref().into_iter().fold(options, OpenOptions::version);
         self.packing.iter().try_fold(self.trust.iter().fold(options, OpenOptions::trust), |options, text| {
             Ok(match text.rsplit_once('=') {
                 Some((array, rule)) => {

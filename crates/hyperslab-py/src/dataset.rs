@@ -26,10 +26,12 @@ impl Options {
         storage: Vec<(String, String)>,
         trust: Vec<PathBuf>,
         packing: Vec<(Option<String>, String)>,
+        version: Option<&str>,
     ) -> PyResult<Self> {
         let set = |options: StorageOptions, (name, value): &(String, String)| options.set(name, value);
         let storage = storage.iter().try_fold(StorageOptions::default(), set).or_raise(py)?;
         let mut open = trust.iter().fold(OpenOptions::new().storage(storage.clone()), OpenOptions::trust);
+        open = version.into_iter().fold(open, OpenOptions::version);
         for (array, rule) in packing {
             let rule = rule.parse().or_raise(py)?;
             open = match array {
@@ -93,6 +95,11 @@ impl Dataset {
     #[getter]
     fn name(&self) -> &str {
         self.0.source_name()
+    }
+
+    #[getter]
+    fn version(&self) -> Option<&str> {
+        self.0.version()
     }
 
     #[getter]

@@ -1,11 +1,16 @@
 //! Ways in for the targets in `fuzz/`, to parsers that the public API reaches only through a file.
 //! No other build has them.
 
-use crate::Result;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
 use crate::cf::{self, Calendar, Role};
 use crate::codec::Pipeline;
 use crate::format::hdf5::filters;
-use crate::store::remote;
+use crate::store::{Blob, Entry, KeyStore, Location, Memory, list_sorted, remote};
+use crate::{Dataset, OpenOptions, Result};
 
 /// Decodes a chunk of `size` bytes in both ways, and encodes the result again.
 pub fn hdf5_filter(id: u16, parameters: &[u32], stored: &[u8], size: usize) -> Result<()> {
@@ -13,6 +18,25 @@ pub fn hdf5_filter(id: u16, parameters: &[u32], stored: &[u8], size: usize) -> R
     _ = pipeline.decode_deferring(stored, 0, 4, &mut out);
     pipeline.decode(stored, 0, &mut out)?;
     pipeline.encode(&out, &mut Vec::new())
+}
+
+struct Files(BTreeMap<String, Bytes>);
+
+impl KeyStore for Files {
+    fn blob(&self, key: &str) -> Result<Option<Blob>> {
+        Ok(self.0.get(key).map(|bytes| Blob::whole(Memory::source(bytes.clone()))))
+    }
+
+    fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
+        Ok(Some(list_sorted(&self.0, prefix)))
+    }
+}
+
+/// Opens a folder that holds these files.
+pub fn open_folder(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Result<Dataset> {
+    let files = Files(files.into_iter().map(|(key, bytes)| (key, bytes.into())).collect());
+    let options = OpenOptions::new();
+    options.open_origin("a folder".into(), options.origin(Location::Keys(Arc::new(files)))?)
 }
 
 /// Gives `text` to each parser of coordinates, dates, time units and credentials.

@@ -27,6 +27,8 @@ pub const MAX_DOCUMENT_BYTES: u64 = 2 << 30;
 pub const MAX_FOLDERS_SEARCHED: usize = 1024;
 /// The most bytes of a path or URL in references, once its templates are expanded.
 pub const MAX_REFERENCED_NAME_BYTES: usize = 64 << 10;
+/// The most bytes of one snapshot, manifest or list of versions in Icechunk, stored or decompressed.
+pub const MAX_ICECHUNK_METADATA_BYTES: u64 = 2 << 30;
 /// The most chunks of one array that references are written for.
 pub const MAX_REFERENCES: u64 = 1 << 24;
 /// The most bytes of one array that written references hold inline.

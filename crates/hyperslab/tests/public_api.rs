@@ -211,6 +211,7 @@ fn dataset() {
     let _: fn(&Dataset) -> Format = Dataset::format;
     let _: fn(&Dataset) -> Option<&str> = Dataset::location;
     let _: fn(&Dataset) -> &[String] = Dataset::files;
+    let _: fn(&Dataset) -> Option<&str> = Dataset::version;
     let _: fn(&Dataset) -> Result<()> = Dataset::flush;
     let _: fn(&Dataset) -> Result<()> = Dataset::close;
     let _: fn(&Dataset) -> Result<()> = Dataset::discard;
@@ -345,6 +346,7 @@ fn open_options() {
     let _: fn(OpenOptions, bool) -> OpenOptions = OpenOptions::writable;
     let _: fn(OpenOptions, StorageOptions) -> OpenOptions = OpenOptions::storage;
     let _: fn(OpenOptions, &Path) -> OpenOptions = |a, b| OpenOptions::trust(a, b);
+    let _: fn(OpenOptions, &str) -> OpenOptions = OpenOptions::version;
     let _: fn(OpenOptions, Packing) -> OpenOptions = OpenOptions::packing;
     let _: fn(OpenOptions, &str, Packing) -> OpenOptions = OpenOptions::packing_of;
     let _: fn(&OpenOptions, &Path) -> Result<Dataset> = |a, b| OpenOptions::open(a, b);

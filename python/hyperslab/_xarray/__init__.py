@@ -20,7 +20,7 @@ from .variables import readable, to_variable, without_surrogates
 
 
 class Engine(BackendEntrypoint):
-    """`engine="hyperslab"`. `storage`, `trust` and `packing` are those of `hyperslab.open`."""
+    """`engine="hyperslab"`. `storage`, `trust`, `packing` and `version` are those of `hyperslab.open`."""
 
     description = "Open netCDF, HDF5, HDF4 and Zarr, on disk and over HTTP and S3, with hyperslab"
     supports_groups = True
@@ -85,16 +85,19 @@ class _Source:
         storage: Storage | None = None,
         trust: Trust = (),
         packing: Packing = None,
+        version: str | None = None,
         use_zarr_fill_value_as_mask: bool | None = None,
         drop_variables: str | Iterable[str] | None = None,
         **decoders: Any,
     ) -> None:
         if isinstance(source, str | os.PathLike) and not hasattr(source, "read") and "://" not in str(source):
             source = portable(os.path.expanduser(source))
-        opener = partial(open, source, storage=storage, trust=trust, packing=packing)
+        opener = partial(open, source, storage=storage, trust=trust, packing=packing, version=version)
         # Two datasets on one file object would move each other's position, so it is opened once.
         self._file = File(cache(opener) if hasattr(source, "read") else opener)
         self.format = self._file.dataset.format
+        # If it has to be opened again, its branch may have moved on.
+        opener.keywords["version"] = self._file.dataset.version
         self._is_zarr = self.format in ("zarr2", "zarr3", "references")
         self._restate = packing is not None or self.format == "hdf4" or self._is_zarr
         self._decoders, mask_fill = decoders, use_zarr_fill_value_as_mask

@@ -31,6 +31,17 @@ impl Dataset {
         self.root.handle.location.as_deref()
     }
 
+    /// The snapshot of an Icechunk repository that is open. Other formats have none.
+    ///
+    /// ```no_run
+    /// let today = hyperslab::open("repo")?;
+    /// let same = hyperslab::OpenOptions::new().version(today.version().unwrap()).open("repo")?;
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    pub fn version(&self) -> Option<&str> {
+        self.root.handle.opened.container.version()
+    }
+
     /// The absolute path or URL of each file that [`open_many`](crate::open_many) joined, in their order.
     pub fn files(&self) -> &[String] {
         &self.root.handle.files

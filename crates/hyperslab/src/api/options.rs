@@ -34,6 +34,7 @@ pub struct OpenOptions {
     storage: StorageOptions,
     trusted: Vec<PathBuf>,
     packing: PackingRules,
+    version: Option<String>,
 }
 
 impl OpenOptions {
@@ -58,6 +59,18 @@ impl OpenOptions {
     /// Otherwise they stay below the directory, or on the host or bucket, of the file itself.
     pub fn trust(mut self, directory_or_url: impl AsRef<Path>) -> Self {
         self.trusted.push(directory_or_url.as_ref().to_owned());
+        self
+    }
+
+    /// Chooses a branch, a tag or a snapshot of an Icechunk repository, in place of the branch `main`.
+    /// Opening anything else then fails.
+    ///
+    /// ```no_run
+    /// let released = hyperslab::OpenOptions::new().version("v1").open("s3://bucket/repo")?;
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    pub fn version(mut self, version: &str) -> Self {
+        self.version = Some(version.trim().to_owned());
         self
     }
 
@@ -97,7 +110,9 @@ impl OpenOptions {
 
     pub(crate) fn origin(&self, location: Location) -> Result<Origin> {
         let trusted = self.trusted.iter().map(|place| self.locate(place)).collect::<Result<_>>()?;
-        Ok(Origin::new(location, trusted, self.storage.clone()))
+        let mut origin = Origin::new(location, trusted, self.storage.clone());
+        origin.version.clone_from(&self.version);
+        Ok(origin)
     }
 
     fn open_location(&self, name: String, location: Location) -> Result<Dataset> {

@@ -29,7 +29,7 @@ const LARGEST_LOT: u64 = 8 << 20;
 pub fn reads_in_place(blob: &Blob, chunk_bytes: u64, whole: bool) -> bool {
     let large =
         if blob.source.is_remote() { !whole && chunk_bytes > 4 << 20 } else { chunk_bytes > 4 * SMALL };
-    blob.range.is_some() || large
+    blob.range.is_some() || large && !(whole && blob.source.has_checksum())
 }
 
 pub struct Job<'w> {

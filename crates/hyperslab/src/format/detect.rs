@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Opened, foreign, netcdf3, zarr};
+use super::{Opened, foreign, icechunk, netcdf3, zarr};
 use crate::model::Format;
 use crate::store::{LocalFile, Location, Origin, Source, Zip};
 use crate::{Error, ErrorKind, Result};
@@ -19,7 +19,14 @@ pub struct Input {
 
 /// Opens a file or a store.
 pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
-    let as_store = || zarr::open_location(&origin.location, writable);
+    let as_repository = || icechunk::open(&origin, writable);
+    if let Some(version) = &origin.version {
+        let repository = if let Location::Held(_) = origin.location { None } else { as_repository()? };
+        return repository.ok_or_else(|| {
+            error!(Invalid, "no Icechunk repository is there to have the version {version:?}")
+        });
+    }
+    let as_store = || zarr::open_location(&origin.location, writable, &as_repository);
     match &origin.location {
         // A file is opened without asking first what it is, which would cost a small read dearly.
         Location::Local(path) => match open_single(&origin, writable) {

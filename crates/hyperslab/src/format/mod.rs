@@ -8,6 +8,7 @@ pub mod eos;
 mod foreign;
 mod hdf4;
 pub mod hdf5;
+mod icechunk;
 mod netcdf3;
 mod netcdf4;
 pub mod netcdf_rules;

@@ -21,6 +21,11 @@ pub struct Opened {
 
 /// The file or store as a whole.
 pub trait Container: Send + Sync {
+    /// What names exactly this state of a dataset that keeps its history.
+    fn version(&self) -> Option<&str> {
+        None
+    }
+
     /// Writes what is held back, and returns once all of it would survive a power cut.
     fn flush(&self) -> Result<()> {
         Ok(())

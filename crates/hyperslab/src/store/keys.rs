@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::Blob;
 use crate::Result;
-use crate::runtime::map_waiting;
+use crate::runtime::{Pending, map_waiting};
 
 pub type Store = Arc<dyn KeyStore>;
 
@@ -20,12 +20,31 @@ pub struct Entry {
 }
 
 pub trait KeyStore: Send + Sync {
-    /// Where the bytes of `key` are. It does no I/O, so the blob may turn out to be absent.
+    /// Where the bytes of `key` are. It does not read them, so the blob may turn out to be absent.
     fn blob(&self, key: &str) -> Result<Option<Blob>>;
 
     /// The whole value of a key, if it exists.
     fn get(&self, key: &str) -> Result<Option<Bytes>> {
         self.blob(key)?.map_or(Ok(None), |blob| blob.fetch().wait())
+    }
+
+    /// Starts to fetch the whole value of a key, which may have at most `limit` bytes.
+    fn get_at_most(&self, key: &str, limit: u64) -> Pending<Option<Bytes>> {
+        let started = self.blob(key).and_then(|blob| {
+            let Some(blob) = blob else { return Ok(None) };
+            if !blob.source.is_remote() {
+                let Some(len) = blob.unless_absent(blob.len())? else { return Ok(None) };
+                ensure!(len <= limit, Limit, "it passes the limit of {limit} bytes");
+            }
+            Ok(Some(blob.fetch()))
+        });
+        Pending::new(move || started?.map_or(Ok(None), Pending::wait))
+    }
+
+    /// Says that `blob` is about to be asked for these keys. A store that must look them up can do
+    /// so for all at once.
+    fn expect(&self, _keys: &mut dyn Iterator<Item = String>) -> Result<()> {
+        Ok(())
     }
 
     /// The names directly below `prefix` (empty, or without a closing `/`), sorted. `None` means

@@ -12,7 +12,7 @@ use super::lazy_file::LazyFile;
 use super::location::scheme_of;
 use super::read_ahead::ReadAhead;
 use super::remote::StorageOptions;
-use super::{LocalFile, Location, Source};
+use super::{LocalFile, Location, Precondition, Source};
 use crate::Result;
 
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Origin {
     pub lazy: bool,
     /// Tells this file from the others of a dataset. That which the user opened has 0.
     pub number: u64,
+    /// The branch, tag or snapshot that the user asked for.
+    pub version: Option<String>,
     trust: Arc<Trust>,
 }
 
@@ -36,7 +38,7 @@ struct Trust {
 impl Origin {
     pub fn new(location: Location, trusted: Vec<Location>, storage: StorageOptions) -> Self {
         let trust = Arc::new(Trust { opened: location.clone(), added: trusted, storage });
-        Self { location, lazy: false, number: 0, trust }
+        Self { location, lazy: false, number: 0, version: None, trust }
     }
 
     /// Opens the location as one file, to read. The second value is there if it is a local file
@@ -54,6 +56,28 @@ impl Origin {
             Location::Held(source) => (source.clone(), None),
             Location::Keys(_) => bail!(Unsupported, "a store is not a file"),
         })
+    }
+
+    /// Opens a file that another one holds byte ranges of. It must exist, and meet `precondition`.
+    /// A remote one is checked by its first answer, which costs no request.
+    pub fn open_if(&self, precondition: Option<&Precondition>) -> Result<Source> {
+        if let Location::Remote(remote) = &self.location {
+            return Ok(remote.source_if(precondition.cloned()));
+        }
+        let source = self.open()?.0;
+        let checked = source.len().and_then(|_| match (&self.location, precondition) {
+            (Location::Local(path), Some(precondition)) => precondition.check_file(&path.metadata()?),
+            _ => Ok(()),
+        });
+        checked.map_err(|error| error.at(source.name()))?;
+        Ok(source)
+    }
+
+    /// The origin of a dataset that is a folder. It may name what lies in it, not what lies beside it.
+    pub fn as_folder(&self) -> Self {
+        let Location::Local(folder) = &self.location else { return self.clone() };
+        let Trust { added, storage, .. } = &*self.trust;
+        Self::new(Location::Local(folder.join("any")), added.clone(), storage.clone())
     }
 
     /// The origin of a file that this one names, by a path relative to its own directory, an
@@ -74,7 +98,8 @@ impl Origin {
             "it names {}, which lies outside its own directory or host; to allow that, open it with `trust`",
             location.name()
         );
-        Ok(Self { number: self.trust.number_of(&location), location, lazy: true, trust: self.trust.clone() })
+        let number = self.trust.number_of(&location);
+        Ok(Self { number, location, lazy: true, version: None, trust: self.trust.clone() })
     }
 }
 

@@ -99,6 +99,11 @@ pub trait ByteSource: Send + Sync {
         Ok(bytes.into())
     }
 
+    /// Whether reading it whole verifies a checksum, which reading it in parts does not.
+    fn has_checksum(&self) -> bool {
+        false
+    }
+
     fn is_remote(&self) -> bool {
         self.access() == Access::Remote
     }

@@ -185,6 +185,10 @@ impl ByteSource for Member {
         self.archive.access()
     }
 
+    fn has_checksum(&self) -> bool {
+        true
+    }
+
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         if (offset, out.len() as u64) == (0, self.record.len) {
             out.copy_from_slice(&self.whole().wait()?);

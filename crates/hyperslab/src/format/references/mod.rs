@@ -2,10 +2,12 @@
 //! files. Those files are subject to the same rule of trust as links are.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::value::RawValue;
+use url::Url;
 
 use super::zarr::{self, json};
 use super::{Input, Opened};
@@ -80,12 +82,7 @@ impl References {
         if let Some(source) = files.get(name) {
             return Ok(source.clone());
         }
-        let place = self.expand(name)?;
-        let origin = self.origin.resolve(&place)?;
-        let source = origin.open()?.0;
-        if !source.is_remote() {
-            source.len().map_err(|error| error.at(source.name()))?;
-        }
+        let source = self.origin.resolve(&escape_file_url(self.expand(name)?))?.open_if(None)?;
         files.insert(name.to_owned(), source.clone());
         Ok(source)
     }
@@ -111,6 +108,12 @@ impl References {
         }
         Ok(expanded + rest)
     }
+}
+
+/// fsspec takes the path behind `file://` as it stands. Escapes count only where that finds no file.
+fn escape_file_url(name: String) -> String {
+    let literal = name.strip_prefix("file://").filter(|path| !path.contains('%') || Path::new(path).exists());
+    literal.and_then(|path| Url::from_file_path(path).ok()).map_or(name, String::from)
 }
 
 impl KeyStore for References {

@@ -133,6 +133,7 @@ pub struct Chunks {
 
 impl ChunkIndex for Chunks {
     fn locate(&self, batch: &ChunkCoords) -> Result<Vec<Option<Chunk>>> {
+        self.store.expect(&mut batch.iter().map(|coords| self.keys.key(&self.prefix, coords)))?;
         let locate = |coords| {
             let blob = self.store.blob(&self.keys.key(&self.prefix, coords));
             Ok(blob.map_err(|error| error.at(self.chunk_name(coords)))?.map(Chunk::from))

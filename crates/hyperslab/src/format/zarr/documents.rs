@@ -1,7 +1,5 @@
 //! The JSON documents of one group or array: fetching them, and turning them back into keys.
 
-use bytes::Bytes;
-
 use super::json::{self, Object};
 use super::{Version, prefix_of};
 use crate::Result;
@@ -26,20 +24,10 @@ pub struct Documents {
 
 /// Starts to fetch and parse the document at `key`.
 pub fn fetch(store: &Store, key: String) -> Pending<Option<Object>> {
-    let started = store.blob(&key).and_then(|blob| {
-        let Some(blob) = blob else { return Ok(None) };
-        if !blob.source.is_remote() {
-            let Some(len) = blob.unless_absent(blob.len())? else { return Ok(None) };
-            ensure!(len <= MAX_DOCUMENT_BYTES, Limit, "it passes the limit of {MAX_DOCUMENT_BYTES} bytes");
-        }
-        Ok(Some(blob.fetch()))
-    });
+    let started = store.get_at_most(&key, MAX_DOCUMENT_BYTES);
     Pending::new(move || {
-        let bytes: Result<Option<Bytes>> =
-            started.and_then(|started| started.map_or(Ok(None), Pending::wait));
-        bytes
-            .and_then(|bytes| bytes.map(|bytes| json::parse(&bytes)).transpose())
-            .map_err(|error| error.at(key))
+        let parsed = started.wait().and_then(|bytes| bytes.map(|bytes| json::parse(&bytes)).transpose());
+        parsed.map_err(|error| error.at(key))
     })
 }
 

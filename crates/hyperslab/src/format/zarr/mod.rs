@@ -27,9 +27,9 @@ use hierarchy::{Hierarchy, Mode, State};
 pub use new_array::Version2Array;
 
 use super::Opened;
-use crate::Result;
 use crate::model::Format;
 use crate::store::{Location, Store, TEMPORARY_PREFIX, is_metadata, is_node};
+use crate::{ErrorKind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Version {
@@ -37,20 +37,24 @@ pub enum Version {
     Three = 3,
 }
 
-/// Opens the keys below a directory or a URL, unless they hold no group or array.
-pub fn open_location(location: &Location, writable: bool) -> Result<Option<Opened>> {
+/// Opens a folder as something other than Zarr, if it is that.
+type Otherwise<'a> = dyn Fn() -> Result<Option<Opened>> + 'a;
+
+/// Opens the keys below a directory or a URL, unless they hold no group or array. Where the top has
+/// no metadata, `otherwise` gets its turn before the folders are searched, which can take long.
+pub fn open_location(location: &Location, writable: bool, otherwise: &Otherwise) -> Result<Option<Opened>> {
     match location {
         Location::Local(path) if writable => {
             let (outermost, inner) = enclosing_store(&path.canonicalize()?);
-            open_at(outermost.store()?, &inner, Mode::Update)
+            open_at(outermost.store()?, &inner, Mode::Update, otherwise)
         }
-        _ => open_at(location.store()?, "", if writable { Mode::Update } else { Mode::Read }),
+        _ => open_at(location.store()?, "", if writable { Mode::Update } else { Mode::Read }, otherwise),
     }
 }
 
 /// Opens a store for reading, unless it holds no group or array.
 pub fn open(store: Store) -> Result<Option<Opened>> {
-    open_at(store, "", Mode::Read)
+    open_at(store, "", Mode::Read, &|| Ok(None))
 }
 
 /// The outermost group around `folder`, and the path from there. Its consolidated copy has to
@@ -65,8 +69,15 @@ fn enclosing_store(folder: &Path) -> (Location, String) {
     outermost.and_then(inner_path).unwrap_or_else(|| (Location::Local(folder.to_owned()), String::new()))
 }
 
-fn open_at(store: Store, path: &str, mode: Mode) -> Result<Option<Opened>> {
-    let documents = hierarchy::fetch_either(&store, path)?;
+fn open_at(store: Store, path: &str, mode: Mode, otherwise: &Otherwise) -> Result<Option<Opened>> {
+    let documents = hierarchy::fetch_either(&store, path);
+    // A bucket that may not be listed refuses the documents that are not there.
+    let is_bare =
+        documents.as_ref().map_or_else(|error| error.kind() == ErrorKind::Permission, Option::is_none);
+    if is_bare && let Some(other) = otherwise()? {
+        return Ok(Some(other));
+    }
+    let documents = documents?;
     let version = match &documents {
         Some(documents) => Some(documents.version),
         None => hierarchy::search_below(&store, path)?,

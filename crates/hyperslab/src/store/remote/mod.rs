@@ -35,7 +35,7 @@ use self::keys::RemoteStore;
 use self::server::Server;
 use self::source::RemoteSource;
 use super::location::scheme_of;
-use super::{Source, Store};
+use super::{Precondition, Source, Store};
 use crate::Result;
 
 /// Stands for the query in a name. Opening such a name fails, because without its query a URL may
@@ -110,7 +110,12 @@ impl Remote {
 
     /// The object at this URL. It makes no request.
     pub fn source(&self) -> Source {
-        Arc::new(RemoteSource::new(self.clone()))
+        self.source_if(None)
+    }
+
+    /// As [`Self::source`], but reads fail unless the object meets `precondition`.
+    pub fn source_if(&self, precondition: Option<Precondition>) -> Source {
+        Arc::new(RemoteSource::new(self.clone(), precondition))
     }
 
     /// The keys below this URL. It makes no request.

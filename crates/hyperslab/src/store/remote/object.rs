@@ -17,7 +17,8 @@ use super::Remote;
 use super::exchange::Request;
 use super::reply::Reply;
 use crate::runtime::{PerProcess, lock};
-use crate::store::{Span, check_range};
+use crate::store::precondition::bare_etag;
+use crate::store::{Precondition, Span, check_range};
 use crate::{Error, Result};
 
 /// One connection is slower than the network, so a range of twice this size or more goes in parts.
@@ -28,6 +29,7 @@ const PARTS_AT_ONCE: usize = 16;
 
 pub struct Object {
     remote: Remote,
+    precondition: Option<Precondition>,
     version: OnceLock<Version>,
     /// All of it, if the server ignores Range.
     whole: OnceLock<Bytes>,
@@ -44,8 +46,7 @@ struct Version {
 
 impl Version {
     fn of(reply: &Reply, size: u64) -> Self {
-        // A cache in between may mark the same tag as weak.
-        let etag = reply.header(ETAG).map(|tag| tag.trim_start_matches("W/").to_owned());
+        let etag = reply.header(ETAG).map(|tag| bare_etag(tag).to_owned());
         Self { size, etag, modified: reply.header(LAST_MODIFIED).map(str::to_owned) }
     }
 
@@ -57,8 +58,14 @@ impl Version {
 }
 
 impl Object {
-    pub fn new(remote: Remote) -> Self {
-        Self { remote, version: OnceLock::new(), whole: OnceLock::new(), shortcut: PerProcess::new() }
+    pub fn new(remote: Remote, precondition: Option<Precondition>) -> Self {
+        Self {
+            remote,
+            precondition,
+            version: OnceLock::new(),
+            whole: OnceLock::new(),
+            shortcut: PerProcess::new(),
+        }
     }
 
     /// It is known once any read has succeeded.
@@ -170,6 +177,10 @@ impl Object {
     }
 
     fn pin(&self, reply: &Reply, size: u64) -> Result<()> {
+        if let Some(precondition) = &self.precondition {
+            let checked = precondition.check(reply.header(ETAG), reply.date(LAST_MODIFIED));
+            checked.map_err(|error| error.at(self.remote.name()))?;
+        }
         let seen = Version::of(reply, size);
         if self.version.get_or_init(|| seen.clone()).matches(&seen) { Ok(()) } else { Err(changed()) }
     }

@@ -1,7 +1,7 @@
 //! A server's answer, and what its status and headers mean.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use http::header::{AsHeaderName, CONTENT_RANGE, CONTENT_TYPE, RETRY_AFTER};
@@ -31,6 +31,10 @@ struct S3Failure {
 impl Reply {
     pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn date(&self, name: impl AsHeaderName) -> Option<SystemTime> {
+        httpdate::parse_http_date(self.header(name)?).ok()
     }
 
     /// The bytes that a partial answer says it holds, and the size of the whole object.

@@ -11,7 +11,7 @@ use super::{Remote, io};
 use crate::Result;
 use crate::runtime::Pending;
 use crate::store::source::copy_all;
-use crate::store::{Access, ByteSource, Span};
+use crate::store::{Access, ByteSource, Precondition, Span};
 
 pub struct RemoteSource {
     name: String,
@@ -19,8 +19,8 @@ pub struct RemoteSource {
 }
 
 impl RemoteSource {
-    pub fn new(remote: Remote) -> Self {
-        Self { name: remote.name(), blocks: Arc::new(Blocks::new(Object::new(remote))) }
+    pub fn new(remote: Remote, precondition: Option<Precondition>) -> Self {
+        Self { name: remote.name(), blocks: Arc::new(Blocks::new(Object::new(remote, precondition))) }
     }
 
     fn fetch(&self, span: Span) -> Pending<Bytes> {
