@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Handle, Slab};
 use crate::Result;
+use crate::cf::Unpacker;
 use crate::engine::{self, Plan};
 use crate::format::ArrayNode;
 use crate::layout::Stored;
@@ -146,9 +147,12 @@ impl Array {
         let (from, to, out) = (stored.dtype.plain(), &T::DTYPE, T::as_bytes_mut(buffer));
         let is_time = matches!(from, DataType::DateTime(_) | DataType::TimeDelta(_));
         if from == to || is_time && *to == DataType::Int64 {
-            return engine::read_into(stored, region, &self.handle.cache, out);
+            return engine::read_into(stored, region, &self.handle.cache, None, out);
         }
         ensure!(from.widens_to(to), Invalid, "its type is {from}, which cannot be read as {to} exactly");
+        if let Some(widening) = Unpacker::widening(from, to) {
+            return engine::read_into(stored, region, &self.handle.cache, Some(&widening), out);
+        }
         out.copy_from_slice(engine::read_values(stored, region, &self.handle.cache)?.cast(to)?.bytes());
         Ok(())
     }

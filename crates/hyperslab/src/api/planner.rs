@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::layout::{Grid, Order};
 use crate::model::{Index, Selection};
-use crate::plan::{Lane, Loop, Part, Projection, Walk, strides};
+use crate::plan::{Lane, Loop, LoopNest, Part, Projection, strides};
 
 /// One chunk's share of a selection: `result[in_result] = chunk[in_chunk]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,14 +101,14 @@ pub fn runs(
 ) -> Result<impl Iterator<Item = (u64, u64, u64)> + Send + Sync + use<>> {
     let part = Part::of(&crate::model::Region::outer(selection.slices(shape)?.0))?;
     let (strides, _) = strides(shape, &Order::C, 1)?;
-    let walk = (!part.is_empty()).then(|| Walk::new(&part, &strides));
-    let rows = walk.into_iter().flat_map(|walk| {
-        let (depth, length) = match walk.loops.last() {
-            Some(&Loop::Steps { count, from: 1, to: 1 }) => (walk.loops.len() - 1, count),
-            _ => (walk.loops.len(), 1),
+    let nest = (!part.is_empty()).then(|| LoopNest::new(&part, &strides));
+    let rows = nest.into_iter().flat_map(|nest| {
+        let (depth, length) = match nest.loops.last() {
+            Some(&Loop::Steps { count, from: 1, to: 1 }) => (nest.loops.len() - 1, count),
+            _ => (nest.loops.len(), 1),
         };
-        (0..walk.turns(depth)).map(move |n| {
-            let (source, destination) = walk.start_of(depth, n);
+        (0..nest.turns(depth)).map(move |n| {
+            let (source, destination) = nest.start_of(depth, n);
             (source, destination as u64, length)
         })
     });

@@ -33,3 +33,4 @@ pub use projection::Projection;
 pub use role::Role;
 #[cfg(fuzzing)]
 pub use time::TimeScale;
+pub use unpack::Unpacker;

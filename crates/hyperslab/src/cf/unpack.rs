@@ -1,19 +1,21 @@
-//! The loops that turn stored numbers into values. They are shaped for the compiler to vectorise,
-//! and large results are shared among the workers.
+//! The loops that turn stored numbers into values, shaped for the compiler to vectorise. A read runs
+//! them within its gather.
 
 use std::sync::Mutex;
 
 use bytemuck::Pod;
 
+use super::decoding::{Decoding, is_real};
 use super::packing::Scale;
 use crate::Result;
+use crate::kernel::Conversion;
 use crate::model::{Buffer, DataType, Number, Values, byte_count};
 use crate::runtime::{self, lock};
 
 /// The elements that one worker takes at a time.
 const PART: usize = 1 << 18;
 /// The elements that stay in the first-level cache while each marker passes over them.
-const BLOCK: usize = 1 << 11;
+const BLOCK: usize = 1 << 10;
 
 trait Stored: Pod + PartialEq + Send + Sync {
     fn of(number: Number) -> Self;
@@ -23,6 +25,7 @@ trait Stored: Pod + PartialEq + Send + Sync {
 macro_rules! stored {
     ($($rust:ty),+) => {$(
         impl Stored for $rust {
+            #[inline(always)]
             fn of(number: Number) -> Self {
                 match number {
                     Number::Integer(integer) => integer as Self,
@@ -52,84 +55,160 @@ impl Float for f64 {
     const NAN: Self = f64::NAN;
 }
 
-/// Unpacks real numbers into the float type `to`, with NaN for each of `markers`.
-pub fn unpack(values: Values, to: &DataType, scale: Option<&Scale>, markers: &[Number]) -> Result<Values> {
-    match to {
-        DataType::Float32 => unpack_to::<f32>(values, to, scale, markers),
-        _ => unpack_to::<f64>(values, to, scale, markers),
+/// Unpacks, masks and widens numbers of one type into another.
+pub struct Unpacker {
+    sizes: (usize, usize),
+    scale: Option<Scale>,
+    markers: Vec<Number>,
+    convert: fn(&Self, &[u8], &mut [u8]) -> bool,
+}
+
+/// Names the loop for the stored type `$from`, or returns `None` from the function around it.
+macro_rules! by_stored_type {
+    ($from:expr, $run:ident, $to:ty, $($dtype:ident $rust:ty),+) => {
+        match $from {
+            $(DataType::$dtype => $run::<$rust, $to>,)+
+            _ => return None,
+        }
+    };
+}
+
+impl Unpacker {
+    /// `to` is a float, or else an integer that holds all of `from` and there are no rules.
+    fn new(from: &DataType, to: &DataType, scale: Option<Scale>, markers: &[Number]) -> Option<Self> {
+        macro_rules! from_integer {
+            ($to:ty) => {
+                by_stored_type!(from, widen, $to, Int8 i8, Int16 i16, Int32 i32, UInt8 u8, UInt16 u16, UInt32 u32)
+            };
+        }
+        macro_rules! from_real {
+            ($to:ty) => {
+                by_stored_type!(
+                    from, unpack_fastest, $to, Int8 i8, Int16 i16, Int32 i32, Int64 i64, UInt8 u8, UInt16 u16,
+                    UInt32 u32, UInt64 u64, Float32 f32, Float64 f64
+                )
+            };
+        }
+        let convert = match to {
+            DataType::Float32 if from == to && scale.is_none() => mask::<f32>,
+            DataType::Float64 if from == to && scale.is_none() => mask::<f64>,
+            DataType::Float32 => from_real!(f32),
+            DataType::Float64 => from_real!(f64),
+            // Only unsigned numbers widen to an unsigned type, and they have the same bits in the signed one.
+            DataType::Int16 | DataType::UInt16 => from_integer!(i16),
+            DataType::Int32 | DataType::UInt32 => from_integer!(i32),
+            DataType::Int64 | DataType::UInt64 => from_integer!(i64),
+            _ => return None,
+        };
+        let markers = markers.iter().copied().filter(|marker| !marker.to_f64().is_nan()).collect();
+        Some(Self { sizes: (from.size(), to.size()), scale, markers, convert })
+    }
+
+    /// For a type `to` that holds every number of `from` exactly.
+    pub fn widening(from: &DataType, to: &DataType) -> Option<Self> {
+        from.widens_to(to).then(|| Self::new(from, to, None, &[]))?
     }
 }
 
-fn unpack_to<F: Float>(
-    mut values: Values,
-    to: &DataType,
-    scale: Option<&Scale>,
-    markers: &[Number],
-) -> Result<Values> {
-    if values.is_empty() {
-        return Values::from_parts(to.clone(), values.shape(), Buffer::default(), Vec::new());
+impl Conversion for Unpacker {
+    fn sizes(&self) -> (usize, usize) {
+        self.sizes
     }
-    if scale.is_none() && values.dtype() == to {
-        mask_in_place::<F>(&mut values, markers)?;
-        return Ok(values);
+
+    fn apply(&self, from: &[u8], to: &mut [u8]) -> bool {
+        (self.convert)(self, from, to)
     }
-    let convert = match values.dtype() {
-        DataType::Int8 => convert::<i8, F>,
-        DataType::Int16 => convert::<i16, F>,
-        DataType::Int32 => convert::<i32, F>,
-        DataType::Int64 => convert::<i64, F>,
-        DataType::UInt8 => convert::<u8, F>,
-        DataType::UInt16 => convert::<u16, F>,
-        DataType::UInt32 => convert::<u32, F>,
-        DataType::UInt64 => convert::<u64, F>,
-        DataType::Float32 => convert::<f32, F>,
-        DataType::Float64 => convert::<f64, F>,
-        _ => return unpack_to::<F>(values.cast(&DataType::Float32)?, to, scale, markers),
+}
+
+impl Decoding {
+    /// What gives the values of [`Self::decode`] within a gather. Times, half floats and values
+    /// that are just as stored have none.
+    pub fn unpacker(&self) -> Option<Unpacker> {
+        let dtype = self.dtype();
+        (is_real(&self.stored) && dtype.is_float())
+            .then(|| Unpacker::new(&self.read_as, &dtype, self.scale, &self.markers))?
+    }
+}
+
+/// Unpacks real numbers into the float type `to`, with NaN for each of `markers`.
+pub fn unpack(values: Values, to: &DataType, scale: Option<&Scale>, markers: &[Number]) -> Result<Values> {
+    let Some(unpacker) = Unpacker::new(values.dtype(), to, scale.copied(), markers) else {
+        return unpack(values.cast(&DataType::Float32)?, to, scale, markers);
     };
-    let mut out = Buffer::zeroed(byte_count(values.shape(), to.size())?)?;
-    let size = values.dtype().size();
-    in_parts(bytemuck::cast_slice_mut(&mut out), |start, part| {
-        convert(&values.bytes()[start * size..][..part.len() * size], part, scale, markers);
+    let (size, to_size) = unpacker.sizes;
+    let mut out = Buffer::zeroed(byte_count(values.shape(), to_size)?)?;
+    in_parts(&mut out, |start, part| {
+        let stored = &values.bytes()[start / to_size * size..];
+        for (from, to) in stored.chunks(BLOCK * size).zip(part.chunks_mut(BLOCK * to_size)) {
+            if !unpacker.apply(from, to) {
+                to.copy_from_slice(from);
+            }
+        }
         Ok(())
     })?;
     Values::from_parts(to.clone(), values.shape(), out, Vec::new())
 }
 
-fn convert<S: Stored, F: Float>(stored: &[u8], out: &mut [F], scale: Option<&Scale>, markers: &[Number]) {
-    let stored: &[S] = bytemuck::cast_slice(stored);
-    for (stored, out) in stored.chunks(BLOCK).zip(out.chunks_mut(BLOCK)) {
-        let pairs = stored.iter().map(|number| number.widen()).zip(out.iter_mut());
-        match scale.copied() {
-            Some(scale) => pairs.for_each(|(number, out)| *out = F::of(Number::Float(scale.unpack(number)))),
-            None => pairs.for_each(|(number, out)| *out = F::of(Number::Float(number))),
+/// Packed values are nearly always 16 bits wide, so those alone get a second, wider loop.
+fn unpack_fastest<S: Stored, F: Float>(rules: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if const { size_of::<S>() == 2 } && is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn wide<S: Stored, F: Float>(rules: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
+            unpack_numbers::<S, F>(rules, stored, out)
         }
-        for marker in markers.iter().map(|&marker| S::of(marker)) {
+        // SAFETY: the processor has AVX2.
+        return unsafe { wide::<S, F>(rules, stored, out) };
+    }
+    unpack_numbers::<S, F>(rules, stored, out)
+}
+
+#[inline(always)]
+fn unpack_numbers<S: Stored, F: Float>(rules: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
+    let (stored, out): (&[S], &mut [F]) = (bytemuck::cast_slice(stored), bytemuck::cast_slice_mut(out));
+    if let Some(scale) = rules.scale {
+        for (number, out) in stored.iter().zip(out.iter_mut()) {
+            *out = F::of(Number::Float(scale.unpack(number.widen())));
+        }
+    } else {
+        for (number, out) in stored.iter().zip(out.iter_mut()) {
+            *out = F::of(Number::Float(number.widen()));
+        }
+    }
+    for &marker in &rules.markers {
+        let marker = S::of(marker);
+        if contains(stored, marker) {
             for (&number, out) in stored.iter().zip(out.iter_mut()) {
                 *out = if number == marker { F::NAN } else { *out };
             }
         }
     }
+    true
 }
 
-fn mask_in_place<F: Float>(values: &mut Values, markers: &[Number]) -> Result<()> {
-    let markers: Vec<F> =
-        markers.iter().filter(|marker| !marker.to_f64().is_nan()).map(|&n| F::of(n)).collect();
-    if markers.is_empty() {
-        return Ok(());
+/// Most blocks have no marker, and looking costs less than writing.
+fn mask<F: Float>(rules: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
+    let numbers: &[F] = bytemuck::cast_slice(stored);
+    rules.markers.iter().any(|&marker| contains(numbers, F::of(marker)))
+        && unpack_numbers::<F, F>(rules, stored, out)
+}
+
+/// It does not stop early, so that it is vectorised.
+#[inline(always)]
+fn contains<S: Stored>(numbers: &[S], marker: S) -> bool {
+    let mut found = false;
+    for &number in numbers {
+        found |= number == marker;
     }
-    in_parts(bytemuck::cast_slice_mut::<u8, F>(values.bytes_mut()?), |_, part| {
-        for block in part.chunks_mut(BLOCK) {
-            for &marker in &markers {
-                // Most blocks have no marker, and looking costs less than writing.
-                if block.iter().fold(false, |found, &number| found | (number == marker)) {
-                    block
-                        .iter_mut()
-                        .for_each(|number| *number = if *number == marker { F::NAN } else { *number });
-                }
-            }
-        }
-        Ok(())
-    })
+    found
+}
+
+fn widen<S: Stored + Into<i64>, T: Stored>(_: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
+    let (stored, out): (&[S], &mut [T]) = (bytemuck::cast_slice(stored), bytemuck::cast_slice_mut(out));
+    for (&number, out) in stored.iter().zip(out) {
+        *out = T::of(Number::Integer(Into::<i64>::into(number).into()));
+    }
+    true
 }
 
 /// Calls `task` with each part of `out` and the position where it starts, in parallel.

@@ -1,14 +1,19 @@
-//! Copies chunks as they are stored, where two arrays cut and encode them alike.
+//! The consumer that copies chunks as they are stored, where two arrays cut and encode them alike.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::fetch::fetch_each;
-use super::mosaic::{Nesting, open_piece, touched_pieces};
 use super::stored_fill;
-use crate::Result;
-use crate::layout::{Body, ChunkCoords, Edges, Encoding, Layout, Mosaic, Repr, Sink, Stored};
-use crate::plan::rechunk::{Blocks, Extent, Ruler};
+use super::walk::{Consumer, GridWalk, Share, Walk};
+use crate::kernel::Window;
+use crate::layout::{Body, Edges, Encoding, Grid, Layout, Order, Piece, Repr, Sink, Stored};
+use crate::plan::rechunk::Extent;
+use crate::plan::{Dims, Part, strides};
+use crate::runtime::cache::Cache;
+use crate::runtime::lock;
 use crate::store::Blob;
+use crate::{ErrorKind, Result};
 
 /// Copies the box `extent` of `to` from the one that starts at `start` in `from`. If that cannot be
 /// done without decoding, it returns false, and the caller writes the whole box.
@@ -23,119 +28,101 @@ pub fn copy_stored(
     let (Sink::Chunks(sink), Layout::Chunks { grid, encoding, .. }) = (sink, &to.layout) else {
         return Ok(false);
     };
-    let lengths: Vec<u64> = grid.0.iter().map(|edges| edges.extent(0).1).collect();
-    let mut finder = Finder { to, grid: &grid.0, lengths: &lengths, encoding, is_blank, found: Vec::new() };
-    if !finder.find(from, start, extent, Nesting::default())? {
-        return Ok(false);
+    let region = Extent { origin: start.to_vec(), counts: extent.counts.clone() }.region();
+    let strides = strides(&extent.counts, &Order::C, 1)?.0;
+    let finder = Finder { to, grid, encoding, extent, strides, is_blank, found: Mutex::default() };
+    match Walk::survey(from, &region, &Cache::none(), &finder) {
+        Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(false),
+        found => found?,
     }
-    let chunk_bytes = lengths.iter().copied().fold(to.element_size() as u64, u64::saturating_mul);
+    let chunk_bytes =
+        grid.0.iter().map(|edges| edges.extent(0).1).fold(to.element_size() as u64, u64::saturating_mul);
     let is_complete = AtomicBool::new(true);
-    fetch_each(finder.found, chunk_bytes, |(coords, may_skip), stored| match stored? {
-        Some(stored) => sink.put(&coords, stored),
-        None => {
-            is_complete.fetch_and(may_skip, Ordering::Relaxed);
-            Ok(())
+    fetch_each(std::mem::take(&mut *lock(&finder.found)), chunk_bytes, |(coords, may_skip), stored| {
+        match stored? {
+            Some(stored) => sink.put(&coords, stored),
+            None => {
+                is_complete.fetch_and(may_skip, Ordering::Relaxed);
+                Ok(())
+            }
         }
     })?;
     sink.commit()?;
     Ok(is_complete.into_inner())
 }
 
+/// Finds the chunks to copy. It ends the walk with `Unsupported` at the first that must be decoded.
 struct Finder<'a> {
     to: &'a Stored,
-    grid: &'a [Edges],
-    lengths: &'a [u64],
+    grid: &'a Grid,
     encoding: &'a Encoding,
+    extent: &'a Extent,
+    /// Those of the box, in elements.
+    strides: Dims,
     is_blank: bool,
-    /// Each chunk, its coordinates in the target, and whether it may turn out to be absent.
-    found: Vec<(Blob, (Vec<u64>, bool))>,
+    found: Mutex<Vec<Found>>,
+}
+
+/// A chunk, its coordinates in the target, and whether it may turn out to be absent.
+type Found = (Blob, (Dims, bool));
+
+fn require(can_copy: bool) -> Result<()> {
+    ensure!(can_copy, Unsupported, "the chunks cannot be copied as they are stored");
+    Ok(())
+}
+
+impl Consumer for Finder<'_> {
+    fn grid(&self, from: &GridWalk) -> Result<()> {
+        require(
+            from.grid == self.grid
+                && same_elements(from.stored, self.to)
+                && same_bytes(from.encoding, self.encoding),
+        )?;
+        let same_fill = stored_fill(from.stored)? == stored_fill(self.to)?;
+        // Inside a shard, empty chunks and the far side of an edge hold the fill value.
+        require(same_fill || !matches!(from.encoding.body, Body::Shard(_)))?;
+        let may_skip = same_fill && self.is_blank;
+        from.for_each_outer(&mut |share, chunk| match (self.place(&share), chunk) {
+            (Some(coords), Some(chunk)) if chunk.skipped_filters == 0 => {
+                lock(&self.found).push((chunk.blob, (coords, may_skip)));
+                Ok(())
+            }
+            (coords, chunk) => require(coords.is_some() && chunk.is_none() && may_skip),
+        })
+    }
+
+    fn piece(
+        &self,
+        walk: Walk,
+        mosaic: &Stored,
+        piece: &Piece,
+        source: &Stored,
+        window: Window,
+    ) -> Result<()> {
+        require(piece.transform.is_none() && source.dtype == mosaic.dtype)?;
+        walk.array(source, window)
+    }
+
+    fn gap(&self, _: &Stored, _: Window) -> Result<()> {
+        require(false)
+    }
 }
 
 impl Finder<'_> {
-    fn find(&mut self, from: &Stored, start: &[u64], extent: &Extent, nesting: Nesting) -> Result<bool> {
-        let (grid, index, encoding) = match &from.layout {
-            Layout::Mosaic(mosaic) => return self.find_in_pieces(&**mosaic, start, extent, nesting),
-            Layout::Chunks { grid, index, encoding } => (grid, index, encoding),
-        };
-        let is_whole = |axis: usize| {
-            let (length, origin, count) = (self.lengths[axis], extent.origin[axis], extent.counts[axis]);
+    /// The coordinates of the chunk of the target that a share fills exactly, in the same order.
+    fn place(&self, share: &Share) -> Option<Dims> {
+        let Part::Outer { lanes, base } = share.window.part() else { return None };
+        let corner = (base + lanes.iter().map(|lane| lane.nth(0).1).sum::<i64>()) as u64;
+        let on_axis = |axis: usize| {
+            let (lane, stride, length) = (&lanes[axis], self.strides[axis], share.cell.shape[axis]);
+            let start = self.extent.origin[axis] + corner / stride % self.extent.counts[axis];
+            let is_in_order = lane.is_run(stride as i64) && lane.len() == share.cell.inside[axis];
             // A chunk may pass the edge only of both arrays, or it would carry other values along.
-            let ends_both = start[axis] + count == from.shape[axis] && origin + count == self.to.shape[axis];
-            let is_inside = start[axis] + count <= from.shape[axis];
-            self.grid[axis] == Edges::Regular(length)
-                && start[axis].is_multiple_of(length)
-                && origin.is_multiple_of(length)
-                && (count.is_multiple_of(length) && is_inside || ends_both)
+            let is_full = lane.len() == length || start + lane.len() == self.to.shape[axis];
+            let is_aligned = self.grid.0[axis] == Edges::Regular(length) && start.is_multiple_of(length);
+            (is_in_order && is_full && is_aligned).then_some(start / length)
         };
-        let is_alike =
-            grid.0 == self.grid && same_elements(from, self.to) && same_bytes(encoding, self.encoding);
-        if !is_alike || !(0..start.len()).all(is_whole) {
-            return Ok(false);
-        }
-        let same_fill = stored_fill(from)? == stored_fill(self.to)?;
-        // Inside a shard, empty chunks and the far side of an edge hold the fill value.
-        if !same_fill && matches!(encoding.body, Body::Shard(_)) {
-            return Ok(false);
-        }
-        let rulers = self.lengths.iter().map(|&length| Ruler::new(length, 0)).collect();
-        let chunks = Blocks { shape: extent.counts.clone(), rulers };
-        let coords = |corner: &[u64], n| -> Vec<u64> {
-            let inside = chunks.get(n).origin;
-            (0..corner.len()).map(|axis| (corner[axis] + inside[axis]) / self.lengths[axis]).collect()
-        };
-        let mut wanted = ChunkCoords::new(start.len());
-        (0..chunks.len()).for_each(|n| wanted.push(&coords(start, n)));
-        let may_skip = same_fill && self.is_blank;
-        for (chunk, n) in index.locate(&wanted)?.into_iter().zip(0..) {
-            match chunk {
-                Some(chunk) if chunk.skipped_filters == 0 => {
-                    self.found.push((chunk.blob, (coords(&extent.origin, n), may_skip)))
-                }
-                None if may_skip => {}
-                _ => return Ok(false),
-            }
-        }
-        Ok(true)
-    }
-
-    fn find_in_pieces(
-        &mut self,
-        mosaic: &dyn Mosaic,
-        start: &[u64],
-        extent: &Extent,
-        nesting: Nesting,
-    ) -> Result<bool> {
-        let bounds: Vec<_> =
-            start.iter().zip(&extent.counts).map(|(&start, count)| start..start + count).collect();
-        let (pieces, nesting) = touched_pieces(mosaic, &bounds, nesting)?;
-        if !pieces.tiled {
-            return Ok(false);
-        }
-        for piece in &pieces.list {
-            let is_moved_box = piece.place.len() == piece.from.len()
-                && piece
-                    .place
-                    .iter()
-                    .zip(&piece.from)
-                    .all(|(a, b)| (a.count, b.count, a.block) == (1, 1, b.block));
-            if !is_moved_box || piece.transform.is_some() {
-                return Ok(false);
-            }
-            let (mut inner, mut part) = (start.to_vec(), extent.clone());
-            for (axis, (place, bounds)) in piece.place.iter().zip(&bounds).enumerate() {
-                let first = bounds.start.max(place.start);
-                inner[axis] = piece.from[axis].start + (first - place.start);
-                part.origin[axis] += first - bounds.start;
-                part.counts[axis] = bounds.end.min(place.start + place.block) - first;
-            }
-            let Some(source) = open_piece(piece).map_err(|error| error.at(&piece.name))? else {
-                return Ok(false);
-            };
-            if !self.find(&source, &inner, &part, nesting)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        (0..lanes.len()).map(on_axis).collect()
     }
 }
 

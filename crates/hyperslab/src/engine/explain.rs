@@ -1,18 +1,16 @@
-//! What a read would cost. It plans and locates as a read does, and fetches no values.
+//! The consumer that counts what a read would cost. It fetches no values.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use super::chunks::REMOTE_BATCH;
 use super::fetch::plan_reads;
-use super::mosaic::{Nesting, open_piece, touched_pieces};
 use super::plain::{LOCAL_TILE, REMOTE_TILE, reads_in_place};
-use super::shard::load_tables;
+use super::walk::{ChunkConsumer, GridWalk, Located, Share, Walk};
 use crate::Result;
-use crate::layout::{Body, Chunk, ChunkCoords, Encoding, Grid, Layout, Stored};
+use crate::layout::{Body, Chunk, Encoding, Grid, Stored};
 use crate::model::Region;
-use crate::plan::{Cell, Part, Projection, Tiles, Walk, strides};
-use crate::runtime::cache::{Cache, Key};
-use crate::runtime::check_interrupt;
+use crate::plan::{LoopNest, Projection, Tiles, strides};
+use crate::runtime::cache::Cache;
+use crate::runtime::lock;
 use crate::store::Blob;
 
 /// What a read would touch.
@@ -53,86 +51,52 @@ impl Plan {
 }
 
 pub fn explain(stored: &Stored, region: &Region, cache: &Cache) -> Result<Plan> {
-    let mut counter = Counter {
-        plan: Plan { chunks: 0, runs: 0, bytes: 0, requests: 0, requested_bytes: 0 },
-        cache,
-        size: 0,
-        ends: Vec::new(),
-        reads: Vec::new(),
-    };
-    counter.array(stored, &Part::of(region)?, Nesting::default())?;
-    Ok(counter.plan)
+    let plan = Mutex::new(Plan { chunks: 0, runs: 0, bytes: 0, requests: 0, requested_bytes: 0 });
+    let count = |grid: &GridWalk| grid.run(&Counter { plan: &plan, size: grid.stored.element_size() });
+    Walk::survey(stored, region, cache, &count)?;
+    Ok(lock(&plan).clone())
 }
 
 struct Counter<'a> {
-    plan: Plan,
-    cache: &'a Cache,
-    /// The bytes of an element of the array at hand.
+    plan: &'a Mutex<Plan>,
+    /// The bytes of an element.
     size: usize,
-    /// The source, the first byte and the end of each chunk's runs in the batch at hand.
+}
+
+impl ChunkConsumer for Counter<'_> {
+    fn take(&self, batch: &mut Located<'_, '_>, encoding: &Encoding) -> Result<()> {
+        let plan = &mut *lock(self.plan);
+        let mut count = BatchCount { plan, size: self.size, ends: Vec::new(), reads: Vec::new() };
+        for (share, chunk) in batch {
+            count.chunk(&share, chunk, encoding)?;
+        }
+        count.finish()
+    }
+}
+
+struct BatchCount<'a> {
+    plan: &'a mut Plan,
+    size: usize,
+    /// The source, the first byte and the end of each chunk's runs.
     ends: Vec<(usize, u64, u64)>,
     reads: Vec<(Blob, ())>,
 }
 
-impl Counter<'_> {
-    fn array(&mut self, stored: &Stored, part: &Part, nesting: Nesting) -> Result<()> {
-        match &stored.layout {
-            _ if part.is_empty() => {}
-            Layout::Mosaic(mosaic) => {
-                let (pieces, nesting) = touched_pieces(&**mosaic, &part.bounds(), nesting)?;
-                for piece in pieces.list {
-                    let Some(source) = open_piece(&piece)? else { continue };
-                    let share =
-                        part.through(&vec![0; stored.shape.len()], &piece.place, &piece.from, &source.shape);
-                    self.array(&source, &share, nesting)?;
-                }
-            }
-            Layout::Chunks { grid, index, encoding } => {
-                self.size = stored.element_size();
-                let projection = Projection::new(part, grid, &stored.shape);
-                for first in (0..projection.len()).step_by(REMOTE_BATCH as usize) {
-                    check_interrupt()?;
-                    let batch = first..projection.len().min(first.saturating_add(REMOTE_BATCH));
-                    let cells: Vec<_> = batch.map(|n| projection.get(n)).collect();
-                    let mut coords = ChunkCoords::new(stored.shape.len());
-                    cells.iter().for_each(|(cell, _)| coords.push(&cell.coords));
-                    for ((cell, share), chunk) in cells.iter().zip(index.locate(&coords)?) {
-                        self.chunk(&[stored.id()], cell, share, chunk, encoding)?;
-                    }
-                    self.end_batch()?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn chunk(
-        &mut self,
-        parent: &[u64],
-        cell: &Cell,
-        part: &Part,
-        chunk: Option<Chunk>,
-        encoding: &Encoding,
-    ) -> Result<()> {
-        if let Body::Shard(shard) = &encoding.body {
-            let key: Key = parent.iter().chain(&cell.coords).copied().collect();
-            let wanted = chunk.iter().map(|chunk| (&key, &chunk.blob, &cell.shape[..]));
-            let table = load_tables(wanted, encoding, shard, self.cache, |_, error| error)?.pop().flatten();
-            let projection = Projection::new(part, &Grid::regular(&shard.chunk_shape)?, &cell.inside);
-            return (0..projection.len()).map(|n| projection.get(n)).try_for_each(|(cell, share)| {
-                let blob = table.as_ref().map(|table| table.blob(&cell.coords)).transpose()?.flatten();
-                self.chunk(&key, &cell, &share, blob.map(Chunk::from), &shard.inner)
-            });
-        }
-        self.plan.chunks += 1;
+impl BatchCount<'_> {
+    fn chunk(&mut self, share: &Share, chunk: Option<Chunk>, encoding: &Encoding) -> Result<()> {
+        let (cell, part) = (&share.cell, share.window.part());
+        // Only a shard that was never written comes whole.
+        self.plan.chunks += match encoding.innermost().1 {
+            Some(inner) => Projection::new(part, &Grid::regular(inner)?, &cell.inside).len(),
+            None => 1,
+        };
         let Some(Chunk { blob, skipped_filters }) = chunk else { return Ok(()) };
         let Some(len) = blob.unless_absent(blob.len())? else { return Ok(()) };
         match &encoding.body {
             Body::Elements(order)
-                if encoding.filters.skips_all(skipped_filters)
-                    && reads_in_place(&blob, len, part.covers(&cell.inside)) =>
+                if encoding.filters.skips_all(skipped_filters) && reads_in_place(&blob, len, share.whole) =>
             {
-                self.plain(&blob, &Walk::new(part, &strides(&cell.shape, order, self.size)?.0));
+                self.plain(&blob, &LoopNest::new(part, &strides(&cell.shape, order, self.size)?.0));
             }
             _ => {
                 self.count_runs(&blob, 0..len, (1, len));
@@ -142,10 +106,10 @@ impl Counter<'_> {
         Ok(())
     }
 
-    fn plain(&mut self, blob: &Blob, walk: &Walk) {
-        self.count_runs(blob, walk.span(self.size), walk.stretches(self.size));
+    fn plain(&mut self, blob: &Blob, nest: &LoopNest) {
+        self.count_runs(blob, nest.span(self.size), nest.stretches(self.size));
         let tiles =
-            Tiles::new(walk, self.size, if blob.source.is_remote() { REMOTE_TILE } else { LOCAL_TILE });
+            Tiles::new(nest, self.size, if blob.source.is_remote() { REMOTE_TILE } else { LOCAL_TILE });
         for span in (0..tiles.len()).map(|n| tiles.get(n).span(self.size)) {
             if blob.source.is_remote() || tiles.len() == 1 {
                 let offset = blob.offset().saturating_add(span.start);
@@ -166,7 +130,7 @@ impl Counter<'_> {
         }
     }
 
-    fn end_batch(&mut self) -> Result<()> {
+    fn finish(mut self) -> Result<()> {
         self.ends.sort_unstable();
         let touching = self.ends.windows(2).filter(|pair| (pair[0].0, pair[0].2) == (pair[1].0, pair[1].1));
         self.plan.runs -= touching.count() as u64;
@@ -174,8 +138,6 @@ impl Counter<'_> {
             self.plan.requests += 1;
             self.plan.requested_bytes = self.plan.requested_bytes.saturating_add(read.blob.len()?);
         }
-        self.ends.clear();
-        self.reads.clear();
         Ok(())
     }
 }

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::codec::Scratch;
 use crate::kernel::scatter;
 use crate::layout::{Body, ChunkCoords, ChunkIndex, Encoding, InPlaceSink, Stored};
-use crate::plan::{Part, Tiles, Walk, strides};
+use crate::plan::{LoopNest, Part, Tiles, strides};
 use crate::runtime::check_interrupt;
 
 /// `elements` are stored ones, but for their byte order. `part` has no repeats.
@@ -26,7 +26,7 @@ pub fn write(
     let (blob, size, word) = (chunk.blob, stored.element_size(), stored.repr.word());
     let (strides, len) = strides(&stored.shape, order, size)?;
     ensure!(blob.len()? >= len, Corrupt, "the array has {} bytes of space, and needs {len}", blob.len()?);
-    let tiles = Tiles::new(&Walk::new(part, &strides), size, LOCAL_TILE);
+    let tiles = Tiles::new(&LoopNest::new(part, &strides), size, LOCAL_TILE);
     let mut scratch = Scratch::new(tiles.largest() as usize)?;
     // One thread, because file systems take buffered writes to one file one at a time.
     for tile in (0..tiles.len()).map(|n| tiles.get(n)) {

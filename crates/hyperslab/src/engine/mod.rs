@@ -3,10 +3,10 @@
 //! A read goes: plan, locate, fetch, decode, gather. A write goes: plan, read what it covers only
 //! in part, scatter, encode, put. Formats appear only as a `Stored` and a `Sink`.
 
-mod chunks;
 mod copy;
 mod explain;
 mod fetch;
+mod gather;
 mod held;
 mod in_place;
 mod items;
@@ -17,6 +17,7 @@ mod read;
 mod shard;
 #[cfg(test)]
 mod tests;
+mod walk;
 mod write;
 
 pub use copy::copy_stored;
@@ -24,9 +25,9 @@ pub use explain::{Plan, explain};
 pub use held::Held;
 pub use items::join as join_items;
 pub use margin::clear_margins;
-pub use mosaic::{Nesting, open_piece, touched_pieces};
+pub use mosaic::piece_starts;
 pub use read::{read_into, read_values, read_whole};
-
+pub use walk::{Consumer, GridWalk, Walk};
 pub use write::write;
 
 use crate::Result;

@@ -1,44 +1,83 @@
-//! Reads an array that is made of pieces of other arrays.
+//! Walks an array that is made of pieces of other arrays.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::read::{Reading, needs_conversion, read_nested, read_window};
-use super::stored_fill;
+use super::walk::Walk;
 use crate::Result;
-use crate::kernel::{Form, Window};
-use crate::layout::{Comb, Edges, Grid, Mosaic, Piece, Pieces, Stored};
+use crate::kernel::Window;
+use crate::layout::{Comb, Edges, Grid, Layout, Mosaic, Piece, Pieces, Stored};
 use crate::limits::{MAX_MOSAIC_DEPTH, MAX_NESTED_PIECES};
-use crate::runtime::{self, lock};
+use crate::plan::Dims;
+use crate::runtime;
 
-pub fn read(stored: &Stored, mosaic: &dyn Mosaic, mut window: Window, reading: Reading) -> Result<()> {
-    let (Pieces { list, tiled, remote }, nesting) =
-        touched_pieces(mosaic, &window.part().bounds(), reading.nesting)?;
-    let fill = stored.repr.load(&stored.dtype, &[], &stored_fill(stored)?)?;
-    let fill = fill.elements_on(&mut lock(reading.heap)).into_owned();
-    let reader = Reader { stored, fill: &fill, reading: Reading { nesting, ..reading } };
+pub fn walk(above: Walk, stored: &Stored, mosaic: &dyn Mosaic, mut window: Window) -> Result<()> {
+    let (Pieces { list, remote, .. }, nesting) =
+        touched_pieces(mosaic, &window.part().bounds(), above.nesting)?;
+    let walk = Walk { nesting, ..above };
 
-    let Some((axis, in_order)) = side_by_side(&list) else {
-        window.reborrow().dense_strip().fill(&fill);
+    let Some(grid) = grid_of(&list, &stored.shape) else {
+        walk.consumer.gap(stored, window.reborrow())?;
         let origin = vec![0; stored.shape.len()];
-        return list.iter().try_for_each(|piece| reader.read(piece, window.reborrow(), &origin, false));
+        return list
+            .iter()
+            .try_for_each(|piece| enter(walk, stored, piece, window.reborrow(), &origin, false));
     };
-    // Each piece gets the slab that reaches to the next one, and so a window of its own.
-    let starts: Vec<u64> = in_order.iter().skip(1).map(|piece| piece.place[axis].start).collect();
-    let mut grid = Grid(stored.shape.iter().map(|&length| Edges::Regular(length)).collect());
-    grid.0[axis] = Edges::Listed(starts.iter().copied().chain([stored.shape[axis]]).collect());
+    let by_cell: HashMap<Dims, &Piece> = list.iter().map(|piece| (cell_of(piece, &grid), piece)).collect();
     let cells = window.split(&grid, &stored.shape);
-    let read_slab = |n| {
+    let enter_cell = |n| {
         let (cell, window) = cells.take(n as u64);
-        let mut origin = vec![0; stored.shape.len()];
-        origin[axis] = grid.0[axis].extent(cell.coords[axis]).0;
-        reader.read_alone(in_order[cell.coords[axis] as usize], window, &origin, tiled)
+        let origin: Dims = cell.coords.iter().zip(&grid.0).map(|(&at, edges)| edges.extent(at).0).collect();
+        match by_cell.get(&cell.coords) {
+            Some(piece) => enter(walk, stored, piece, window, &origin, true),
+            None => walk.consumer.gap(stored, window),
+        }
     };
     let count = cells.len() as usize;
-    if remote {
-        runtime::map_waiting(count, read_slab).map(drop)
-    } else {
-        runtime::for_each(count, read_slab)
+    match (walk.is_parallel, remote) {
+        (false, _) => (0..count).try_for_each(enter_cell),
+        (true, false) => runtime::for_each(count, enter_cell),
+        (true, true) => runtime::map_waiting(count, enter_cell).map(drop),
     }
+}
+
+/// Follows a window into one piece. If it `is_alone` there, what it leaves of the window is a gap.
+fn enter(
+    walk: Walk,
+    mosaic: &Stored,
+    piece: &Piece,
+    mut window: Window,
+    origin: &[u64],
+    is_alone: bool,
+) -> Result<()> {
+    let mut enter = || {
+        runtime::check_interrupt()?;
+        let source = open_piece(piece)?;
+        let given =
+            |source: &Stored| window.part().through(origin, &piece.place, &piece.from, &source.shape).len();
+        if is_alone && source.as_deref().map_or(0, given) < window.part().len() {
+            walk.consumer.gap(mosaic, window.reborrow())?;
+        }
+        let Some(source) = source else { return Ok(()) };
+        let share = window.through(origin, &piece.place, &piece.from, &source.shape);
+        if share.part().is_empty() {
+            Ok(())
+        } else {
+            walk.consumer.piece(walk, mosaic, piece, &source, share)
+        }
+    };
+    enter().map_err(|error| if piece.name.is_empty() { error } else { error.at(&piece.name) })
+}
+
+/// For each axis, the positions past 0 at which a piece that reaches into `bounds` starts, in order.
+pub fn piece_starts(stored: &Stored, bounds: &[Range<u64>]) -> Result<Vec<Vec<u64>>> {
+    let pieces = match &stored.layout {
+        Layout::Mosaic(mosaic) => touched_pieces(&**mosaic, bounds, Nesting::default())?.0.list,
+        Layout::Chunks { .. } => Vec::new(),
+    };
+    let past_zero = |axis| starts_on(&pieces, axis).into_iter().filter(|&start| start > 0).collect();
+    Ok((0..bounds.len()).map(past_zero).collect())
 }
 
 /// The mosaics that lie above an array in one read.
@@ -58,11 +97,7 @@ impl Nesting {
 }
 
 /// The pieces that reach into `bounds`, and the nesting of their sources.
-pub fn touched_pieces(
-    mosaic: &dyn Mosaic,
-    bounds: &[Range<u64>],
-    above: Nesting,
-) -> Result<(Pieces, Nesting)> {
+fn touched_pieces(mosaic: &dyn Mosaic, bounds: &[Range<u64>], above: Nesting) -> Result<(Pieces, Nesting)> {
     ensure!(
         above.depth < MAX_MOSAIC_DEPTH,
         Limit,
@@ -83,74 +118,45 @@ pub fn touched_pieces(
 }
 
 /// Opens the array behind a piece.
-pub fn open_piece(piece: &Piece) -> Result<Option<std::sync::Arc<Stored>>> {
+fn open_piece(piece: &Piece) -> Result<Option<Arc<Stored>>> {
     let Some(source) = (piece.source)()? else { return Ok(None) };
     let (mapped, rank) = (piece.from.len(), source.shape.len());
     ensure!(mapped == rank, Corrupt, "the mapping has {mapped} axes, and its source has {rank}");
     Ok(Some(source))
 }
 
-/// An axis along which the pieces follow one another, and the pieces in that order.
-fn side_by_side(pieces: &[Piece]) -> Option<(usize, Vec<&Piece>)> {
-    (0..pieces.first()?.place.len()).find_map(|axis| {
-        let mut sorted: Vec<&Piece> = pieces.iter().collect();
-        sorted.sort_by_key(|piece| piece.place[axis].start);
-        let ends_before = |a: &Comb, b: &Comb| a.nth(a.len() - 1) < b.start;
-        sorted
-            .windows(2)
-            .all(|pair| ends_before(&pair[0].place[axis], &pair[1].place[axis]))
-            .then_some((axis, sorted))
-    })
+/// A grid with each piece in a cell of its own, and so with a window of its own, if there is one.
+fn grid_of(pieces: &[Piece], shape: &[u64]) -> Option<Grid> {
+    let whole = || Grid(shape.iter().map(|&length| Edges::Regular(length)).collect());
+    let edges = |axis: usize| {
+        let ends: Vec<u64> = starts_on(pieces, axis).into_iter().skip(1).chain([shape[axis]]).collect();
+        let (count, edges) = (ends.len(), Edges::Listed(ends.into()));
+        let is_in_one = |comb: Comb| {
+            edges.chunk_of(comb.start) == edges.chunk_of(comb.nth(comb.len() - 1).min(shape[axis] - 1))
+        };
+        pieces.iter().all(|piece| is_in_one(piece.place[axis])).then_some((count, edges))
+    };
+    let (mut grid, mut cells) = (whole(), 1usize);
+    for (axis, (count, edges)) in (0..shape.len()).filter_map(|axis| Some((axis, edges(axis)?))) {
+        if count == pieces.len() {
+            grid = whole();
+            grid.0[axis] = edges;
+            return Some(grid);
+        }
+        (grid.0[axis], cells) = (edges, cells.saturating_mul(count));
+    }
+    let corners: HashSet<Dims> = pieces.iter().map(|piece| cell_of(piece, &grid)).collect();
+    (cells == pieces.len() && corners.len() == cells).then_some(grid)
 }
 
-struct Reader<'a> {
-    stored: &'a Stored,
-    fill: &'a [u8],
-    reading: Reading<'a>,
+fn cell_of(piece: &Piece, grid: &Grid) -> Dims {
+    piece.place.iter().zip(&grid.0).map(|(comb, edges)| edges.chunk_of(comb.start)).collect()
 }
 
-impl Reader<'_> {
-    /// Reads a window that no other piece reaches into.
-    fn read_alone(&self, piece: &Piece, mut window: Window, origin: &[u64], tiled: bool) -> Result<()> {
-        if !tiled {
-            window.reborrow().dense_strip().fill(self.fill);
-        }
-        self.read(piece, window, origin, tiled)
-    }
-
-    /// With `fill_rest`, what the piece leaves of the window is filled.
-    fn read(&self, piece: &Piece, mut window: Window, origin: &[u64], fill_rest: bool) -> Result<()> {
-        let mut read = || {
-            runtime::check_interrupt()?;
-            let source = open_piece(piece)?;
-            let given = |source: &Stored| {
-                window.part().through(origin, &piece.place, &piece.from, &source.shape).len()
-            };
-            if fill_rest && source.as_deref().map_or(0, given) < window.part().len() {
-                window.reborrow().dense_strip().fill(self.fill);
-            }
-            let Some(source) = source else { return Ok(()) };
-            self.copy(piece, &source, window.through(origin, &piece.place, &piece.from, &source.shape))
-        };
-        read().map_err(|error| if piece.name.is_empty() { error } else { error.at(&piece.name) })
-    }
-
-    fn copy(&self, piece: &Piece, source: &Stored, window: Window) -> Result<()> {
-        let dtype = &self.stored.dtype;
-        if window.part().is_empty()
-            || piece.transform.is_none() && source.dtype == *dtype && !needs_conversion(source)
-        {
-            return read_window(source, window, self.reading);
-        }
-        let region = window.part().region();
-        let values = read_nested(source, &region, self.reading.cache, self.reading.nesting)?;
-        let values = match &piece.transform {
-            Some(transform) => transform(values)?.cast(dtype)?,
-            None => values.cast(dtype)?,
-        };
-        assert_eq!(values.len() as u64, window.part().len(), "a transform keeps the number of elements");
-        let elements = values.elements_on(&mut lock(self.reading.heap));
-        window.dense_strip().gather(&elements, 0, Form::elements(1));
-        Ok(())
-    }
+/// The distinct positions at which pieces start, in order.
+fn starts_on(pieces: &[Piece], axis: usize) -> Vec<u64> {
+    let mut starts: Vec<u64> = pieces.iter().map(|piece| piece.place[axis].start).collect();
+    starts.sort_unstable();
+    starts.dedup();
+    starts
 }

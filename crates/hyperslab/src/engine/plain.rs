@@ -39,13 +39,13 @@ pub struct Job<'w> {
     pub strip: Strip<'w>,
 }
 
-pub struct Reader<'a> {
+pub struct PlainReader<'a> {
     pub word: usize,
     pub fill: &'a [u8],
     pub allows_slack: bool,
 }
 
-impl Reader<'_> {
+impl PlainReader<'_> {
     pub fn read(&self, jobs: Vec<(Key, Job)>, naming: impl Fn(&Key, Error) -> Error + Sync) -> Result<()> {
         let (mut tiles, mut large, mut largest) = (Vec::new(), Vec::new(), 0);
         for (key, job) in jobs {
@@ -111,9 +111,10 @@ impl Reader<'_> {
         scratch: &mut Option<Scratch>,
         largest: u64,
     ) -> Result<()> {
-        let span = strip.walk().span(strip.size());
-        if let Some(out) = strip.as_run() {
-            return read_at(span.start, out).map(|()| swap_in_place(out, self.word));
+        let span = strip.nest().span(strip.size());
+        let read = |out: &mut [u8]| read_at(span.start, out).map(|()| swap_in_place(out, self.word));
+        if strip.write_run((span.end - span.start) as usize, read)? {
+            return Ok(());
         }
         let scratch = match scratch {
             Some(scratch) => scratch,
@@ -127,7 +128,7 @@ impl Reader<'_> {
 
     fn gather(&self, mut strip: Strip, bytes: Result<Option<&[u8]>>) -> Result<()> {
         let bytes = bytes?.ok_or_else(|| error!(Changed, "it was removed while it was being read"))?;
-        let origin = strip.walk().from as usize;
+        let origin = strip.nest().from as usize;
         strip.gather(bytes, origin, Form::elements(self.word));
         Ok(())
     }
@@ -144,7 +145,7 @@ fn tiles_in_a_lot(tiles: &Tiles) -> u64 {
 fn cut(job: Job<'_>, reach: Reach) -> Vec<(Blob, Strip<'_>)> {
     let (blob, tiles) = (job.blob, job.strip.tiles(reach, Tiles::len));
     let with_bytes = |strip: &Strip| {
-        let span = strip.walk().span(strip.size());
+        let span = strip.nest().span(strip.size());
         Blob::range(&blob.source, blob.offset() + span.start, span.end - span.start)
     };
     tiles.take(0).map(|strip| (with_bytes(&strip), strip)).collect()

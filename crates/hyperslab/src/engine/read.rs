@@ -1,23 +1,13 @@
-//! Where a read starts: the result is allocated, and its window goes to the array's layout.
+//! Where a read starts: the result is allocated, and a walk gathers into its window.
 
-use std::sync::Mutex;
-
-use super::chunks;
-use super::mosaic::{self, Nesting};
-use crate::kernel::Window;
+use super::gather::Gather;
+use super::mosaic::Nesting;
+use super::walk::Walk;
+use crate::kernel::{Conversion, Form, Window};
 use crate::layout::{Layout, Repr, Stored};
-use crate::model::{Buffer, Region, Values, byte_count};
+use crate::model::{Buffer, Pick, Region, Values, byte_count};
 use crate::runtime::cache::Cache;
 use crate::{ErrorKind, Result};
-
-/// What the steps of one read share.
-#[derive(Clone, Copy)]
-pub struct Reading<'a> {
-    pub cache: &'a Cache,
-    /// The contents of the result's variable-length elements.
-    pub heap: &'a Mutex<Vec<u8>>,
-    pub nesting: Nesting,
-}
 
 /// Reads a region into new memory.
 pub fn read_values(stored: &Stored, region: &Region, cache: &Cache) -> Result<Values> {
@@ -26,20 +16,34 @@ pub fn read_values(stored: &Stored, region: &Region, cache: &Cache) -> Result<Va
 
 /// Reads all of a small array that describes others, past the cache.
 pub fn read_whole(stored: &Stored) -> Result<Values> {
-    let picks = stored.shape.iter().map(|&length| crate::model::Pick::span(0, length)).collect();
-    read_values(stored, &crate::model::Region::outer(picks), &Cache::none())
+    let picks = stored.shape.iter().map(|&length| Pick::span(0, length)).collect();
+    read_values(stored, &Region::outer(picks), &Cache::none())
 }
 
-/// Reads a region of elements without variable-length parts into `out`.
-pub fn read_into(stored: &Stored, region: &Region, cache: &Cache, out: &mut [u8]) -> Result<()> {
-    if needs_conversion(stored) {
-        Window::new(out, stored.dtype.size(), region)?;
-        out.copy_from_slice(read_values(stored, region, cache)?.bytes());
-        return Ok(());
-    }
+/// Reads a region of elements without variable-length parts into `out`, through `conversion`.
+pub fn read_into(
+    stored: &Stored,
+    region: &Region,
+    cache: &Cache,
+    conversion: Option<&dyn Conversion>,
+    out: &mut [u8],
+) -> Result<()> {
+    let size = conversion.map_or(stored.dtype.size(), |conversion| conversion.sizes().1);
     with_fresh_tables(cache, || {
-        let window = Window::new(out, stored.dtype.size(), region)?;
-        read_window(stored, window, Reading { cache, heap: &Mutex::default(), nesting: Nesting::default() })
+        let window = Window::new(out, size, region, conversion)?;
+        if !needs_conversion(stored) {
+            return gather(stored, window, cache, Nesting::default()).map(drop);
+        }
+        let values = read_nested(stored, region, cache, Nesting::default())?;
+        if !values.is_empty() {
+            let flat = Region::outer(vec![Pick::span(0, values.len() as u64)]);
+            Window::new(out, size, &flat, conversion)?.dense_strip().gather(
+                values.bytes(),
+                0,
+                Form::elements(1),
+            );
+        }
+        Ok(())
     })
 }
 
@@ -58,31 +62,24 @@ fn with_fresh_tables<T>(cache: &Cache, mut read: impl FnMut() -> Result<T>) -> R
 pub fn read_nested(stored: &Stored, region: &Region, cache: &Cache, nesting: Nesting) -> Result<Values> {
     let size = if needs_conversion(stored) { stored.element_size() } else { stored.dtype.size() };
     let mut elements = Buffer::zeroed(byte_count(&region.shape, size)?)?;
-    let heap = Mutex::default();
+    let mut heap = Vec::new();
     if !elements.is_empty() {
-        read_window(
-            stored,
-            Window::new(&mut elements, size, region)?,
-            Reading { cache, heap: &heap, nesting },
-        )?;
+        heap = gather(stored, Window::new(&mut elements, size, region, None)?, cache, nesting)?;
     }
     if needs_conversion(stored) {
         return stored.repr.load(&stored.dtype, &region.shape, &elements);
     }
-    Values::from_parts(stored.dtype.clone(), &region.shape, elements, heap.into_inner().unwrap_or_default())
+    Values::from_parts(stored.dtype.clone(), &region.shape, elements, heap)
 }
 
-/// Whether [`read_window`] gives stored elements, and not yet those of a result.
+/// Whether a walk gathers stored elements, and not yet those of a result.
 pub fn needs_conversion(stored: &Stored) -> bool {
     matches!((&stored.repr, &stored.layout), (Repr::Converted(_), Layout::Chunks { .. }))
 }
 
-pub fn read_window(stored: &Stored, window: Window, reading: Reading) -> Result<()> {
-    match &stored.layout {
-        _ if window.part().is_empty() => Ok(()),
-        Layout::Chunks { grid, index, encoding } => {
-            chunks::read(stored, grid, &**index, encoding, window, reading)
-        }
-        Layout::Mosaic(pieces) => mosaic::read(stored, &**pieces, window, reading),
-    }
+/// Fills a window, and returns the contents of its variable-length elements.
+fn gather(stored: &Stored, window: Window, cache: &Cache, nesting: Nesting) -> Result<Vec<u8>> {
+    let gather = Gather::default();
+    Walk { consumer: &gather, cache, nesting, is_parallel: true }.array(stored, window)?;
+    Ok(gather.heap.into_inner().unwrap_or_default())
 }

@@ -3,10 +3,10 @@
 
 use bytes::Bytes;
 
-use super::chunks::REMOTE_BATCH;
 use super::fetch::{WORTH_SHARING, fetch_each, run};
 use super::held::Held;
 use super::shard::{Table, TableShape, assemble};
+use super::walk::REMOTE_BATCH;
 use super::{chunk_len, in_place, items, stored_fill};
 use crate::Result;
 use crate::codec::Scratch;
@@ -15,7 +15,7 @@ use crate::layout::{
     Body, ChunkCoords, ChunkIndex, ChunkSink, Encoding, Grid, Layout, Order, Repr, Shard, Sink, Stored,
 };
 use crate::model::{Buffer, Pick, Region, Slot, Values, byte_count};
-use crate::plan::{Cell, Part, Projection, Walk, strides};
+use crate::plan::{Cell, LoopNest, Part, Projection, strides};
 use crate::runtime;
 
 /// Writes `values`, which have the array's type and broadcast to the region.
@@ -144,7 +144,7 @@ impl Writer<'_> {
 
     fn scatter(&self, part: &Part, strides: &[u64], chunk: &mut [u8]) {
         let (size, word) = (self.stored.element_size(), self.stored.repr.word());
-        scatter(&Walk::new(part, strides), self.elements, size, word, chunk, 0);
+        scatter(&LoopNest::new(part, strides), self.elements, size, word, chunk, 0);
     }
 
     /// A chunk before its filters, with `part` of it taken from the values.
@@ -191,8 +191,8 @@ impl Writer<'_> {
             Some(decoded) => items::split(decoded, count)?,
             None => vec![&self.stored.fill[..]; chunk_len(count.saturating_mul(16))? / 16],
         };
-        let (walk, size) = (Walk::new(part, &strides), self.stored.element_size());
-        walk.for_each_start(walk.loops.len(), |n, value| {
+        let (nest, size) = (LoopNest::new(part, &strides), self.stored.element_size());
+        nest.for_each_start(nest.loops.len(), |n, value| {
             contents[n as usize] = Slot::read(&self.elements[value as usize * size..]).contents(self.heap);
         });
         items::join(&contents)

@@ -1,8 +1,8 @@
 //! From a decoded chunk into the result: unshuffle, byte swap and selection in one pass.
 
 use super::scatter::repeat;
+use super::strip::Strip;
 use super::swap::{copy_swapping, reversed};
-use super::window::Strip;
 use crate::codec::Arrangement;
 use crate::codec::planes::unshuffle_run;
 
@@ -55,7 +55,7 @@ impl Strip<'_> {
 
     fn gather_sized<const N: usize, const SWAP: bool>(&mut self, stored: &[u8], origin: usize) {
         let convert = |source: &[u8]| {
-            let element: [u8; N] = *source.first_chunk().expect("the walk stays inside the chunk");
+            let element: [u8; N] = *source.first_chunk().expect("the nest stays inside the chunk");
             if SWAP { reversed(element) } else { element }
         };
         self.for_each_row(

@@ -2,11 +2,15 @@
 
 mod gather;
 mod scatter;
+mod strip;
 mod swap;
+mod target;
 mod uncached;
 mod window;
 
 pub use gather::Form;
 pub use scatter::{repeat, scatter};
+pub use strip::Strip;
 pub use swap::swap_in_place;
-pub use window::{Cells, Strip, Window};
+pub use target::Conversion;
+pub use window::{Cells, Window};

@@ -1,17 +1,17 @@
 //! From users' values into a chunk.
 
 use super::swap::{copy_swapping, swap_in_place};
-use crate::plan::{Loop, Walk};
+use crate::plan::{Loop, LoopNest};
 
-/// Copies the elements of `walk` from `values` into `stored`, which starts at stored offset
+/// Copies the elements of `nest` from `values` into `stored`, which starts at stored offset
 /// `origin`. Elements take `size` bytes, and each `word` of them is reversed.
-pub fn scatter(walk: &Walk, values: &[u8], size: usize, word: usize, stored: &mut [u8], origin: usize) {
-    let (inner, depth) = walk.row(size);
+pub fn scatter(nest: &LoopNest, values: &[u8], size: usize, word: usize, stored: &mut [u8], origin: usize) {
+    let (inner, depth) = nest.row(size);
     let adjacent = match *inner {
         Loop::Steps { count, from, to } if from == size as u64 => Some((count as usize * size, to)),
         _ => None,
     };
-    walk.for_each_start(depth, |from, to| {
+    nest.for_each_start(depth, |from, to| {
         let row = &mut stored[from as usize - origin..];
         let source = |offset: i64, len: usize| &values[(to + offset) as usize * size..][..len];
         match adjacent {

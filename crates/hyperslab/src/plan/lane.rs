@@ -86,6 +86,11 @@ impl Lane {
         }
     }
 
+    /// Whether its positions are neighbours, and lie `stride` apart in the result in the same order.
+    pub fn is_run(&self, stride: i64) -> bool {
+        self.len() == 1 || matches!(*self, Self::Steps { step: 1, to_step, .. } if to_step == stride)
+    }
+
     /// Whether it holds every position below `length`, given that it holds no other.
     pub fn covers(&self, length: u64) -> bool {
         match self {

@@ -78,6 +78,14 @@ impl Part {
         }
     }
 
+    /// The number of axes of the array or the chunk.
+    pub fn rank(&self) -> usize {
+        match self {
+            Self::Outer { lanes, .. } => lanes.len(),
+            Self::Points { rank, .. } => *rank,
+        }
+    }
+
     /// The number of elements, repeats included.
     pub fn len(&self) -> u64 {
         match self {

@@ -9,6 +9,8 @@ impl Part {
     /// The elements that lie in `place`, at their positions in a source of shape `source` from
     /// which `from` takes them. The part's own positions count from `origin`.
     pub fn through(&self, origin: &[u64], place: &[Comb], from: &[Comb], source: &[u64]) -> Self {
+        assert!(self.rank() == origin.len() && self.rank() == place.len(), "the piece has the part's axes");
+        assert_eq!(from.len(), source.len(), "the piece has the source's axes");
         let long_sides =
             |combs: &[Comb]| combs.iter().map(Comb::len).filter(|&len| len != 1).collect::<Dims>();
         let Self::Outer { lanes, base } = self else { return self.through_each(origin, place, from, source) };

@@ -87,6 +87,8 @@ pub struct Projection {
 impl Projection {
     /// `shape` is that of the array, which holds all of `part`.
     pub fn new(part: &Part, grid: &Grid, shape: &[u64]) -> Self {
+        // Shares are disjoint only if no axis is left out.
+        assert!(part.rank() == grid.0.len() && part.rank() == shape.len(), "the grid has the part's axes");
         let cut = match part {
             Part::Outer { lanes, base } => {
                 let axes =

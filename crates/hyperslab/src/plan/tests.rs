@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 
 use super::oracle::{Chosen, flat, positions, product, seeded, selections, shapes, slices};
-use super::{Part, Projection, Reach, Tiles, Walk, strides};
+use super::{LoopNest, Part, Projection, Reach, Tiles, strides};
 use crate::layout::{Grid, Order};
 use crate::model::Selection;
 
@@ -21,9 +21,9 @@ fn chunk_of(coords: &[u64], chunks: &[u64]) -> Vec<u64> {
     coords.iter().zip(chunks).map(|(position, length)| position / length).collect()
 }
 
-fn pairs(walk: &Walk) -> Vec<(u64, i64)> {
+fn pairs(nest: &LoopNest) -> Vec<(u64, i64)> {
     let mut pairs = Vec::new();
-    walk.for_each_start(walk.loops.len(), |from, to| pairs.push((from, to)));
+    nest.for_each_start(nest.loops.len(), |from, to| pairs.push((from, to)));
     pairs
 }
 
@@ -53,8 +53,8 @@ proptest! {
     #[test]
     fn tiles_make_up_their_walk((shape, _, chosen) in cases(selections), gap in 0..40u64, size in 4..300u64) {
         prop_assume!(!chosen.elements.is_empty());
-        let walk = Walk::new(&Part::of(&chosen.selection.region(&shape)?)?, &strides(&shape, &Order::C, 4)?.0);
-        let tiles = Tiles::new(&walk, 4, Reach { gap, size });
+        let nest = LoopNest::new(&Part::of(&chosen.selection.region(&shape)?)?, &strides(&shape, &Order::C, 4)?.0);
+        let tiles = Tiles::new(&nest, 4, Reach { gap, size });
         let mut found = Vec::new();
         for tile in (0..tiles.len()).map(|n| tiles.get(n)) {
             prop_assert!(tile.span(4).end - tile.span(4).start <= tiles.largest().min(size));
@@ -65,7 +65,7 @@ proptest! {
         prop_assert_eq!(found, offsets.iter().copied().zip(0..).collect::<Vec<_>>());
         let distinct = BTreeSet::from_iter(offsets);
         let stretches = distinct.iter().filter(|&&offset| !distinct.contains(&(offset + 4))).count();
-        prop_assert_eq!(walk.stretches(4), (stretches as u64, 4 * distinct.len() as u64));
+        prop_assert_eq!(nest.stretches(4), (stretches as u64, 4 * distinct.len() as u64));
     }
 
     #[test]

@@ -1,12 +1,12 @@
-//! Cuts the walk of a chunk without filters into tiles that are each worth one read or write.
+//! Cuts the nest of a chunk without filters into tiles that are each worth one read or write.
 
 use std::ops::Range;
 
-use super::{Loop, Reach, Walk};
+use super::{Loop, LoopNest, Reach};
 
-/// Disjoint walks that together make one, in stored order.
+/// Disjoint nests that together make one, in stored order.
 pub struct Tiles {
-    walk: Walk,
+    nest: LoopNest,
     /// The loop that is cut. Those outside it give one tile a turn, and those inside stay whole.
     level: usize,
     cuts: Cuts,
@@ -21,31 +21,31 @@ enum Cuts {
 
 impl Tiles {
     /// Elements take `size` bytes.
-    pub fn new(walk: &Walk, size: usize, reach: Reach) -> Self {
-        let span = walk.span(size);
+    pub fn new(nest: &LoopNest, size: usize, reach: Reach) -> Self {
+        let span = nest.span(size);
         if span.end - span.start <= reach.gap.min(reach.size) {
-            return Self { walk: walk.clone(), level: 0, cuts: Cuts::Whole, largest: span.end - span.start };
+            return Self { nest: nest.clone(), level: 0, cuts: Cuts::Whole, largest: span.end - span.start };
         }
-        let (walk, mut inner) = (walk.in_stored_order(), size as u64);
-        for level in (0..walk.loops.len()).rev() {
-            if let Some((cuts, largest)) = cut(&walk.loops[level], inner, reach) {
-                return Self { walk, level, cuts, largest };
+        let (nest, mut inner) = (nest.in_stored_order(), size as u64);
+        for level in (0..nest.loops.len()).rev() {
+            if let Some((cuts, largest)) = cut(&nest.loops[level], inner, reach) {
+                return Self { nest, level, cuts, largest };
             }
-            inner += walk.loops[level].reach();
+            inner += nest.loops[level].reach();
         }
-        Self { walk, level: 0, cuts: Cuts::Whole, largest: inner }
+        Self { nest, level: 0, cuts: Cuts::Whole, largest: inner }
     }
 
     fn per_turn(&self) -> u64 {
         match &self.cuts {
             Cuts::Whole => 1,
-            Cuts::Every(turns) => self.walk.loops[self.level].len().div_ceil(*turns),
+            Cuts::Every(turns) => self.nest.loops[self.level].len().div_ceil(*turns),
             Cuts::At(ranges) => ranges.len() as u64,
         }
     }
 
     pub fn len(&self) -> u64 {
-        self.walk.turns(self.level) * self.per_turn()
+        self.nest.turns(self.level) * self.per_turn()
     }
 
     /// The most bytes that one tile spans.
@@ -53,11 +53,11 @@ impl Tiles {
         self.largest
     }
 
-    pub fn get(&self, n: u64) -> Walk {
+    pub fn get(&self, n: u64) -> LoopNest {
         let (turn, segment) = (n / self.per_turn(), n % self.per_turn());
-        let (from, to) = self.walk.start_of(self.level, turn);
-        let mut tile = Walk { from, to, loops: Default::default() };
-        match (&self.cuts, self.walk.loops.get(self.level)) {
+        let (from, to) = self.nest.start_of(self.level, turn);
+        let mut tile = LoopNest { from, to, loops: Default::default() };
+        match (&self.cuts, self.nest.loops.get(self.level)) {
             (Cuts::Every(turns), Some(&Loop::Steps { count, from, to })) => {
                 let first = segment * turns;
                 tile.from += first * from;
@@ -67,9 +67,9 @@ impl Tiles {
             (Cuts::At(ranges), Some(Loop::Pairs(pairs))) => {
                 tile.push_pairs(pairs[ranges[segment as usize].clone()].to_vec())
             }
-            _ => return self.walk.clone(),
+            _ => return self.nest.clone(),
         }
-        tile.loops.extend(self.walk.loops[self.level + 1..].iter().cloned());
+        tile.loops.extend(self.nest.loops[self.level + 1..].iter().cloned());
         tile
     }
 }

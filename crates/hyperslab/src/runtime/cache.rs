@@ -34,6 +34,7 @@ struct Entries {
 pub struct Cache {
     owner: u64,
     keeps: bool,
+    keeps_chunks: bool,
     has_entries: AtomicBool,
 }
 
@@ -43,6 +44,7 @@ impl Default for Cache {
         Self {
             owner: NEXT_OWNER.fetch_add(1, Ordering::Relaxed),
             keeps: true,
+            keeps_chunks: true,
             has_entries: AtomicBool::new(false),
         }
     }
@@ -51,7 +53,18 @@ impl Default for Cache {
 impl Cache {
     /// Keeps nothing, for work that has a memory budget of its own.
     pub fn none() -> Self {
-        Self { owner: u64::MAX, keeps: false, has_entries: AtomicBool::new(false) }
+        Self { owner: u64::MAX, keeps: false, keeps_chunks: false, has_entries: AtomicBool::new(false) }
+    }
+
+    /// Keeps the tables of shards alone, for work that needs each chunk once.
+    pub fn for_tables() -> Self {
+        let mut cache = Self::default();
+        cache.keeps_chunks = false;
+        cache
+    }
+
+    pub fn budget_for_chunks(&self) -> usize {
+        if self.keeps_chunks { self.budget() } else { 0 }
     }
 
     pub fn budget(&self) -> usize {

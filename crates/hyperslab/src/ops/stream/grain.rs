@@ -1,9 +1,15 @@
 //! The smallest part of an array that is worth reading or writing on its own, and what it costs.
 
+use std::sync::Mutex;
+
 use crate::Result;
-use crate::engine::{Nesting, open_piece, touched_pieces};
-use crate::layout::{Body, Layout, Order, Stored};
-use crate::model::{DataType, Description};
+use crate::engine::{Consumer, GridWalk, Walk};
+use crate::kernel::Window;
+use crate::layout::{Body, Order, Piece, Repr, Stored};
+use crate::model::{DataType, Description, Pick, Region};
+use crate::runtime::cache::Cache;
+use crate::runtime::lock;
+use crate::store::Access;
 
 /// Bytes without filters are cheap to reach in runs of about this length.
 const LOCAL_RUN: u64 = 4 << 10;
@@ -13,6 +19,7 @@ const PLAIN_SCRATCH: u64 = 256 << 10;
 /// A guess, since the length of a text is not known until it is read.
 const TEXT_BYTES: u64 = 64;
 
+/// Mostly a chunk. Where there are no filters, it is a run of neighbours.
 pub struct Grain {
     pub lengths: Vec<u64>,
     /// The bytes that one thread needs to work on it.
@@ -20,11 +27,18 @@ pub struct Grain {
     /// How many times a block is in memory while it is read.
     pub copies: u64,
     pub is_remote: bool,
+    /// It is part of one compressed stream, which is cheap only from front to back.
+    pub is_sequential: bool,
 }
 
 impl Grain {
+    /// The pieces of a mosaic are taken to be like the first.
     pub fn of_reads(stored: &Stored) -> Result<Self> {
-        Self::of_nested(stored, Nesting::default())
+        let corner = Region::outer(stored.shape.iter().map(|&length| Pick::span(0, length.min(1))).collect());
+        let first = FirstGrain::default();
+        Walk::survey(stored, &corner, &Cache::none(), &first)?;
+        let size = bytes_of(&stored.dtype).max(stored.element_size() as u64);
+        Ok(lock(&first.0).take().unwrap_or_else(|| Self::plain(&stored.shape, &Order::C, size, false)))
     }
 
     /// A chunk is held once for each filter, and once more. A shard is put together from its chunks.
@@ -39,42 +53,37 @@ impl Grain {
             lengths: lengths.clone(),
             copies: 1,
             is_remote: false,
+            is_sequential: false,
         }
     }
 
-    fn of_nested(stored: &Stored, nesting: Nesting) -> Result<Self> {
+    fn of_grid(grid: &GridWalk) -> Result<Self> {
+        let (stored, encoding, is_remote) = (grid.stored, grid.encoding, grid.index.is_remote());
         let size = bytes_of(&stored.dtype).max(stored.element_size() as u64);
-        let (grid, index, encoding) = match &stored.layout {
-            Layout::Chunks { grid, index, encoding } => (grid, index, encoding),
-            Layout::Mosaic(_) => return Self::of_first_piece(stored, size, nesting),
-        };
         let (leaf, inner) = encoding.innermost();
-        let outer = || grid.0.iter().map(|edges| edges.extent(0).1).collect();
+        let outer = || grid.grid.0.iter().map(|edges| edges.extent(0).1).collect();
         let lengths: Vec<u64> = inner.filter(|_| encoding.filters.is_empty()).map_or_else(outer, Vec::from);
-        let is_remote = index.is_remote();
-        let grain = match &leaf.body {
+        let mut grain = match &leaf.body {
             Body::Elements(order) if encoding.filters.is_empty() && leaf.filters.is_empty() => {
-                Self::plain(&lengths, order, size, is_remote)
+                let mut grain = Self::plain(&lengths, order, size, is_remote);
+                if lengths == stored.shape {
+                    grid.for_each_outer(&mut |_, chunk| {
+                        grain.is_sequential =
+                            chunk.is_some_and(|chunk| chunk.blob.source.access() == Access::Sequential);
+                        Ok(())
+                    })?;
+                }
+                grain
             }
-            _ => Self { scratch: volume(&lengths, 2 * size), lengths, copies: 1, is_remote },
+            _ => Self {
+                scratch: volume(&lengths, 2 * size),
+                lengths,
+                copies: 1,
+                is_remote,
+                is_sequential: false,
+            },
         };
-        let is_converted = matches!(stored.repr, crate::layout::Repr::Converted(_));
-        Ok(Self { copies: 1 + u64::from(is_remote) + 2 * u64::from(is_converted), ..grain })
-    }
-
-    /// The pieces of a mosaic are taken to be like the first.
-    fn of_first_piece(stored: &Stored, size: u64, nesting: Nesting) -> Result<Self> {
-        let Layout::Mosaic(mosaic) = &stored.layout else { unreachable!("the caller has looked") };
-        let (pieces, nesting) = touched_pieces(&**mosaic, &vec![0..1; stored.shape.len()], nesting)?;
-        let first = pieces.list.first().filter(|piece| piece.from.len() == piece.place.len());
-        let Some((piece, source)) = first.zip(first.map(open_piece).transpose()?.flatten()) else {
-            return Ok(Self::plain(&stored.shape, &Order::C, size, pieces.remote));
-        };
-        let mut grain = Self::of_nested(&source, nesting)?;
-        for (length, place) in grain.lengths.iter_mut().zip(&piece.place) {
-            *length = place.len().min(*length);
-        }
-        grain.copies += 2 * u64::from(piece.transform.is_some() || source.dtype != stored.dtype);
+        grain.copies += u64::from(is_remote) + 2 * u64::from(matches!(stored.repr, Repr::Converted(_)));
         Ok(grain)
     }
 
@@ -87,7 +96,46 @@ impl Grain {
             lengths[axis] = shape[axis].min(room).max(1);
             room /= lengths[axis];
         }
-        Self { lengths, scratch: volume(shape, size).min(PLAIN_SCRATCH), copies: 1, is_remote }
+        Self {
+            lengths,
+            scratch: volume(shape, size).min(PLAIN_SCRATCH),
+            copies: 1,
+            is_remote,
+            is_sequential: false,
+        }
+    }
+}
+
+/// Finds the grain of the array that holds one element, on the axes of the mosaics above it.
+#[derive(Default)]
+struct FirstGrain(Mutex<Option<Grain>>);
+
+impl Consumer for FirstGrain {
+    fn grid(&self, grid: &GridWalk) -> Result<()> {
+        *lock(&self.0) = Some(Grain::of_grid(grid)?);
+        Ok(())
+    }
+
+    fn piece(
+        &self,
+        walk: Walk,
+        mosaic: &Stored,
+        piece: &Piece,
+        source: &Stored,
+        window: Window,
+    ) -> Result<()> {
+        lock(&self.0).take();
+        walk.array(source, window)?;
+        if let Some(grain) = &mut *lock(&self.0) {
+            // Axes of length one aside, a piece has the axes of its source, unless it reshapes them.
+            let mut inner = grain.lengths.iter().zip(&piece.from).filter(|(_, from)| from.len() != 1);
+            let length = |place: u64| {
+                if place == 1 { 1 } else { inner.next().map_or(place, |(&length, _)| length.min(place)) }
+            };
+            grain.lengths = piece.place.iter().map(|place| place.len()).map(length).collect();
+            grain.copies += 2 * u64::from(piece.transform.is_some() || source.dtype != mosaic.dtype);
+        }
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 //! A [`View`] says what is read, and a [`Flow`] adds the plan. [`Stream::run`] carries out flows:
 //! it reads each block while the one before it is consumed, and spills where the plan says so.
 
+mod fold;
 mod grain;
 mod readable;
 mod room;
@@ -12,6 +13,7 @@ mod view;
 use std::path::Path;
 use std::sync::Mutex;
 
+pub use fold::Shares;
 pub use grain::Grain;
 use room::Rooms;
 pub use spill::Spill;

@@ -42,7 +42,7 @@ impl Rooms {
             spare.map_or_else(|| Buffer::zeroed(byte_count(&[self.bytes.max(SMALLEST_ROOM)], 1)?), Ok)?;
         let len = byte_count(&region.shape, stored.dtype.size())?;
         let mut room = Taken { buffer, len, spare: self.spare.clone() };
-        engine::read_into(stored, region, &Cache::none(), &mut room.buffer[..len])?;
+        engine::read_into(stored, region, &Cache::none(), None, &mut room.buffer[..len])?;
         Values::from_bytes(stored.dtype.clone(), &region.shape, room)
     }
 }

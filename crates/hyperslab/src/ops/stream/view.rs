@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::grain::{Grain, bytes_of};
 use super::room::Rooms;
+use crate::kernel::Conversion;
 use crate::layout::{Stored, Transform};
 use crate::model::{DataType, Pick, Region, Values};
 use crate::plan::rechunk::{Extent, Ruler, Side};
-use crate::{Array, Result};
+use crate::plan::{Part, Partition, Sections};
+use crate::{Array, Decoded, Result, engine};
 
 #[derive(Clone)]
 pub struct View {
@@ -15,11 +17,23 @@ pub struct View {
     /// One for each axis. None is dropped.
     pub picks: Vec<Pick>,
     change: Option<(DataType, Transform)>,
+    /// Does what `change` does, within the gather.
+    conversion: Option<Arc<dyn Conversion + Send>>,
 }
 
 impl View {
     pub fn new(array: Array, picks: Vec<Pick>) -> Self {
-        Self { array, picks, change: None }
+        Self { array, picks, change: None, conversion: None }
+    }
+
+    /// The decoded values.
+    pub fn decoded(decoded: &Decoded, picks: Vec<Pick>) -> Self {
+        let (rules, dtype) = (decoded.rules.clone(), decoded.dtype());
+        let conversion = rules.unpacker().map(|unpacker| Arc::new(unpacker) as _);
+        Self {
+            conversion,
+            ..Self::new(decoded.array.clone(), picks).changed(dtype, move |stored| rules.decode(stored))
+        }
     }
 
     pub fn whole(array: Array) -> Self {
@@ -33,7 +47,7 @@ impl View {
         dtype: DataType,
         change: impl Fn(Values) -> Result<Values> + Send + Sync + 'static,
     ) -> Self {
-        Self { change: Some((dtype, Arc::new(change))), ..self }
+        Self { change: Some((dtype, Arc::new(change))), conversion: None, ..self }
     }
 
     pub fn shape(&self) -> Vec<u64> {
@@ -77,6 +91,26 @@ impl View {
         Grain::of_reads(&*self.stored()?).map_err(|error| self.array.named(error))
     }
 
+    /// The view in boxes that each lie in one chunk.
+    pub fn by_chunks(&self, grain: &Grain) -> Result<Partition> {
+        if self.is_empty() {
+            return Ok(Partition(self.shape().into_iter().map(Sections::singles).collect()));
+        }
+        let bounds = Part::of(&Region::outer(self.picks.clone())).map(|part| part.bounds());
+        let restarts = self.array.with_stored(|stored| engine::piece_starts(&stored, &bounds?))?;
+        let sections =
+            |axis: usize| Sections::of_chunks(&self.picks[axis], grain.lengths[axis], &restarts[axis]);
+        Ok(Partition((0..self.picks.len()).map(sections).collect()))
+    }
+
+    /// If a gather alone gives the view's values, the conversion that it needs for that.
+    pub(super) fn in_one_pass(&self) -> Option<Option<&dyn Conversion>> {
+        match &self.conversion {
+            Some(conversion) => Some(Some(&**conversion)),
+            None => (self.change.is_none() && !self.dtype().is_variable()).then_some(None),
+        }
+    }
+
     /// Where the array's chunks fall in the view. That is a guess for steps and lists.
     pub fn side(&self, grain: &Grain) -> Side {
         let ruler = |(pick, &length): (&Pick, &u64)| match *pick {
@@ -102,6 +136,11 @@ impl View {
     }
 
     pub(super) fn read_in(&self, extent: &Extent, rooms: &Rooms) -> Result<Values> {
+        self.change(self.array.with_stored(|stored| rooms.read(&stored, &self.region(extent)))?)
+    }
+
+    /// The elements of the array that a box of the view holds.
+    pub(super) fn region(&self, extent: &Extent) -> Region {
         let part = |axis: usize| {
             let (pick, first, count) = (&self.picks[axis], extent.origin[axis], extent.counts[axis]);
             match pick {
@@ -109,7 +148,6 @@ impl View {
                 Pick::List(positions) => Pick::List(positions[first as usize..][..count as usize].to_vec()),
             }
         };
-        let region = Region::outer((0..self.picks.len()).map(part).collect());
-        self.change(self.array.with_stored(|stored| rooms.read(&stored, &region))?)
+        Region::outer((0..self.picks.len()).map(part).collect())
     }
 }

@@ -36,7 +36,7 @@ pub fn strides(shape: &[u64], order: &Order, unit: usize) -> Result<(Dims, u64)>
     Ok((strides, size))
 }
 
-/// One loop of a walk. It starts at stored offset 0 and never goes back.
+/// One loop of a nest. It starts at stored offset 0 and never goes back.
 #[derive(Clone, Debug)]
 pub enum Loop {
     Steps { count: u64, from: u64, to: i64 },
@@ -69,22 +69,23 @@ impl Loop {
 /// Pairs each stored offset with an offset in the result. Stored offsets are in the unit of the
 /// strides, normally bytes, and those of the result are in elements. It is never empty.
 #[derive(Clone, Debug)]
-pub struct Walk {
+pub struct LoopNest {
     pub from: u64,
     pub to: i64,
     /// The outermost first. Each has at least two turns.
     pub loops: SmallVec<[Loop; 4]>,
 }
 
-impl Walk {
+impl LoopNest {
     /// Loops run in the order of the axes. `part` is not empty.
     pub fn new(part: &Part, strides: &[u64]) -> Self {
-        let mut walk = Self { from: 0, to: 0, loops: SmallVec::new() };
+        let mut nest = Self { from: 0, to: 0, loops: SmallVec::new() };
         match part {
             Part::Outer { lanes, base } => {
-                walk.to = *base;
+                assert_eq!(lanes.len(), strides.len(), "each axis has a stride");
+                nest.to = *base;
                 for (lane, &stride) in lanes.iter().zip(strides) {
-                    walk.push_lane(lane, stride);
+                    nest.push_lane(lane, stride);
                 }
             }
             Part::Points { rank, coords, to } => {
@@ -94,10 +95,10 @@ impl Walk {
                 let mut pairs: Vec<(u64, i64)> =
                     coords.chunks(*rank).map(offset).zip(to.iter().copied()).collect();
                 pairs.sort_by_key(|&(from, _)| from);
-                walk.push_pairs(pairs);
+                nest.push_pairs(pairs);
             }
         }
-        walk
+        nest
     }
 
     /// Takes consecutive elements of `size` bytes, in the order of `Part::region`.
@@ -157,9 +158,9 @@ impl Walk {
     pub fn in_stored_order(&self) -> Self {
         let mut loops = self.loops.clone();
         loops.sort_by_key(|level| std::cmp::Reverse(level.reach()));
-        let mut walk = Self { loops: SmallVec::new(), ..*self };
-        loops.into_iter().for_each(|level| walk.push(level));
-        walk
+        let mut nest = Self { loops: SmallVec::new(), ..*self };
+        loops.into_iter().for_each(|level| nest.push(level));
+        nest
     }
 
     /// The stored offsets from the first element to the end of the last, if each takes `unit`.
