@@ -11,6 +11,7 @@ Place = str | os.PathLike[str]
 Storage = Mapping[str, Any]
 Trust = Place | Iterable[Place]
 Packing = str | Mapping[str, str] | None
+Coordinates = Mapping[str, str] | None
 
 _HIDDEN_QUERY = "?..."
 
@@ -24,13 +25,17 @@ class Access:
         trust: Trust = (),
         packing: Packing = None,
         version: str | None = None,
+        valid_range: bool = False,
+        coordinates: Coordinates = None,
     ) -> None:
         places = [trust] if isinstance(trust, str | os.PathLike) else trust
         self._trust = [portable(place).removesuffix(_HIDDEN_QUERY) for place in places]
         self._packing = packing if packing is None or isinstance(packing, str) else dict(packing)
         rules = [(None, packing)] if isinstance(packing, str) else list((packing or {}).items())
-        self._version = version
-        self.options = _native.Options(list(_settings(storage or {})), self._trust, rules, version)
+        self._version, self._valid_range = version, bool(valid_range)
+        self._coordinates = dict(coordinates or {})
+        settings, named = list(_settings(storage or {})), list(self._coordinates.items())
+        self.options = _native.Options(settings, self._trust, rules, version, self._valid_range, named)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Access, (
@@ -38,13 +43,23 @@ class Access:
             self._trust,
             self._packing,
             self._version,
+            self._valid_range,
+            self._coordinates,
         )
 
 
-def access_for(storage: Storage | None, trust: Trust, packing: Packing, version: str | None = None) -> Access:
+def access_for(
+    storage: Storage | None,
+    trust: Trust,
+    packing: Packing,
+    version: str | None = None,
+    valid_range: bool = False,
+    coordinates: Coordinates = None,
+) -> Access:
     """As `Access`, but quick for the defaults: making one costs as much as opening a small file."""
-    is_default = not storage and not trust and packing is None and version is None
-    return _DEFAULT if is_default else Access(storage, trust, packing, version)
+    if storage or trust or packing is not None or version is not None or valid_range or coordinates:
+        return Access(storage, trust, packing, version, valid_range, coordinates)
+    return _DEFAULT
 
 
 def portable(place: Place) -> str:

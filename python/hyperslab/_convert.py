@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from . import _native
-from ._access import Access, Packing, Place, Storage, Trust, literal, portable
+from ._access import Access, Coordinates, Packing, Place, Storage, Trust, literal, portable
 from ._cluster import Job, run_on
 from ._errors import InvalidError
 from ._group import Dataset
@@ -34,6 +34,8 @@ def convert(
     overwrite: bool = False,
     along: str | None = None,
     packing: Packing = None,
+    valid_range: bool = False,
+    coordinates: Coordinates = None,
     storage: Storage | None = None,
     trust: Trust = (),
     version: str | None = None,
@@ -67,9 +69,10 @@ def convert(
         "overwrite": bool(overwrite),
     }
     opening: dict[str, Any] = {"storage": storage, "trust": trust, "packing": packing}
+    opening |= {"valid_range": valid_range, "coordinates": coordinates}
     if isinstance(source, Dataset):
-        if along or packing or trust or version:
-            raise InvalidError("along, packing, trust and version do not apply to an open dataset")
+        if along or packing or trust or version or valid_range or coordinates:
+            raise InvalidError("along and the arguments of open do not apply to an open dataset")
         dataset = source
     elif version is not None:
         dataset = open(source, version=version, **opening)  # type: ignore[arg-type]

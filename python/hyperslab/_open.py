@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import IO, Literal
 
-from ._access import Access, Packing, Place, Storage, Trust, access_for, literal, portable
+from ._access import Access, Coordinates, Packing, Place, Storage, Trust, access_for, literal, portable
 from ._errors import InvalidError
 from ._group import Dataset
 from ._native import Dataset as NativeDataset
@@ -22,6 +22,8 @@ def open(
     storage: Storage | None = None,
     trust: Trust = (),
     packing: Packing = None,
+    valid_range: bool = False,
+    coordinates: Coordinates = None,
     version: str | None = None,
 ) -> Dataset:
     """Opens a path, an http(s):// or s3:// URL, a file's bytes or a seekable binary file object.
@@ -30,16 +32,18 @@ def open(
     HTTP and S3, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
     files below the file's own directory or host, and below the directories or URLs in `trust`.
     `packing` states the rule for decoding, `cf`, `hdf4` or `divide`, for all arrays or by name.
+    With `valid_range`, decoding masks values outside the valid range. `coordinates` names those that
+    attributes do not reveal, as in `{"lat": "latCell"}`.
     `version` is a branch, a tag or a snapshot of an Icechunk repository, by default `main`.
     """
     if mode not in ("r", "r+"):
         raise InvalidError(f'the mode is "r" or "r+", not {mode!r}; hyperslab.create makes new files')
-    access = access_for(storage, trust, packing, version)
+    access = access_for(storage, trust, packing, version, valid_range, coordinates)
     if isinstance(source, (str, os.PathLike)) and not hasattr(source, "read"):
         dataset = access.options.open(source, mode == "r+")
         if snapshot := dataset.version:
             # A branch moves on, and a pickled copy must not.
-            access = Access(storage, trust, packing, snapshot)
+            access = Access(storage, trust, packing, snapshot, valid_range, coordinates)
         reopen = partial(_reopen, portable(source), access) if mode == "r" else None
         return Dataset(Origin(reopen, dataset))
     if mode != "r":
@@ -62,6 +66,8 @@ def open_many(
     storage: Storage | None = None,
     trust: Trust = (),
     packing: Packing = None,
+    valid_range: bool = False,
+    coordinates: Coordinates = None,
 ) -> Dataset:
     """Opens a glob, or a list of paths, URLs and globs, for reading as one dataset.
 
@@ -69,7 +75,7 @@ def open_many(
     is the one unlimited dimension, and else the one time coordinate. Where files differ in packing or
     time units, read with `decoded` or `sel`. The other arguments are those of `open`.
     """
-    access = Access(storage, trust, packing)
+    access = Access(storage, trust, packing, None, valid_range, coordinates)
     typed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     dataset = access.options.open_many(typed, along)
     files = [literal(portable(file)) for file in dataset.files]

@@ -22,6 +22,12 @@ pub struct FileFlags {
     /// How scale_factor and add_offset apply: cf, hdf4 or divide, to every array or to one
     #[arg(long, value_name = "[ARRAY=]RULE", help_heading = "Source")]
     packing: Vec<String>,
+    /// Make values outside valid_range, valid_min and valid_max missing
+    #[arg(long, help_heading = "Source")]
+    valid_range: bool,
+    /// Name a coordinate that attributes do not reveal, as in lat=latCell
+    #[arg(long, value_name = "NAME=ARRAY", help_heading = "Source")]
+    coordinate: Vec<String>,
     /// Let links, virtual arrays and references name files below this place as well
     #[arg(long, value_name = "DIR|URL", help_heading = "Source")]
     trust: Vec<PathBuf>,
@@ -34,7 +40,10 @@ pub struct FileFlags {
 
 impl FileFlags {
     pub fn options(&self) -> Result<OpenOptions> {
-        let options = OpenOptions::new().storage(self.access.storage()?);
+        let mut options = OpenOptions::new().storage(self.access.storage()?).valid_range(self.valid_range);
+        for (name, array) in crate::query::terms("--coordinate", &self.coordinate)? {
+            options = options.coordinate(name, array);
+        }
         let options = self.at.as_deref().into_iter().fold(options, OpenOptions::version);
         self.packing.iter().try_fold(self.trust.iter().fold(options, OpenOptions::trust), |options, text| {
             Ok(match text.rsplit_once('=') {

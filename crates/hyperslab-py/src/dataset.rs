@@ -27,6 +27,8 @@ impl Options {
         trust: Vec<PathBuf>,
         packing: Vec<(Option<String>, String)>,
         version: Option<&str>,
+        valid_range: bool,
+        coordinates: Vec<(String, String)>,
     ) -> PyResult<Self> {
         let set = |options: StorageOptions, (name, value): &(String, String)| options.set(name, value);
         let storage = storage.iter().try_fold(StorageOptions::default(), set).or_raise(py)?;
@@ -39,7 +41,8 @@ impl Options {
                 None => open.packing(rule),
             };
         }
-        Ok(Self { open, storage })
+        open = coordinates.iter().fold(open, |open, (name, array)| open.coordinate(name, array));
+        Ok(Self { open: open.valid_range(valid_range), storage })
     }
 
     fn storage_without_secrets(&self) -> Vec<(&str, &str)> {

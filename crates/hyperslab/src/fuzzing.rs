@@ -39,7 +39,7 @@ pub fn open_folder(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Result
     options.open_origin("a folder".into(), options.origin(Location::Keys(Arc::new(files)))?)
 }
 
-/// Gives `text` to each parser of coordinates, dates, time units and credentials.
+/// Gives `text` to each parser of coordinates, dates, time units, WKT and credentials.
 pub fn parse_text(text: &str) {
     for role in [None, Role::named("lat"), Role::named("lon")] {
         _ = cf::typed::number(text, role);
@@ -49,6 +49,12 @@ pub fn parse_text(text: &str) {
     }
     for calendar in [Calendar::Gregorian, Calendar::Standard, Calendar::Julian, Calendar::Day360] {
         _ = cf::typed::period(text, calendar);
+    }
+    let mut mapping = crate::Attributes::default();
+    mapping.set("crs_wkt", text.into());
+    let x = crate::Values::new(&[2], &[0.0, 1.0]).and_then(|x| cf::Axis::new(x, None, None));
+    if let Ok(projection) = x.and_then(|x| cf::Projection::new(&mapping, &x, None)) {
+        _ = projection.forward(cf::Place { lat: 45.0, lon: 10.0 });
     }
     remote::parse_settings(text);
 }

@@ -26,6 +26,7 @@ mod error;
 mod api;
 mod cf;
 mod codec;
+mod domain;
 mod engine;
 mod format;
 #[cfg(fuzzing)]
@@ -40,10 +41,11 @@ mod runtime;
 mod store;
 
 pub use api::{
-    Array, ChunkProjection, Coordinates, CreateOptions, Dataset, Decoded, Group, Item, OpenOptions, Query,
-    Slab, create, open, project, runs,
+    Array, ChunkProjection, CreateOptions, Dataset, Decoded, Group, Item, OpenOptions, Slab, create, open,
+    project, runs,
 };
 pub use cf::{Calendar, Date, Packing, parse_latitude, parse_longitude};
+pub use domain::{Coordinates, Query};
 pub use engine::Plan;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{

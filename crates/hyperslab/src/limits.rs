@@ -54,6 +54,10 @@ pub const MAX_VIRTUAL_SOURCES: u64 = 1 << 20;
 pub const MAX_MAPPED_RUNS: u64 = 1 << 20;
 /// The most soft and external links on the way to one HDF5 object.
 pub const MAX_LINKS_FOLLOWED: usize = 32;
+/// The most groups beside and below an array's own that are searched for its coordinates.
+pub const MAX_GROUPS_SEARCHED: usize = 256;
+/// The deepest nesting of brackets in the WKT of a grid mapping.
+pub const MAX_WKT_DEPTH: usize = 32;
 /// The most numbers that may mark one array's missing values.
 pub const MAX_MISSING_MARKERS: usize = 256;
 /// The longest header of a netCDF-3 file.

@@ -21,11 +21,25 @@ pub struct Decoded {
 
 impl Array {
     /// The values that the stored numbers stand for. It honours `_Unsigned`, `_FillValue`,
-    /// `missing_value`, `scale_factor`, `add_offset`, and `units` and `calendar` of times.
+    /// `missing_value`, `scale_factor`, `add_offset`, and `units` and `calendar` of times. Values outside
+    /// the valid range stay, with a note, unless [`valid_range`](crate::OpenOptions::valid_range) is set.
     pub fn decoded(&self) -> Result<Decoded> {
+        self.decoding(true)
+    }
+
+    /// As [`Self::decoded`], with no note of the valid range, for values that the user does not get.
+    pub(crate) fn decoded_quietly(&self) -> Result<Decoded> {
+        self.decoding(false)
+    }
+
+    fn decoding(&self, announces_invalid: bool) -> Result<Decoded> {
         let array = self.unified()?.unwrap_or_else(|| self.clone());
         let attributes = array.attributes_with_inherited()?;
-        let rules = array.number_rules(&attributes)?.with_times(&attributes);
+        let mut rules = array.number_rules(&attributes)?.with_times(&attributes);
+        let masks = self.handle.stated.get().is_some_and(|stated| stated.valid_range);
+        if masks || announces_invalid {
+            rules = rules.and_then(|rules| rules.with_valid_range(&attributes, self.path(), masks));
+        }
         let mut rules = rules.map_err(|error| self.named(error))?;
         if rules.unit_depends_on_values() {
             let is_small = element_count(&array.shape()).is_ok_and(|count| count <= MOST_TIMES_SEEN);
@@ -51,12 +65,12 @@ impl Array {
 
     /// The rules for numbers alone, which hold even where times cannot be decoded.
     pub(crate) fn number_rules(&self, attributes: &Attributes) -> Result<Decoding> {
-        let (format, rule) = (self.handle.opened.format, self.stated_packing());
+        let (format, rule) = (self.handle.opened.format, self.stated_packing(attributes));
         Decoding::new(&self.node.description(), attributes, format, rule).map_err(|error| self.named(error))
     }
 
-    pub(crate) fn stated_packing(&self) -> Option<Packing> {
-        self.handle.packing.get()?.of(self.path())
+    pub(crate) fn stated_packing(&self, attributes: &Attributes) -> Option<Packing> {
+        self.handle.stated.get()?.packing_of(self.path(), attributes)
     }
 
     /// The bounds of a time need not repeat its `units` and `calendar`.

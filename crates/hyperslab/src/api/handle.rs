@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, Weak};
 
 use super::backlog::Backlog;
-use crate::cf::PackingRules;
+use crate::cf::Stated;
+use crate::domain::Surveys;
 use crate::format::Opened;
 use crate::runtime::cache::Cache;
 use crate::runtime::{PerProcess, lock};
@@ -21,8 +22,9 @@ pub struct Handle {
     pub files: Vec<String>,
     pub opened: Opened,
     pub cache: Cache,
-    /// Set once the names in the rules have been looked up.
-    pub packing: OnceLock<PackingRules>,
+    /// Set once the names in it have been looked up.
+    pub stated: OnceLock<Stated>,
+    pub surveys: Surveys,
     writer: Option<Writer>,
     closed: AtomicBool,
 }
@@ -60,7 +62,8 @@ impl Handle {
             files: Vec::new(),
             opened,
             cache: Cache::default(),
-            packing: OnceLock::new(),
+            stated: OnceLock::new(),
+            surveys: Surveys::default(),
             writer: None,
             closed: AtomicBool::new(false),
         }

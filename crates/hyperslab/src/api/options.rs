@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 use super::{Dataset, Handle};
-use crate::cf::{Packing, PackingRules};
+use crate::cf::{Packing, Stated};
 use crate::model::Format;
 use crate::store::remote::StorageOptions;
 use crate::store::{Location, Memory, Origin, Seekable, Staging};
@@ -33,7 +33,7 @@ pub struct OpenOptions {
     writable: bool,
     storage: StorageOptions,
     trusted: Vec<PathBuf>,
-    packing: PackingRules,
+    stated: Stated,
     version: Option<String>,
 }
 
@@ -75,14 +75,35 @@ impl OpenOptions {
     }
 
     /// States how `scale_factor` and `add_offset` are applied when arrays are decoded.
+    /// [`Packing::Divide`] leaves the arrays alone whose scale is below 1.
     pub fn packing(mut self, rule: Packing) -> Self {
-        self.packing.default = Some(rule);
+        self.stated.packing = Some(rule);
         self
     }
 
     /// As [`Self::packing`], for the array at one path. Opening fails if there is none.
     pub fn packing_of(mut self, array: &str, rule: Packing) -> Self {
-        self.packing.by_array.push((array.to_owned(), rule));
+        self.stated.packing_by_array.push((array.to_owned(), rule));
+        self
+    }
+
+    /// Makes decoding mask the values outside `valid_range`, `valid_min` and `valid_max`. Otherwise
+    /// they stay, with a note.
+    pub fn valid_range(mut self, masks: bool) -> Self {
+        self.stated.valid_range = masks;
+        self
+    }
+
+    /// Names a coordinate that attributes do not reveal. `name` is `lat`, `lon`, `time`, `x`, `y` or a
+    /// dimension, and `array` a path. Opening fails if there is no such array.
+    ///
+    /// ```no_run
+    /// let options = hyperslab::OpenOptions::new().coordinate("lat", "phi").coordinate("lon", "lambda");
+    /// let mesh = options.open("mesh.nc")?;
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    pub fn coordinate(mut self, name: &str, array: &str) -> Self {
+        self.stated.coordinates.push((name.trim().to_owned(), array.to_owned()));
         self
     }
 
@@ -135,15 +156,20 @@ impl OpenOptions {
                 .map_err(|error| error.in_file(&name))?;
         }
         let handle = Handle::for_reading(name, place, opened);
-        self.with_packing(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }))
+        self.with_stated(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }))
     }
 
-    pub(crate) fn with_packing(&self, dataset: Dataset) -> Result<Dataset> {
-        let mut rules = self.packing.clone();
-        for (array, _) in &mut rules.by_array {
+    pub(crate) fn with_stated(&self, dataset: Dataset) -> Result<Dataset> {
+        let mut stated = self.stated.clone();
+        for (array, _) in &mut stated.packing_by_array {
             *array = dataset.array(array)?.path().to_owned();
         }
-        _ = dataset.handle.packing.set(rules);
+        for (name, path) in &mut stated.coordinates {
+            let array = dataset.array(path)?;
+            array.check_may_stand_for(name)?;
+            *path = array.path().to_owned();
+        }
+        _ = dataset.handle.stated.set(stated);
         Ok(dataset)
     }
 }

@@ -22,13 +22,16 @@ pub fn is_in_radians(attributes: &Attributes) -> bool {
     matches!(units.as_str(), "rad" | "rads" | "radian" | "radians")
 }
 
-/// A `float32` stays one, so that a search allows for its rounding.
-pub fn to_degrees(radians: &Values) -> Result<Values> {
-    let mut angles = radians.cast(&DataType::Float64)?;
-    bytemuck::cast_slice_mut::<u8, f64>(angles.bytes_mut()?)
-        .iter_mut()
-        .for_each(|angle| *angle = angle.to_degrees());
-    if *radians.dtype() == DataType::Float32 { angles.cast(radians.dtype()) } else { Ok(angles) }
+/// Angles times `factor`, plus `offset`. A `float32` stays one, so that a search allows for its rounding.
+pub fn rescale(angles: Values, factor: f64, offset: f64) -> Result<Values> {
+    if (factor, offset) == (1.0, 0.0) {
+        return Ok(angles);
+    }
+    let mut degrees = angles.cast(&DataType::Float64)?;
+    for angle in bytemuck::cast_slice_mut::<u8, f64>(degrees.bytes_mut()?) {
+        *angle = *angle * factor + offset;
+    }
+    if *angles.dtype() == DataType::Float32 { degrees.cast(angles.dtype()) } else { Ok(degrees) }
 }
 
 /// A comma is always a decimal mark, since no angle reaches a thousand.

@@ -9,6 +9,11 @@ pub fn text(attributes: &Attributes, name: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
+/// As [`text`], for an attribute on which a result depends: one that cannot be read is an error.
+pub fn needed_text(attributes: &Attributes, name: &str) -> crate::Result<Option<String>> {
+    attributes.get(name).map(|_| text(attributes, name))
+}
+
 /// The numbers of an attribute, or `None` if it holds something else.
 pub fn numbers(attribute: &Attribute) -> Option<Vec<Number>> {
     if let Some(text) = attribute.text() {

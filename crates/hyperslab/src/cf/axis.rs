@@ -1,5 +1,8 @@
 //! Finds values along one coordinate, which may ascend, descend, be irregular or have gaps.
 //!
+//! Bounds decide which cell holds a value. Without them a cell reaches half way to its neighbour,
+//! unless a gap lies between them.
+//!
 //! Integers and times are compared exactly. Floats are given the slack of their own rounding, so
 //! that a range which ends at 0.1 holds the cell that a `float32` calls 0.1.
 
@@ -7,12 +10,13 @@ use std::cmp::Ordering;
 
 use super::calendar::Calendar;
 use super::date_text::Precision;
+use super::edges::{Edges, reach_beside_gap};
 use super::role::Role;
 use super::typed;
 use crate::Result;
 use crate::model::{DataType, Index, Number, Values};
 
-const TURN: f64 = 360.0;
+pub const TURN: f64 = 360.0;
 
 /// The decoded values of a coordinate with one axis.
 pub struct Axis {
@@ -24,48 +28,70 @@ pub struct Axis {
     slack: f64,
     /// How far the cells reach below the least value and above the greatest.
     reach: [f64; 2],
+    edges: Option<Edges>,
+}
+
+/// One end of a range or of a period.
+#[derive(Clone, Copy)]
+struct End {
+    value: Number,
+    /// It ends a day, a month or a year, and is no instant that a user typed.
+    is_of_days: bool,
 }
 
 impl Axis {
     pub fn new(values: Values, role: Option<Role>, calendar: Option<Calendar>) -> Result<Self> {
         let dtype = values.dtype().clone();
         let values = if role == Some(Role::Longitude) { without_jumps(&values)? } else { values };
-        let mut axis = Self { values, role, calendar, order: Vec::new(), slack: 0.0, reach: [0.0; 2] };
+        let mut axis =
+            Self { values, role, calendar, order: Vec::new(), slack: 0.0, reach: [0.0; 2], edges: None };
         let mut order: Vec<_> =
             (0..axis.values.len()).filter(|&position| axis.value(position).is_some()).collect();
         ensure!(!order.is_empty(), Selection, "it holds no numbers or dates to choose from");
         order.sort_by(|&a, &b| compare(axis.at(a), axis.at(b)));
         axis.order = order;
-        axis.reach =
-            [axis.gap(0), axis.gap(axis.order.len().saturating_sub(2))].map(|gap| gap.unwrap_or(0.0) / 2.0);
+        let half = |rank| Some((axis.gap(rank)? / 2.0).min(reach_beside_gap(rank, |rank| axis.gap(rank))));
+        axis.reach = [0, axis.order.len().saturating_sub(2)].map(|rank| match role {
+            Some(_) => half(rank).unwrap_or(0.0),
+            None => axis.gap(rank).unwrap_or(0.0) / 2.0,
+        });
         if dtype.is_float() {
             axis.slack = axis.rounding(&dtype);
         }
         Ok(axis)
     }
 
-    /// Lets the outermost cells reach as far as the cell bounds say.
-    pub fn extend_to(&mut self, bounds: &Self) {
-        let ([least, greatest], [mut lowest, mut highest]) = (self.ends(), bounds.ends());
-        if self.role == Some(Role::Longitude) {
-            // The first cell may be 0 where its first bound is 359.5.
-            let shift = TURN * ((minus(least, lowest) + minus(greatest, highest)) / 2.0 / TURN).round();
-            [lowest, highest] = [lowest, highest].map(|end| Number::Float(end.to_f64() + shift));
-        }
-        self.reach = [self.reach[0].max(minus(least, lowest)), self.reach[1].max(minus(highest, greatest))];
+    /// Lets `bounds`, two for each value, decide which cell holds what. They are of no use, and the
+    /// answer is false, if some do not hold their own value.
+    pub fn bound_by(&mut self, bounds: &Values, calendar: Option<Calendar>) -> bool {
+        let edge = |index| number_at(bounds, index, calendar);
+        let cell = |position| Some((self.value(position)?, [edge(2 * position)?, edge(2 * position + 1)?]));
+        let cells = (0..self.values.len()).map(cell);
+        let edges = (bounds.len() == 2 * self.values.len())
+            .then(|| Edges::new(cells, self.role == Some(Role::Longitude), self.slack));
+        let Some(edges) = edges.flatten() else { return false };
+        self.edges = Some(edges).filter(Edges::have_width);
+        true
     }
 
-    /// The cell nearest to a typed value, or the cells within a partial date.
+    pub fn is_bounded(&self) -> bool {
+        self.edges.is_some()
+    }
+
+    /// The cell that holds a typed value, or the cells within a partial date.
     pub fn find(&self, text: &str) -> Result<Index> {
         let Some(calendar) = self.calendar else { return self.find_one(text).map(Index::At) };
         let (first, last, precision) = typed::period(text, calendar)?;
-        let inside = self.within(Number::Integer(first), Number::Integer(last));
+        let inside = self.between(period_ends(first, last, precision));
         let holds_one_cell = precision.length().is_some_and(|length| self.is_on_multiples_of(length, first));
         match inside[..] {
             _ if precision == Precision::Instant => self.find_one(text).map(Index::At),
             [position] if holds_one_cell => Ok(Index::At(position as i64)),
             [_, ..] => Ok(as_index(inside)),
             [] if precision < Precision::Day => Err(self.has_nothing(&format!("in {text}"))),
+            [] if self.is_bounded() => {
+                self.cell_of(Number::Integer(first.midpoint(last)), text).map(Index::At)
+            }
             [] => {
                 // A day whose file is missing must not pass for its neighbour.
                 let rank = self.nearest_rank(Number::Integer(first));
@@ -83,35 +109,78 @@ impl Axis {
         }
     }
 
-    /// The cell nearest to a typed value.
+    /// The cell that holds a typed value.
     pub fn find_one(&self, text: &str) -> Result<i64> {
-        let position = self.nearest(self.parse(text)?[0]);
-        position.ok_or_else(|| error!(Selection, "{} is off the grid, {}", text.trim(), self.extent()))
+        self.cell_of(self.parse(text)?, text)
     }
 
-    /// The cell nearest to `wanted`, unless that lies more than half a cell off the grid.
+    /// The value of a cell as people write it, unless it is the one that was typed.
+    pub fn other_than(&self, text: &str, position: i64) -> Result<Option<String>> {
+        let (wanted, found) = (self.parse(text)?, self.at(position as usize));
+        Ok((minus(wanted, found).abs() > self.slack).then(|| self.show(found)))
+    }
+
+    fn cell_of(&self, wanted: Number, text: &str) -> Result<i64> {
+        self.nearest(wanted).ok_or_else(|| {
+            let (wanted, [least, greatest]) = (self.on_this_turn(wanted), self.ends());
+            if compare(least, wanted).is_lt() && compare(wanted, greatest).is_lt() {
+                let [below, above] = self.ranks_around(wanted).map(|rank| self.show(self.ranked(rank)));
+                error!(Selection, "{} lies in a gap, between the cells at {below} and {above}", text.trim())
+            } else {
+                error!(Selection, "{} is off the grid, {}", text.trim(), self.extent())
+            }
+        })
+    }
+
+    /// The cell that holds `wanted`, unless that lies off the grid or in a gap.
     pub fn nearest(&self, wanted: Number) -> Option<i64> {
         let (wanted, [least, greatest]) = (self.on_this_turn(wanted), self.ends());
-        let is_on_grid = minus(least, wanted) <= self.reach[0] + self.slack
-            && minus(wanted, greatest) <= self.reach[1] + self.slack;
-        is_on_grid.then(|| self.order[self.nearest_rank(wanted)] as i64)
+        let (rank, [below, above]) = (self.nearest_rank(wanted), self.ranks_around(wanted));
+        let distance = minus(self.ranked(rank), wanted).abs();
+        if distance <= self.slack {
+            return Some(self.order[rank] as i64);
+        }
+        if let Some(edges) = &self.edges {
+            // Across the seam of a global grid, the other neighbour is the cell at the far end.
+            let other = if below == above { self.order.len() - 1 - rank } else { below + above - rank };
+            let candidates = [rank, other].map(|rank| self.order[rank]);
+            return edges.holder(candidates, wanted, self.calendar.is_some()).map(|position| position as i64);
+        }
+        let reach = match () {
+            () if compare(wanted, least).is_lt() => self.reach[0],
+            () if compare(wanted, greatest).is_gt() => self.reach[1],
+            // Levels are labels, and what lies between two of them is no gap.
+            () if self.role.is_none() && self.calendar.is_none() => f64::INFINITY,
+            () => reach_beside_gap(below, |rank| self.gap(rank)),
+        };
+        (distance <= reach + self.slack).then(|| self.order[rank] as i64)
     }
 
     /// The cells between two typed values, both included. Longitudes run east from the first.
     pub fn find_range(&self, from: Option<&str>, to: Option<&str>) -> Result<Index> {
-        let parse = |text: Option<&str>| text.map(|text| self.parse(text)).transpose();
+        let parse = |text: Option<&str>| text.map(|text| self.parse_end(text)).transpose();
         let [least, greatest] = self.ends();
         let inside = match (parse(from)?, parse(to)?) {
             (Some([west, _]), Some([east, _])) if self.role == Some(Role::Longitude) => {
-                self.eastward(west.to_f64(), east.to_f64())
+                self.eastward(west.value.to_f64(), east.value.to_f64())
             }
-            (Some(from), Some(to)) if compare(from[0], to[1]).is_gt() => self.within(to[0], from[1]),
+            (Some(from), Some(to)) if compare(from[0].value, to[1].value).is_gt() => {
+                self.between([to[0], from[1]])
+            }
+            (from, to) if self.calendar.is_some() => {
+                let open = |value| End { value, is_of_days: false };
+                self.between([
+                    from.map_or(open(least), |from| from[0]),
+                    to.map_or(open(greatest), |to| to[1]),
+                ])
+            }
             (from, to) => {
                 // An end just past the grid's own must not wrap: up to 360 is all of 0 to 359.
                 let is_just_past =
                     |by: f64, side: usize| (0.0..=2.0 * self.reach[side] + self.slack).contains(&by);
-                let from = from.map(|from| from[0]).filter(|&from| !is_just_past(minus(least, from), 0));
-                let to = to.map(|to| to[1]).filter(|&to| !is_just_past(minus(to, greatest), 1));
+                let from =
+                    from.map(|from| from[0].value).filter(|&from| !is_just_past(minus(least, from), 0));
+                let to = to.map(|to| to[1].value).filter(|&to| !is_just_past(minus(to, greatest), 1));
                 self.within(
                     from.map_or(least, |from| self.on_this_turn(from)),
                     to.map_or(greatest, |to| self.on_this_turn(to)),
@@ -138,6 +207,21 @@ impl Axis {
         positions
     }
 
+    /// As [`Self::within`]. A step that is stamped at the end of its bounds, as a month's mean may be on
+    /// the first of the next, belongs to the day before its stamp.
+    fn between(&self, [low, high]: [End; 2]) -> Vec<usize> {
+        let (Some(edges), Number::Integer(last)) = (&self.edges, high.value) else {
+            return self.within(low.value, high.value);
+        };
+        let mut positions = self.within(low.value, Number::Integer(last + 1));
+        positions.retain(|&position| {
+            let stamp = self.at(position);
+            let before = |end: End| f64::from(end.is_of_days && edges.ends_at(position, stamp));
+            minus(stamp, low.value) >= before(low) && minus(stamp, high.value) <= before(high)
+        });
+        positions
+    }
+
     fn eastward(&self, west: f64, east: f64) -> Vec<usize> {
         if west.is_infinite() || east.is_infinite() {
             return self.within(Number::Float(west), Number::Float(east));
@@ -160,14 +244,21 @@ impl Axis {
         cells.into_iter().map(|(_, position)| position).collect()
     }
 
-    /// The least and the greatest value that a text covers.
-    fn parse(&self, text: &str) -> Result<[Number; 2]> {
+    /// A number, or the start of a date.
+    fn parse(&self, text: &str) -> Result<Number> {
         match self.calendar {
-            Some(calendar) => {
-                typed::period(text, calendar).map(|(first, last, _)| [first, last].map(Number::Integer))
-            }
-            None => Ok([typed::number(text, self.role)?; 2]),
+            Some(calendar) => typed::period(text, calendar).map(|(first, ..)| Number::Integer(first)),
+            None => typed::number(text, self.role),
         }
+    }
+
+    /// The least and the greatest value that an end of a range covers.
+    fn parse_end(&self, text: &str) -> Result<[End; 2]> {
+        let Some(calendar) = self.calendar else {
+            return Ok([End { value: self.parse(text)?, is_of_days: false }; 2]);
+        };
+        let (first, last, precision) = typed::range_end(text, calendar)?;
+        Ok(period_ends(first, last, precision))
     }
 
     /// A longitude, moved by whole turns to where the grid is.
@@ -183,10 +274,15 @@ impl Axis {
         Number::Float(degrees + TURN * ((least.midpoint(greatest) - degrees) / TURN).round())
     }
 
+    /// The ranks of the values next below and above `wanted`. Off the grid, both are that of its end.
+    fn ranks_around(&self, wanted: Number) -> [usize; 2] {
+        let above = self.order.partition_point(|&position| compare(self.at(position), wanted).is_lt());
+        [above.saturating_sub(1), above.min(self.order.len() - 1)]
+    }
+
     /// Of two cells that are equally near, the one that comes first in the file.
     fn nearest_rank(&self, wanted: Number) -> usize {
-        let above = self.order.partition_point(|&position| compare(self.at(position), wanted).is_lt());
-        let (below, above) = (above.saturating_sub(1), above.min(self.order.len() - 1));
+        let [below, above] = self.ranks_around(wanted);
         let key = |rank| (minus(self.ranked(rank), wanted).abs(), self.order[rank]);
         if key(below) <= key(above) { below } else { above }
     }
@@ -247,6 +343,10 @@ impl Axis {
     }
 }
 
+fn period_ends(first: i128, last: i128, precision: Precision) -> [End; 2] {
+    [first, last].map(|time| End { value: Number::Integer(time), is_of_days: precision <= Precision::Day })
+}
+
 /// One of some decoded values, unless it is missing. Times are nanoseconds.
 pub fn number_at(values: &Values, position: usize, calendar: Option<Calendar>) -> Option<Number> {
     match (values.number(position)?, values.dtype()) {
@@ -284,7 +384,7 @@ pub fn compare(a: Number, b: Number) -> Ordering {
 }
 
 /// The difference, whose sign is exact for integers.
-fn minus(a: Number, b: Number) -> f64 {
+pub fn minus(a: Number, b: Number) -> f64 {
     match (a, b) {
         (Number::Integer(a), Number::Integer(b)) => a.saturating_sub(b) as f64,
         _ => a.to_f64() - b.to_f64(),

@@ -35,6 +35,8 @@ pub struct DateText {
     /// Nanoseconds from midnight in UTC, so a time zone may carry it into another day.
     pub time: i128,
     pub precision: Precision,
+    /// The second is written as 60.
+    pub is_leap_second: bool,
 }
 
 impl DateText {
@@ -45,7 +47,7 @@ impl DateText {
         let before_time = rest.0;
         rest.skip_any(&['T', ' ', '_']);
         if date.precision == Precision::Day && rest.0.starts_with(|c: char| c.is_ascii_digit()) {
-            (date.time, date.precision) = rest.clock()?;
+            (date.time, date.precision, date.is_leap_second) = rest.clock()?;
         } else {
             rest.0 = before_time;
         }
@@ -53,6 +55,15 @@ impl DateText {
         date.time -= ahead;
         // In `2021 06`, the second number is no zone.
         (rest.0.is_empty() && (ahead == 0 || date.precision >= Precision::Day)).then_some(date)
+    }
+
+    /// As [`Self::period`], for an end of a range. People end a year on 12-31 in a calendar of 360 days
+    /// too, so a day past the end of its month is an empty period there.
+    pub fn period_or_month_end(self, calendar: Calendar) -> Option<(i128, i128)> {
+        self.period(calendar).or_else(|| {
+            Calendar::AllLeap.midnight(self.year, self.month, self.day).filter(|_| self.day > 28)?;
+            calendar.months(self.year, self.month, 1).map(|(_, last)| (last + 1, last))
+        })
     }
 
     /// The first and the last nanosecond that the date covers, if the calendar has it.
@@ -94,10 +105,11 @@ impl<'a> Rest<'a> {
             day: field(2)?,
             time: 0,
             precision,
+            is_leap_second: false,
         })
     }
 
-    fn clock(&mut self) -> Option<(i128, Precision)> {
+    fn clock(&mut self) -> Option<(i128, Precision, bool)> {
         let fields = self.sexagesimal()?;
         let mut time: i128 =
             fields.iter().zip([HOUR, MINUTE, SECOND]).map(|(count, unit)| count * unit).sum();
@@ -106,13 +118,15 @@ impl<'a> Rest<'a> {
             time += format!("{digits:0<9.9}").parse::<i128>().ok()?;
         }
         let precision = [Precision::Hour, Precision::Minute, Precision::Instant][fields.len() - 1];
-        (time <= DAY).then_some((time, precision))
+        let is_leap_second = fields.get(2) == Some(&60);
+        (time <= DAY || is_leap_second && fields[0] < 24).then_some((time, precision, is_leap_second))
     }
 
     /// How far the zone is ahead of UTC. UDUNITS lets a space stand for the plus.
     fn zone(&mut self) -> Option<i128> {
         self.skip_any(&[' ']);
-        self.0 = ["UTC", "GMT", "Z"].iter().find_map(|name| self.0.strip_prefix(name)).unwrap_or(self.0);
+        self.0 =
+            ["UTC", "UT", "GMT", "Z"].iter().find_map(|name| self.0.strip_prefix(name)).unwrap_or(self.0);
         self.skip_any(&[' ']);
         if self.0.is_empty() {
             return Some(0);
@@ -127,11 +141,16 @@ impl<'a> Rest<'a> {
     /// Hours, and perhaps minutes and seconds, with or without colons.
     fn sexagesimal(&mut self) -> Option<Vec<i128>> {
         let digits = self.digits();
-        let mut fields = if matches!(digits.len(), 4 | 6) { pairs(digits).collect() } else { vec![digits] };
+        let mut fields = match digits.len() {
+            3 => vec![&digits[..1], &digits[1..]],
+            4 | 6 => pairs(digits).collect(),
+            _ => vec![digits],
+        };
         while fields.len() < 3 && self.take(&[':']) {
             fields.push(self.digits());
         }
-        fields.iter().map(|digits| digits.parse().ok().filter(|&count| count < 60)).collect()
+        let field = |(digits, most): (&&str, i128)| digits.parse().ok().filter(|&count| count <= most);
+        fields.iter().zip([24, 59, 60]).map(field).collect()
     }
 
     fn digits(&mut self) -> &'a str {

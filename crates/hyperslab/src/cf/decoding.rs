@@ -4,6 +4,7 @@ use super::calendar::{Calendar, SECOND};
 use super::packing::{Packing, Scale};
 use super::time::{TICKS, TimeScale};
 use super::unpack::{in_parts, unpack};
+use super::valid::ValidRange;
 use super::{attributes, missing};
 use crate::Result;
 use crate::model::{Attributes, Buffer, DataType, Description, Format, Number, Values, byte_count};
@@ -22,6 +23,7 @@ pub struct Decoding {
     pub(super) time: Option<TimeScale>,
     /// The nanoseconds in which decoded times are counted.
     pub(super) tick: i128,
+    pub(super) valid: Option<ValidRange>,
 }
 
 impl Decoding {
@@ -39,7 +41,7 @@ impl Decoding {
             scale = Scale::read(attributes, format, rule)?;
             markers = missing::markers(description, &read_as, attributes, format, scale.is_some())?;
         }
-        Ok(Self { stored, read_as, markers, scale, time: None, tick: 1 })
+        Ok(Self { stored, read_as, markers, scale, time: None, tick: 1, valid: None })
     }
 
     /// Reads the numbers as times, if the `units` among `attributes` count from a date.
@@ -52,6 +54,15 @@ impl Decoding {
             let is_custom = attributes.get("month_lengths")?.is_some();
             ensure!(!is_custom, Unsupported, "a calendar that is defined by month_lengths cannot be decoded");
             self.tick = time.tick(if self.has_fractions() { MICROSECOND } else { SECOND });
+        }
+        Ok(self)
+    }
+
+    /// Watches for values outside the valid range of the array at `path`, and with `masks` makes them
+    /// missing. Times have no such range.
+    pub fn with_valid_range(mut self, attributes: &Attributes, path: &str, masks: bool) -> Result<Self> {
+        if is_real(&self.stored) && self.time.is_none() {
+            self.valid = ValidRange::read(&self, attributes, path, masks)?;
         }
         Ok(self)
     }
@@ -81,7 +92,7 @@ impl Decoding {
     pub fn dtype(&self) -> DataType {
         match &self.time {
             Some(time) => time_type(time.calendar, self.tick),
-            None if self.scale.is_none() && (self.markers.is_empty() && !self.stored.is_float()) => {
+            None if self.scale.is_none() && !self.may_be_missing() && !self.stored.is_float() => {
                 self.read_as.clone()
             }
             None => self.float_type(),
@@ -134,6 +145,7 @@ impl Decoding {
         let time = |decoding: &Self| decoding.time.as_ref().map(TimeScale::on_timeline);
         (&self.stored, &self.read_as, time(self)) == (&other.stored, &other.read_as, time(other))
             && terms(self) == terms(other)
+            && ValidRange::masks_like(self.valid.as_ref(), other.valid.as_ref())
             && within(self, other)
             && within(other, self)
     }
@@ -150,9 +162,21 @@ impl Decoding {
                 self.count_times(time, &unpack(numbers, &DataType::Float64, scale, &self.markers)?, &[])
             }
             Some(time) => self.count_times(time, &numbers, &self.markers),
-            None if dtype.is_float() => unpack(numbers, &dtype, scale, &self.markers),
-            None => Ok(numbers),
+            None => {
+                let mut values =
+                    if dtype.is_float() { unpack(numbers, &dtype, scale, &self.markers)? } else { numbers };
+                if let Some(valid) =
+                    self.valid.as_ref().filter(|valid| valid.needs_masking(&dtype, values.bytes()))
+                {
+                    valid.mask(&dtype, values.bytes_mut()?);
+                }
+                Ok(values)
+            }
         }
+    }
+
+    fn may_be_missing(&self) -> bool {
+        !self.markers.is_empty() || self.valid.as_ref().is_some_and(|valid| valid.masks)
     }
 
     fn count_times(&self, time: &TimeScale, numbers: &Values, markers: &[Number]) -> Result<Values> {

@@ -42,20 +42,6 @@ impl FromStr for Packing {
     }
 }
 
-/// The rules that a user stated when opening a dataset.
-#[derive(Clone, Debug, Default)]
-pub struct PackingRules {
-    pub default: Option<Packing>,
-    /// By the path of an array. The last one for a path wins.
-    pub by_array: Vec<(String, Packing)>,
-}
-
-impl PackingRules {
-    pub fn of(&self, path: &str) -> Option<Packing> {
-        self.by_array.iter().rfind(|(array, _)| array == path).map(|&(_, rule)| rule).or(self.default)
-    }
-}
-
 /// The packing of one array.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
@@ -79,9 +65,8 @@ impl Scale {
         ensure!(
             stated.is_some() || rule == Packing::Cf || factor.abs() < AMBIGUOUS_SCALE,
             Invalid,
-            "a scale_factor of {factor} multiplies in some HDF4 products and divides in others, so state the \
-             packing: \"divide\" is (stored - offset) / scale, \"hdf4\" is scale * (stored - offset), and \
-             \"cf\" is stored * scale + offset"
+            "a scale_factor of {factor} divides in some HDF4 products and multiplies in others, so state the \
+             packing as ARRAY=RULE, with the rule divide, hdf4 or cf"
         );
         ensure!(factor != 0.0 || rule != Packing::Divide, Invalid, "a scale_factor of 0 cannot divide");
         Ok(Some(Self { rule, factor, offset, is_single }))

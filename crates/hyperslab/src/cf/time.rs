@@ -38,25 +38,29 @@ pub struct TimeScale {
 impl TimeScale {
     /// `None` if the units do not count from a date.
     pub fn parse(units: &str, calendar: Option<&str>) -> Result<Option<Self>> {
-        let lower = units.to_lowercase();
-        let mut words = lower.split_whitespace();
-        let (Some(unit), Some("since" | "after" | "from")) = (words.next(), words.next()) else {
+        let lower = units.to_lowercase().replace('@', " since ");
+        let words: Vec<_> = lower.split_whitespace().collect();
+        let Some(shift) = words.iter().position(|word| matches!(*word, "since" | "after" | "from" | "ref"))
+        else {
             return Ok(None);
         };
-        let origin = words.collect::<Vec<_>>().join(" ");
+        let origin = words[shift + 1..].join(" ");
         let name = calendar.unwrap_or_default().trim().to_lowercase();
-        if name == "none" || !origin.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()) {
+        if matches!(name.as_str(), "none" | "no_calendar")
+            || !origin.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
+        {
             return Ok(None);
         }
         let calendar = calendar_named(&name)?;
-        let Some(step) = step_named(unit, calendar)? else { return Ok(None) };
-        let (origin, _) = DateText::parse(&origin)
-            .and_then(|date| date.period(calendar))
+        let Some(step) = step_of(&words[..shift], calendar)? else { return Ok(None) };
+        let (date, (origin, _)) = DateText::parse(&origin)
+            .and_then(|date| Some((date, date.period(calendar)?)))
             .ok_or_else(|| error!(Invalid, "the units {units:?} count from no date of their calendar"))?;
         let leaps = if name == "utc" { &LEAP_SECONDS[..] } else { &[] };
         let leaps = leaps.iter().filter_map(|&(year, month)| calendar.midnight(year, month, 1)).collect();
         let mut scale = Self { calendar, step, origin, leaps };
-        scale.origin = scale.with_leaps(origin);
+        let into_leap = if date.is_leap_second { SECOND } else { 0 };
+        scale.origin = scale.with_leaps(origin - into_leap) + into_leap;
         Ok(Some(scale))
     }
 
@@ -90,8 +94,8 @@ impl TimeScale {
         }
     }
 
-    /// No float is a twenty-fourth of a day. So this takes the roundest time that the float's last
-    /// digit allows, and failing that the nearest tick.
+    /// A float cannot hold 1/24 of a day exactly, yet it means one hour. So this takes the roundest
+    /// time that the float's last digit allows, and failing that the nearest tick.
     fn elapsed(&self, steps: f64, tick: i128) -> Option<i128> {
         let length = self.step as f64;
         if steps.is_nan() || steps.abs() * length >= 1e30 {
@@ -115,34 +119,68 @@ impl TimeScale {
     }
 }
 
+/// Models spell calendars with and without separators.
 fn calendar_named(name: &str) -> Result<Calendar> {
-    Ok(match name {
-        "" | "standard" | "gregorian" => Calendar::Standard,
-        "proleptic_gregorian" | "iso8601" | "utc" | "tai" => Calendar::Gregorian,
+    Ok(match name.replace(['_', '-', ' '], "").as_str() {
+        "" | "standard" | "gregorian" | "mixed" => Calendar::Standard,
+        "prolepticgregorian" | "gregorianproleptic" | "iso8601" | "utc" | "tai" => Calendar::Gregorian,
         "julian" => Calendar::Julian,
-        "noleap" | "no_leap" | "365_day" | "365_days" | "365" => Calendar::NoLeap,
-        "all_leap" | "366_day" | "366_days" | "366" => Calendar::AllLeap,
-        "360_day" | "360_days" | "360" => Calendar::Day360,
+        "noleap" | "gregoriannoleap" | "365day" | "365days" | "365d" | "365" => Calendar::NoLeap,
+        "allleap" | "366day" | "366days" | "366d" | "366" => Calendar::AllLeap,
+        "thirtydaymonths" | "uniform30day" | "360day" | "360days" | "360d" | "360" => Calendar::Day360,
         _ => bail!(Unsupported, "the calendar {name:?} is not one of CF's"),
     })
 }
 
+/// The nanoseconds of a unit, which UDUNITS lets a number precede, as in `6 hours`.
+fn step_of(words: &[&str], calendar: Calendar) -> Result<Option<i128>> {
+    let (factor, unit) = match *words {
+        [unit] => return step_named(unit, calendar),
+        // netCDF-Java's way to count by the fields of a date.
+        ["calendar", unit] => return step_named(unit, calendar),
+        [factor, unit] => (factor, unit),
+        _ => return Ok(None),
+    };
+    let (Ok(factor), Some(step)) = (factor.parse::<f64>(), step_named(unit, calendar)?) else {
+        return Ok(None);
+    };
+    let step = (factor * step as f64).round();
+    ensure!((1.0..1e24).contains(&step), Invalid, "times cannot be counted in steps of {factor} {unit}");
+    Ok(Some(step as i128))
+}
+
 fn step_named(word: &str, calendar: Calendar) -> Result<Option<i128>> {
+    const PREFIXES: [(&str, &str, i32); 8] = [
+        ("nano", "n", -9),
+        ("micro", "u", -6),
+        ("µ", "μ", -6),
+        ("milli", "m", -3),
+        ("centi", "c", -2),
+        ("deci", "d", -1),
+        ("hecto", "h", 2),
+        ("kilo", "k", 3),
+    ];
     let singular = word.strip_suffix('s').filter(|rest| rest.chars().count() > 1).unwrap_or(word);
+    let is_second = |rest: Option<&str>| matches!(rest, Some("second" | "sec" | "s"));
+    for (name, symbol, power) in PREFIXES {
+        if is_second(singular.strip_prefix(name)) || is_second(singular.strip_prefix(symbol)) {
+            return Ok(Some(10i128.pow((9 + power) as u32)));
+        }
+    }
     Ok(Some(match (singular, calendar) {
-        ("nanosecond" | "nanosec" | "nsec" | "ns", _) => 1,
-        ("microsecond" | "microsec" | "usec" | "us" | "µs" | "μs", _) => 1_000,
-        ("millisecond" | "millisec" | "msec" | "ms", _) => 1_000_000,
         ("second" | "sec" | "s", _) => SECOND,
         ("minute" | "min", _) => MINUTE,
         ("hour" | "hr" | "h", _) => HOUR,
         ("day" | "d", _) => DAY,
         ("week", _) => 7 * DAY,
-        ("month", Calendar::Day360) => 30 * DAY,
+        ("fortnight", _) => 14 * DAY,
+        ("julian_year", _) => 365 * DAY + 6 * HOUR,
+        ("gregorian_year", _) => 146_097 * DAY / 400,
+        ("month" | "mon", Calendar::Day360) => 30 * DAY,
         ("year" | "yr", Calendar::Day360) => 360 * DAY,
         ("common_year", _) | ("year" | "yr", Calendar::NoLeap) => 365 * DAY,
-        ("year" | "yr", Calendar::AllLeap) => 366 * DAY,
-        ("month" | "year" | "yr", _) => {
+        ("leap_year", _) | ("year" | "yr", Calendar::AllLeap) => 366 * DAY,
+        ("month" | "mon" | "year" | "yr", _) => {
             bail!(
                 Invalid,
                 "times in {word} are ambiguous, since {singular}s differ in length: read them as stored"

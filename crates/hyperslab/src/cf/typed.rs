@@ -22,14 +22,26 @@ pub fn number(text: &str, role: Option<Role>) -> Result<Number> {
 
 /// The first and the last nanosecond of a date, and how much of it was given.
 pub fn period(text: &str, calendar: Calendar) -> Result<(i128, i128, Precision)> {
+    period_by(DateText::period, text, calendar)
+}
+
+/// As [`period`], for an end of a range, which may be a day that the calendar's month lacks.
+pub fn range_end(text: &str, calendar: Calendar) -> Result<(i128, i128, Precision)> {
+    period_by(DateText::period_or_month_end, text, calendar)
+}
+
+fn period_by(
+    period: fn(DateText, Calendar) -> Option<(i128, i128)>,
+    text: &str,
+    calendar: Calendar,
+) -> Result<(i128, i128, Precision)> {
     // A shorter year might be a day, a month or an index.
     let has_year = text.trim().trim_start_matches('-').chars().take_while(char::is_ascii_digit).count() >= 4;
     let date = DateText::parse(text).filter(|_| has_year);
     let date = date.ok_or_else(|| {
         error!(Selection, "{text:?} is not a date: write it year first, as 2021-06 or 2021-06-03T12:00")
     })?;
-    let (first, last) = date
-        .period(calendar)
+    let (first, last) = period(date, calendar)
         .ok_or_else(|| error!(Selection, "the {calendar} calendar has no date {text:?}"))?;
     Ok((first, last, date.precision))
 }

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 
 use super::decoding::{Decoding, is_real};
 use super::packing::Scale;
+use super::valid::ValidRange;
 use crate::Result;
 use crate::kernel::Conversion;
 use crate::model::{Buffer, DataType, Number, Values, byte_count};
@@ -60,6 +61,8 @@ pub struct Unpacker {
     sizes: (usize, usize),
     scale: Option<Scale>,
     markers: Vec<Number>,
+    /// With the type of the values.
+    valid: Option<(ValidRange, DataType)>,
     convert: fn(&Self, &[u8], &mut [u8]) -> bool,
 }
 
@@ -101,7 +104,7 @@ impl Unpacker {
             _ => return None,
         };
         let markers = markers.iter().copied().filter(|marker| !marker.to_f64().is_nan()).collect();
-        Some(Self { sizes: (from.size(), to.size()), scale, markers, convert })
+        Some(Self { sizes: (from.size(), to.size()), scale, markers, valid: None, convert })
     }
 
     /// For a type `to` that holds every number of `from` exactly.
@@ -116,7 +119,16 @@ impl Conversion for Unpacker {
     }
 
     fn apply(&self, from: &[u8], to: &mut [u8]) -> bool {
-        (self.convert)(self, from, to)
+        let is_converted = (self.convert)(self, from, to);
+        let Some((valid, dtype)) = &self.valid else { return is_converted };
+        if !valid.needs_masking(dtype, if is_converted { to } else { from }) {
+            return is_converted;
+        }
+        if !is_converted {
+            to.copy_from_slice(from);
+        }
+        valid.mask(dtype, to);
+        true
     }
 }
 
@@ -125,8 +137,9 @@ impl Decoding {
     /// that are just as stored have none.
     pub fn unpacker(&self) -> Option<Unpacker> {
         let dtype = self.dtype();
-        (is_real(&self.stored) && dtype.is_float())
-            .then(|| Unpacker::new(&self.read_as, &dtype, self.scale, &self.markers))?
+        let unpacker = (is_real(&self.stored) && dtype.is_float())
+            .then(|| Unpacker::new(&self.read_as, &dtype, self.scale, &self.markers))??;
+        Some(Unpacker { valid: self.valid.clone().map(|valid| (valid, dtype)), ..unpacker })
     }
 }
 

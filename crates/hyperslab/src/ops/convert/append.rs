@@ -27,7 +27,7 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, stream: Stream
         let array = array.ok_or_else(|| target.handle.naming(path, lacking()))?;
         transfers.push(continuing(view, &array, axis).map_err(|error| array.named(error))?);
         view.check_readable()?;
-        grid.extend(view.array.find_coordinates()?.into_iter().map(|found| found.array.path().to_owned()));
+        grid.extend(view.array.domain()?.coordinates().iter().map(|found| found.array.path().to_owned()));
     }
     let refusal = |error| target.handle.naming("/", error);
     if transfers.is_empty() {

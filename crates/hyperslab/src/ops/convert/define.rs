@@ -157,8 +157,12 @@ impl Definer<'_> {
 
 /// Packing that CF's readers would misread is restated. What nobody can decode is copied as it is.
 fn stated_for_cf(array: &Array) -> Result<Attributes> {
-    let needs_restating = array.handle.opened.format == Format::Hdf4 || array.stated_packing().is_some();
-    array.cf_attributes().or_else(|error| if needs_restating { Err(error) } else { array.attributes() })
+    array.cf_attributes().or_else(|error| {
+        let own = array.attributes()?;
+        let needs_restating =
+            array.handle.opened.format == Format::Hdf4 || array.stated_packing(&own).is_some();
+        if needs_restating { Err(error) } else { Ok(own) }
+    })
 }
 
 /// The element that `_FillValue` marks as missing, in the type of the view.

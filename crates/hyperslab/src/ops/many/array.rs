@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::agreement::unify;
 use super::files::Files;
 use crate::Result;
-use crate::api::{Array, get_or_load};
+use crate::api::Array;
 use crate::format::{ArrayNode, Object};
 use crate::layout::{Comb, Layout, Mosaic, Piece, Pieces, Repr, Stored, Transform};
 use crate::model::{Attributes, Description};
@@ -105,8 +105,9 @@ impl Parts {
 
     /// The attributes in each file, once it is known that the axes and the grid are the same in all.
     fn survey(&self) -> Result<Vec<(&Array, Attributes)>> {
-        let coordinates = self.lead.find_coordinates()?.into_iter().filter(|found| !found.axes.is_empty());
-        for array in coordinates.map(|found| found.array).chain(self.lead.grid_mapping()?) {
+        let coordinates =
+            self.lead.domain()?.coordinates().to_vec().into_iter().filter(|found| !found.axes.is_empty());
+        for array in coordinates.map(|found| found.array).chain(self.lead.domain()?.grid_mapping().cloned()) {
             if self.files.along.axis_in(&array)?.is_none() {
                 self.files.require_same(&array)?;
             }
@@ -188,7 +189,7 @@ struct Reading {
 
 impl Joined {
     fn reading(&self) -> Result<&Reading> {
-        get_or_load(&self.reading, || {
+        crate::runtime::get_or_try_init(&self.reading, || {
             let stored = self.parts.stored(&self.description, Vec::new());
             let Some(unity) = unify(&self.parts.survey()?, self.parts.files.first().dataset.format())? else {
                 return Ok(Reading { stored: Ok(stored), unified: None });

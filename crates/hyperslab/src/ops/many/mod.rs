@@ -45,7 +45,7 @@ impl OpenOptions {
             let mut handle = Handle::for_reading(name.clone(), None, opened);
             handle.files =
                 files.list.iter().filter_map(|file| file.dataset.handle.location.clone()).collect();
-            self.with_packing(Dataset::new(handle))
+            self.with_stated(Dataset::new(handle))
         };
         join().map_err(|error| error.in_file(&name))
     }

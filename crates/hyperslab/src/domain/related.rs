@@ -1,68 +1,44 @@
-//! Finds the arrays that describe another: its coordinates, their bounds, and its grid mapping.
+//! Finds the arrays that another's attributes and dimensions point to, by CF's rules for groups.
 
-use super::{Array, Group, Item};
-use crate::cf::{Role, attributes, is_in_radians, to_degrees};
-use crate::model::{Attributes, DataType, Values};
-use crate::{ErrorKind, Result};
-
-/// What latitude and longitude are called where no attribute points to them.
-const PLACE_NAMES: [[&str; 2]; 6] = [
-    ["lat", "lon"],
-    ["latitude", "longitude"],
-    ["Latitude", "Longitude"],
-    ["Lat", "Lon"],
-    ["LAT", "LON"],
-    ["LATITUDE", "LONGITUDE"],
-];
+use crate::cf::attributes;
+use crate::model::{Attributes, DataType, Format};
+use crate::{Array, ErrorKind, Group, Item, Result};
 
 /// The attributes by which a coordinate names the edges of its cells.
 const BOUNDS: [&str; 2] = ["bounds", "climatology"];
 
-/// An array that labels cells of another.
-#[derive(Clone, Debug)]
-pub struct Coordinate {
-    pub array: Array,
-    /// The axis of the labelled array that each of its own axes runs along.
-    pub axes: Vec<usize>,
-    pub role: Option<Role>,
-    /// It bears the name of its dimension.
-    pub is_dimension: bool,
-}
+/// The attributes that name arrays without which another means less.
+const POINTERS: [&str; 13] = [
+    "coordinates",
+    "grid_mapping",
+    "cell_measures",
+    "formula_terms",
+    "compress",
+    "mesh",
+    "grid",
+    "geometry",
+    "node_coordinates",
+    "edge_coordinates",
+    "face_coordinates",
+    "node_count",
+    "part_node_count",
+];
 
 impl Array {
-    /// The coordinates of dimensions first, and then the auxiliary ones.
-    pub(crate) fn find_coordinates(&self) -> Result<Vec<Coordinate>> {
-        let mut found: Vec<Coordinate> = Vec::new();
-        for axis in 0..self.shape().len() {
-            if let Some(array) = self.dimension_coordinate(axis)? {
-                found.push(Coordinate::new(array, vec![axis], true)?);
-            }
-        }
-        for array in self.named_by(&self.attributes()?, "coordinates")? {
-            self.add_auxiliary(array, &mut found)?;
-        }
-        if found.iter().all(|known| !matches!(known.role, Some(Role::Latitude | Role::Longitude))) {
-            for array in self.unlinked_places()? {
-                self.add_auxiliary(array, &mut found)?;
-            }
-        }
-        Ok(found)
-    }
-
-    /// What a copy of this array needs beside it: coordinates, bounds, grid mappings, cell measures
-    /// and the terms of a vertical coordinate. The array itself is not among them.
+    /// What a copy of this array needs beside it: coordinates, bounds, grid mappings, cell measures, the
+    /// terms of a vertical coordinate, its mesh, and what ties samples to stations. It is not among them.
     pub(crate) fn companions(&self) -> Result<Vec<Array>> {
         let mut found = vec![self.clone()];
         let mut next = 0;
         while let Some(array) = found.get(next).cloned() {
-            let mut related: Vec<_> =
-                array.find_coordinates()?.into_iter().map(|known| known.array).collect();
+            let mut related: Vec<_> = array.domain()?.list.into_iter().map(|known| known.array).collect();
             let attributes = array.attributes()?;
-            for name in
-                BOUNDS.into_iter().chain(["coordinates", "grid_mapping", "cell_measures", "formula_terms"])
-            {
+            let of_mesh =
+                attributes.iter().map(|(name, _)| name).filter(|name| name.ends_with("_connectivity"));
+            for name in BOUNDS.into_iter().chain(POINTERS).chain(of_mesh) {
                 related.extend(array.named_by(&attributes, name)?);
             }
+            related.extend(array.ragged_ties()?);
             for array in related {
                 if found.iter().all(|known| known.path() != array.path()) {
                     found.push(array);
@@ -73,14 +49,22 @@ impl Array {
         Ok(found.split_off(1))
     }
 
-    /// The array whose attributes describe the map projection.
-    pub(crate) fn grid_mapping(&self) -> Result<Option<Array>> {
-        Ok(self.named_by(&self.attributes()?, "grid_mapping")?.into_iter().next())
-    }
-
-    /// The edges of this coordinate's cells.
-    pub(crate) fn bounds(&self) -> Result<Option<Array>> {
-        Ok(self.named_by(&self.attributes()?, "bounds")?.pop())
+    /// The counts or indices that say whose samples this array holds.
+    fn ragged_ties(&self) -> Result<Vec<Array>> {
+        let mut ties = Vec::new();
+        if self.shape().len() != 1 || self.dimension_coordinate(0)?.is_some() {
+            return Ok(ties);
+        }
+        let dims = self.dims()?;
+        for path in &self.survey(group_of(self.path()))?.of_ragged_arrays {
+            let Some(tie) = self.nearby(path)? else { continue };
+            let samples = match attributes::text(&tie.attributes()?, "sample_dimension") {
+                Some(name) => vec![name],
+                None => tie.dims()?,
+            };
+            ties.extend(Some(tie).filter(|_| samples == dims));
+        }
+        Ok(ties)
     }
 
     /// The coordinate that names this array as its bounds.
@@ -102,7 +86,8 @@ impl Array {
         let Some(array) = self.nearby(&name)? else { return Ok(None) };
         let runs_along =
             array.stated_dims()?.first().is_some_and(|own| own.as_ref().is_none_or(|own| *own == name));
-        Ok((runs_along && array.label_shape() == self.shape()[axis..=axis]).then_some(array))
+        let fits = runs_along && array.label_shape() == self.shape()[axis..=axis];
+        Ok((fits && self.shares(&name, &array)?).then_some(array))
     }
 
     /// The shape without the axis along which netCDF spells out a text.
@@ -114,41 +99,47 @@ impl Array {
         shape
     }
 
-    fn add_auxiliary(&self, array: Array, found: &mut Vec<Coordinate>) -> Result<()> {
-        if found.iter().all(|known| known.array.path() != array.path())
-            && let Some(axes) = self.axes_of(&array)?
-        {
-            found.push(Coordinate::new(array, axes, false)?);
+    /// The group that defines one of this array's dimensions. Only netCDF-4 can have two of one name
+    /// in sight, and elsewhere the answer is `None`.
+    pub(super) fn owner_of(&self, dimension: &str) -> Result<Option<String>> {
+        if self.handle.opened.format != Format::Netcdf4 {
+            return Ok(None);
         }
-        Ok(())
-    }
-
-    fn unlinked_places(&self) -> Result<Vec<Array>> {
-        if !self.shape().is_empty() {
-            for [lat, lon] in PLACE_NAMES {
-                if let Some(lat) = self.nearby(lat)?
-                    && let Some(lon) = self.nearby(lon)?
-                {
-                    return Ok(vec![lat, lon]);
-                }
+        for path in groups_above(self.path()) {
+            if let Some(Item::Group(group)) = Group::root(self.handle.clone()).find(path)?
+                && (path == "/" || group.with_node(|node| node.dimension(dimension))?.is_some())
+            {
+                return Ok(Some(path.to_owned()));
             }
         }
-        Ok(Vec::new())
+        Ok(None)
+    }
+
+    /// Whether both arrays mean one dimension by this name.
+    fn shares(&self, dimension: &str, other: &Array) -> Result<bool> {
+        Ok(group_of(self.path()) == group_of(other.path())
+            || self.owner_of(dimension)? == other.owner_of(dimension)?)
+    }
+
+    pub(super) fn has_named_dims(&self) -> Result<bool> {
+        Ok(!self.stated_dims()?.iter().all(is_unnamed))
     }
 
     /// The axes of this array that `other` runs along. Axes without names match by their lengths,
     /// where that leaves no doubt.
-    fn axes_of(&self, other: &Array) -> Result<Option<Vec<usize>>> {
+    pub(super) fn axes_of(&self, other: &Array) -> Result<Option<Vec<usize>>> {
         let (shape, dims) = (self.shape(), self.stated_dims()?);
         let (their_shape, their_dims) = (other.label_shape(), other.stated_dims()?);
-        let is_unnamed = |dim: &Option<String>| {
-            dim.as_ref().is_none_or(|name| name.starts_with("fakeDim") || name.starts_with("phony_dim_"))
-        };
         if dims.iter().chain(&their_dims).all(is_unnamed) {
             let fits = |start: &usize| shape[*start..].starts_with(&their_shape);
             let starts: Vec<_> = (0..=shape.len()).filter(fits).collect();
             let is_certain = starts.len() == 1 || their_shape.is_empty();
             return Ok(is_certain.then(|| (starts[0]..starts[0] + their_shape.len()).collect()));
+        }
+        for name in their_dims.iter().take(their_shape.len()).flatten() {
+            if !is_unnamed(&Some(name.clone())) && !self.shares(name, other)? {
+                return Ok(None);
+            }
         }
         let axis = |(length, name): (&u64, &Option<String>)| {
             (0..shape.len())
@@ -162,8 +153,8 @@ impl Array {
     }
 
     /// The arrays that an attribute lists and that exist.
-    fn named_by(&self, attributes: &Attributes, attribute: &str) -> Result<Vec<Array>> {
-        let text = attributes::text(attributes, attribute).unwrap_or_default();
+    pub(crate) fn named_by(&self, attributes: &Attributes, attribute: &str) -> Result<Vec<Array>> {
+        let text = attributes::needed_text(attributes, attribute)?.unwrap_or_default();
         // In `crs: x y` the label is an array, and in `area: cell_area` it is not.
         let words = text
             .split([' ', '\t', '\n', ','])
@@ -173,7 +164,7 @@ impl Array {
     }
 
     /// The array at a path, which CF looks for in this array's group and then in each one above.
-    fn nearby(&self, path: &str) -> Result<Option<Array>> {
+    pub(crate) fn nearby(&self, path: &str) -> Result<Option<Array>> {
         let root = Group::root(self.handle.clone());
         let mut folder = if path.starts_with('/') { "/" } else { self.path() };
         while let Some((above, _)) = folder.rsplit_once('/') {
@@ -187,16 +178,17 @@ impl Array {
     }
 }
 
-impl Coordinate {
-    /// Values of this coordinate or of its bounds, with a latitude or a longitude in degrees.
-    pub(super) fn in_degrees(&self, values: Values) -> Result<Values> {
-        let is_place = matches!(self.role, Some(Role::Latitude | Role::Longitude));
-        if is_place && is_in_radians(&self.array.attributes()?) { to_degrees(&values) } else { Ok(values) }
-    }
+fn is_unnamed(dim: &Option<String>) -> bool {
+    dim.as_ref().is_none_or(|name| name.starts_with("fakeDim") || name.starts_with("phony_dim_"))
+}
 
-    fn new(array: Array, axes: Vec<usize>, is_dimension: bool) -> Result<Self> {
-        Ok(Self { role: Role::of(array.name(), &array.attributes()?), array, axes, is_dimension })
-    }
+pub(super) fn group_of(path: &str) -> &str {
+    groups_above(path).next().unwrap_or("/")
+}
+
+/// The groups that hold the object at `path`, from its own to the root.
+pub(super) fn groups_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(slash, _)| &path[..slash.max(1)])
 }
 
 fn join(folder: &str, path: &str) -> String {

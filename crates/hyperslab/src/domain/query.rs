@@ -1,5 +1,6 @@
 //! Selections by name: coordinate values as people type them, and positions along named dimensions.
 
+use crate::cf::Role;
 use crate::model::Index;
 
 /// Which cells to take, by the names of coordinates and dimensions.
@@ -33,6 +34,8 @@ pub struct Query {
 pub(super) struct Term {
     pub name: String,
     pub wanted: Wanted,
+    /// It means a true latitude or longitude, whatever bears that name.
+    pub role: Option<Role>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +52,7 @@ impl Query {
         Self::default()
     }
 
-    /// The nearest cell, and its axis is dropped. A partial date takes its whole period.
+    /// The cell whose bounds hold the value, or else the nearest, and its axis is dropped. A partial date takes its whole period.
     pub fn at(self, coordinate: &str, value: impl ToString) -> Self {
         self.and(coordinate, Wanted::One(value.to_string()))
     }
@@ -68,7 +71,7 @@ impl Query {
     /// do not follow latitude, it is the smallest window that holds them.
     pub fn bbox(self, west: f64, south: f64, east: f64, north: f64) -> Self {
         let range = |from: f64, to: f64| Wanted::Range(Some(from.to_string()), Some(to.to_string()));
-        self.and("latitude", range(south, north)).and("longitude", range(west, east))
+        self.on_globe([range(south, north), range(west, east)])
     }
 
     /// Positions along a dimension.
@@ -76,8 +79,14 @@ impl Query {
         self.and(dimension, Wanted::Positions(index.into()))
     }
 
+    fn on_globe(mut self, [lat, lon]: [Wanted; 2]) -> Self {
+        self.terms.push(Term { name: "latitude".to_owned(), wanted: lat, role: Some(Role::Latitude) });
+        self.terms.push(Term { name: "longitude".to_owned(), wanted: lon, role: Some(Role::Longitude) });
+        self
+    }
+
     fn and(mut self, name: &str, wanted: Wanted) -> Self {
-        self.terms.push(Term { name: name.trim().to_owned(), wanted });
+        self.terms.push(Term { name: name.trim().to_owned(), wanted, role: None });
         self
     }
 }

@@ -1,6 +1,6 @@
 //! Grids of latitude and longitude about a displaced pole, as regional models use them.
 
-use super::globe::Place;
+use crate::cf::globe::Place;
 
 pub struct Rotation {
     /// Where the grid's north pole lies on the globe.
