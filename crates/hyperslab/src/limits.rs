@@ -15,6 +15,11 @@ pub const MAX_HUFFMAN_TREES: u32 = 1024;
 /// The most bytes of HDF-EOS structure metadata, and the most points of a swath that are interpolated from.
 pub const MAX_EOS_METADATA_BYTES: usize = 64 << 20;
 pub const MAX_TIE_POINTS: u64 = 1 << 26;
+/// The most bytes before the first message of a GRIB file, and of the index beside one.
+pub const MAX_GRIB_PREAMBLE_BYTES: u64 = 64 << 10;
+pub const MAX_GRIB_INDEX_BYTES: u64 = 64 << 20;
+/// The most parallels between a pole and the equator of a Gaussian grid that gets coordinates.
+pub const MAX_GAUSSIAN_PARALLELS: u64 = 8000;
 /// The deepest nesting of Zarr's shards, and of its structured types.
 pub const MAX_ZARR_NESTING: usize = 16;
 /// The most bytes of one element of a Zarr array that has a fill value.

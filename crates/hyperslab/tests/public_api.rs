@@ -293,6 +293,7 @@ fn format() {
         Format::Netcdf4,
         Format::Hdf5,
         Format::Hdf4,
+        Format::Grib,
         Format::Zarr2,
         Format::Zarr3,
         Format::References,

@@ -9,6 +9,7 @@ mod compress;
 mod contract;
 #[cfg(test)]
 mod damage_tests;
+pub mod grib;
 mod image;
 mod input;
 mod numeric;
@@ -29,7 +30,7 @@ pub use compress::lzf::Lzf;
 pub use compress::lzma::{Lzma, LzmaFilter};
 pub use compress::run_length::RunLength;
 pub use compress::skipping_huffman::SkippingHuffman;
-pub use compress::szip::Szip;
+pub use compress::szip::{Ccsds, Szip};
 pub use compress::szip_hdf4::SzipHdf4;
 pub use compress::zstd::Zstd;
 pub use contract::{Arrangement, Codec, copy_into, overflow, room};

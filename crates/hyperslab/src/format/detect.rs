@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Opened, foreign, icechunk, netcdf3, zarr};
+use super::{Opened, foreign, grib, icechunk, netcdf3, zarr};
 use crate::model::Format;
 use crate::store::{LocalFile, Location, Origin, Source, Zip};
 use crate::{Error, ErrorKind, Result};
@@ -87,6 +87,9 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
     if super::hdf4::has_signature(&head) {
         return super::hdf4::open(input);
     }
+    if grib::has_signature(&head) {
+        return grib::open(input);
+    }
     if head.starts_with(b"PK\x03\x04") {
         ensure!(!input.writable, Unsupported, "a zip file cannot be updated: unpack it first");
         let store = zarr::open(Zip::open(input.source.clone())?)?;
@@ -101,6 +104,9 @@ fn open_file(input: &Input, len: u64) -> Result<Opened> {
     }
     if super::references::has_signature(&head) {
         return super::references::open(input);
+    }
+    if !foreign::has_signature(&head) && grib::has_later_message(&input.source)? {
+        return grib::open(input);
     }
     Err(foreign::refusal(&head))
 }

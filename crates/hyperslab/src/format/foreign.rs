@@ -31,29 +31,38 @@ pub fn is_tar(head: &[u8]) -> bool {
         && !head.starts_with(&super::hdf5::superblock::SIGNATURE)
 }
 
+fn message_for(head: &[u8]) -> Option<&'static str> {
+    let known = SIGNATURES.iter().find(|(marks, _)| marks.iter().any(|mark| head.starts_with(mark)));
+    known.map(|(_, message)| *message)
+}
+
+/// Whether the file is of another format, whatever it may hold inside.
+pub fn has_signature(head: &[u8]) -> bool {
+    is_tar(head) || message_for(head).is_some()
+}
+
 /// The error for a file that starts with `head` and has no signature of ours.
 pub fn refusal(head: &[u8]) -> Error {
     let has = |mark: &[u8]| memchr::memmem::find(head, mark).is_some();
     let text =
         String::from_utf8_lossy(head).trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).to_lowercase();
-    let known = SIGNATURES.iter().find(|(marks, _)| marks.iter().any(|mark| head.starts_with(mark)));
-    let message = match known {
+    let message = match message_for(head) {
         _ if head.is_empty() => return error!(Corrupt, "the file is empty"),
-        Some((_, message)) => message,
+        Some(message) => message,
         None if text.starts_with('<') && (text.contains("html") || text.contains("<head")) => {
             "this is an HTML page, not data: the download probably got a login or error page"
         }
         None if text.starts_with('<') => {
             "this is an XML document, not data: the download probably got an error"
         }
-        // A bulletin's heading may come before these two.
-        None if has(b"GRIB") => "this is a GRIB file, which ecCodes or cfgrib reads",
+        None if head.starts_with(b"GRIB") => "this GRIB file is cut off, or of neither edition 1 nor 2",
+        // A bulletin's heading may come first.
         None if has(b"BUFR") => "this is a BUFR file, which ecCodes reads",
         None if is_tar(head) => "this is a tar archive: unpack it first",
         None if head.iter().all(|&byte| byte == 0) => {
             "it starts with zeros: it may still be being written or copied"
         }
-        None => "this is not a netCDF, HDF5, HDF4 or Zarr file",
+        None => "this is not a netCDF, HDF5, HDF4, GRIB or Zarr file",
     };
     error!(Unsupported, "{message}")
 }

@@ -3,9 +3,11 @@
 //! A format `x` has `x::open(&Input) -> Result<Opened>` and, if it is written,
 //! `x::create(&Location, ..) -> Result<Opened>`, where a local target exists and is empty.
 
+mod computed;
 mod detect;
 pub mod eos;
 mod foreign;
+mod grib;
 mod hdf4;
 pub mod hdf5;
 mod icechunk;

@@ -22,6 +22,8 @@ pub enum Format {
     Zarr3,
     /// kerchunk references to other files, which are read only.
     References,
+    /// GRIB, edition 1 or 2, which is read only.
+    Grib,
 }
 
 impl Format {
@@ -56,6 +58,7 @@ impl fmt::Display for Format {
             Self::Zarr2 => "zarr2",
             Self::Zarr3 => "zarr3",
             Self::References => "references",
+            Self::Grib => "grib",
         })
     }
 }

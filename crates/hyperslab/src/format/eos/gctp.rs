@@ -3,8 +3,8 @@
 use proj4rs::Proj;
 use proj4rs::adaptors::transform_xy;
 
-use super::computed::Notes;
 use super::odl::Block;
+use crate::format::computed::Notes;
 use crate::model::Values;
 
 pub const GEOGRAPHIC: &str = "GCTP_GEO";

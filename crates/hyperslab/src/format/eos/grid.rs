@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::computed::{Computed, Notes, angle_notes};
 use super::odl::Block;
 use super::structure::{Folder, Structure};
 use super::{Additions, gctp};
 use crate::Result;
+use crate::format::computed::{Computed, Notes, angle_notes};
 
 const AXES: [&str; 2] = ["XDim", "YDim"];
 /// MISR's corners are those of the first of many blocks.
@@ -31,7 +31,7 @@ pub fn describe(grid: &Structure, root: &Folder, additions: &mut Additions) -> R
                 let inside = place_in_cell(block)[number];
                 let at = move |position| Ok(start + (position as f64 + inside) * span / length);
                 let coordinate =
-                    Computed::by_formula(std::slice::from_ref(axis), axis_notes(block, number == 1), at)?;
+                    Computed::by_formula(&[axis.dimension()], axis_notes(block, number == 1), at)?;
                 additions.add_array(folder, &axis.name, Arc::new(coordinate))?;
             }
         }

@@ -6,7 +6,6 @@
 //! what the file states, and what it cannot make sense of gets no additions.
 
 mod additions;
-mod computed;
 mod gctp;
 mod grid;
 mod interpolation;

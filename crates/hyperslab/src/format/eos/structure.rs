@@ -7,6 +7,7 @@ use super::odl::Block;
 use super::{Version, unless_damaged};
 use crate::Result;
 use crate::format::{ArrayNode, GroupNode, Node};
+use crate::model::Dimension;
 
 const DATA: &str = "Data Fields";
 const GEOLOCATION: &str = "Geolocation Fields";
@@ -37,6 +38,12 @@ pub struct FieldAxis {
     pub role: String,
     pub name: String,
     pub length: u64,
+}
+
+impl FieldAxis {
+    pub fn dimension(&self) -> Dimension {
+        Dimension::new(&self.name, self.length, false)
+    }
 }
 
 pub struct Field {

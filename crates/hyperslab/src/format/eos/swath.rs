@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::computed::{Computed, angle_notes};
 use super::interpolation::{AxisMap, TiePoints};
 use super::structure::{Field, FieldAxis, Folder, Structure};
 use super::{Additions, ReadWhole, unless_damaged};
 use crate::Result;
 use crate::format::ArrayNode;
+use crate::format::computed::{Computed, angle_notes};
 use crate::layout::Stored;
 use crate::model::{Attributes, DataType};
 
@@ -82,7 +82,8 @@ fn only_column(field: &Field, dtype: &DataType) -> Result<Arc<dyn ArrayNode>> {
         table.fill.clone(),
         table.layout.clone(),
     );
-    Ok(Arc::new(Computed::new(&field.axes, column, attributes)))
+    let axes: Vec<_> = field.axes.iter().map(FieldAxis::dimension).collect();
+    Ok(Arc::new(Computed::new(&axes, column, attributes)))
 }
 
 /// The axis of a data field that an axis of the geolocation is, or maps to.
@@ -113,10 +114,10 @@ fn interpolate(
     along: [(&FieldAxis, AxisMap); 2],
     additions: &mut Additions,
 ) -> Result<String> {
-    let (axes, maps) = (along.map(|(axis, _)| axis.clone()), along.map(|(_, map)| map));
+    let (axes, maps) = (along.map(|(axis, _)| axis.dimension()), along.map(|(_, map)| map));
     let mut names = Vec::new();
     for (name, is_latitude) in PLACE.into_iter().zip([true, false]) {
-        let (ties, width) = (ties.clone(), axes[1].length);
+        let (ties, width) = (ties.clone(), axes[1].length());
         let angle = move |position: u64| {
             let [x, y, z] =
                 ties.direction([maps[0].locate(position / width), maps[1].locate(position % width)])?;

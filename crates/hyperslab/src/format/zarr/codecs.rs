@@ -12,6 +12,7 @@ use crate::codec::{
     Arithmetic, Blosc, BloscCompressor, BloscShuffle, Bzip2, CastValue, Checksum, Codec, Deflate, Location,
     Lz4, Lzma, LzmaFilter, Number, NumberKind, Numeric, PackBits, Pcodec, Shuffle, Zfp, Zstd,
 };
+use crate::format::grib::{MessageCodec, Turning};
 use crate::layout::{ByteOrder, Repr};
 use crate::model::DataType;
 
@@ -44,6 +45,9 @@ pub fn build(codec: &Extension, flowing: &mut Flowing) -> Result<Option<(Arc<dyn
         Ok(Some(match name {
             "zfpy" => (Arc::new(Zfp::numcodecs()), Role::Serializer),
             "pcodec" => (Arc::new(Pcodec), Role::Serializer),
+            "grib" | "gribberish" | "gribscan.rawgrib" => {
+                (Arc::new(grib(settings, flowing)?), Role::Serializer)
+            }
             "cast_value" => (Arc::new(cast_value(settings, flowing)?), Role::Elementwise),
             "packbits" => (Arc::new(PackBits), Role::Sequential),
             _ => {
@@ -104,6 +108,15 @@ fn on_bytes(name: &str, settings: &Object, width: usize) -> Result<Option<Arc<dy
         )),
         _ => return Ok(None),
     }))
+}
+
+fn grib(settings: &Object, flowing: &Flowing) -> Result<MessageCodec> {
+    ensure!(flowing.1 == ByteOrder::NATIVE, Unsupported, "GRIB messages decode to this machine's byte order");
+    let turning = Turning {
+        north_up: settings.get("north_up")?.unwrap_or(false),
+        from_antimeridian: settings.get("adjust_longitude_range")?.unwrap_or(false),
+    };
+    MessageCodec::new(&flowing.0, settings.get::<String>("var")?.as_deref(), turning)
 }
 
 fn blosc(settings: &Object, level: i32, width: usize) -> Result<Blosc> {

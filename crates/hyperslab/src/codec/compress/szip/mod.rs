@@ -3,8 +3,11 @@
 //! Pixels of 32 and 64 bits are split into byte planes and coded as bytes. Each scanline is padded
 //! to whole blocks and coded by itself, with one reference sample if there is a predictor.
 
+mod ccsds;
 mod decode;
 mod encode;
+
+pub use ccsds::Ccsds;
 
 use super::block::size_field;
 use crate::Result;

@@ -1,14 +1,13 @@
-//! Arrays that the file does not store. Their values are worked out when they are read.
+//! Arrays that a format makes up, such as coordinates whose values are worked out when they are read.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::structure::FieldAxis;
 use crate::Result;
 use crate::format::{ArrayNode, Object};
 use crate::layout::{Encoding, Layout, Order, Repr, Stored};
-use crate::model::{Attribute, Attributes, DataType, Description, Element, byte_count};
+use crate::model::{Attribute, Attributes, DataType, Description, Dimension, Element, byte_count};
 use crate::store::{Blob, ByteSource, Source, check_range};
 
 pub type Notes = Vec<(&'static str, Attribute)>;
@@ -21,22 +20,28 @@ pub struct Computed {
 }
 
 impl Computed {
-    pub fn new(axes: &[FieldAxis], stored: Stored, attributes: Attributes) -> Self {
+    pub fn new(axes: &[Dimension], stored: Stored, attributes: Attributes) -> Self {
         Self {
-            axes: axes.iter().map(|axis| Some(axis.name.clone())).collect(),
+            axes: axes.iter().map(|axis| Some(axis.name().to_owned())).collect(),
             attributes,
             description: Arc::new(Description::plain(stored.shape.clone(), stored.dtype.clone())),
             stored: Arc::new(stored),
         }
     }
 
+    /// Says more of how the array is stored.
+    pub fn described(mut self, amend: impl FnOnce(&mut Description)) -> Self {
+        amend(Arc::make_mut(&mut self.description));
+        self
+    }
+
     /// `formula` gives the element at a position in C order.
     pub fn by_formula<T: Element>(
-        axes: &[FieldAxis],
+        axes: &[Dimension],
         notes: Notes,
         formula: impl Fn(u64) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Self> {
-        let shape: Vec<u64> = axes.iter().map(|axis| axis.length).collect();
+        let shape: Vec<u64> = axes.iter().map(Dimension::length).collect();
         let len = byte_count(&shape, size_of::<T>())? as u64;
         let source: Source = Arc::new(Formula { formula, len });
         let layout = Layout::single(&shape, Some(Blob::range(&source, 0, len)), Encoding::plain(Order::C));
