@@ -6,7 +6,21 @@ with hyperslab.open("era5.nc") as dataset:
 
 from ._array import Array
 from ._convert import convert
-from ._errors import Error
+from ._errors import (
+    AccessError,
+    ChangedError,
+    CorruptError,
+    Error,
+    ExistsError,
+    InvalidError,
+    LimitError,
+    LockedError,
+    NotFoundError,
+    SelectionError,
+    StorageError,
+    UnknownNameError,
+    UnsupportedError,
+)
 from ._group import Dataset, Group
 from ._native import __version__, set_cache_size, set_threads
 from ._notes import Note
@@ -15,11 +29,23 @@ from ._planner import project, runs
 from ._references import references
 
 __all__ = [
+    "AccessError",
     "Array",
+    "ChangedError",
+    "CorruptError",
     "Dataset",
     "Error",
+    "ExistsError",
     "Group",
+    "InvalidError",
+    "LimitError",
+    "LockedError",
+    "NotFoundError",
     "Note",
+    "SelectionError",
+    "StorageError",
+    "UnknownNameError",
+    "UnsupportedError",
     "__version__",
     "convert",
     "create",

@@ -14,7 +14,7 @@ from ._decoded import Decoded
 from ._errors import InvalidError, LimitError, SelectionError
 from ._labels import to_wanted
 from ._origin import Origin
-from ._points import point_lists
+from ._points import flat_points
 from ._values import NDArray, to_array
 
 T = TypeVar("T")
@@ -153,6 +153,19 @@ class Array:
     def __setitem__(self, key: Any, value: Any) -> None:
         self._handle.write(key, self._storable(value))
 
+    def read_into(self, out: NDArray, key: Any = ...) -> None:
+        """Reads `key` into `out`, a C-contiguous array of exactly the result's shape and type."""
+        self._handle.read_into(out, key)
+
+    def blocks(
+        self, key: Any = ..., max_memory: str | int = "64MB"
+    ) -> Iterator[tuple[tuple[slice, ...], NDArray]]:
+        """Reads `key` in blocks of at most `max_memory`, each with its place: `result[place] = block`.
+
+        Blocks are made of whole chunks if one fits, so that each is decoded once.
+        """
+        return self._handle.blocks(key, str(max_memory))
+
     def section(self, text: str) -> NDArray:
         """Reads a section in netCDF-Java's notation, such as `1:20,:,3`: ends included, axes kept."""
         return self._handle.read_section(text)
@@ -275,29 +288,32 @@ class PointIndexer:
         return self._read(key, self._array._handle)
 
     def _read(self, key: Any, source: Readable) -> Any:
-        lists, shape = self._points(key)
-        if not lists:
-            return source.read(())
-        values = source.read_points(lists)
-        return values.reshape(shape + values.shape[1:])[()]
+        parts, points = self._points(key)
+        if points is None:
+            return source.read(tuple(parts))
+        values = source.read_points(parts)
+        return values.reshape(points + values.shape[1:])[()]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        lists, shape = self._points(key)
-        if not lists:
-            self._array[()] = value
+        parts, points = self._points(key)
+        if points is None:
+            self._array[tuple(parts)] = value
             return
-        values, inner = self._array._storable(value), self._array.dtype.shape
+        values = self._array._storable(value)
+        axes = zip(parts, self._array.shape, strict=True)
+        lengths = [len(range(length)[part]) for part, length in axes if isinstance(part, slice)]
+        inner = (*lengths, *self._array.dtype.shape)
         try:
-            values = np.broadcast_to(values, shape + inner)
+            values = np.broadcast_to(values, points + inner)
         except ValueError:
-            cause = f"values of shape {values.shape} do not broadcast to {shape}"
+            cause = f"values of shape {values.shape} do not broadcast to {points + inner}"
             raise InvalidError(f"{self._array._handle.subject}: {cause}") from None
-        self._array._handle.write_points(lists, values.reshape((math.prod(shape), *inner)))
+        self._array._handle.write_points(parts, values.reshape((math.prod(points), *inner)))
 
-    def _points(self, key: Any) -> tuple[list[NDArray], tuple[int, ...]]:
+    def _points(self, key: Any) -> tuple[list[NDArray | slice], tuple[int, ...] | None]:
         shape, subject = self._array.shape, self._array._handle.subject
         try:
-            return point_lists(key, shape)
+            return flat_points(key, shape)
         except (IndexError, TypeError, ValueError) as error:
             raise SelectionError(f"{subject}: {error}") from None
         except MemoryError:

@@ -59,6 +59,16 @@ class Decoded:
     def __getitem__(self, key: Any) -> Any:
         return self._handle.read(key)
 
+    def read_into(self, out: NDArray, key: Any = ...) -> None:
+        """Reads `key` into `out`, as `Array.read_into` does."""
+        self._handle.read_into(out, key)
+
+    def blocks(
+        self, key: Any = ..., max_memory: str | int = "64MB"
+    ) -> Iterator[tuple[tuple[slice, ...], NDArray]]:
+        """Reads `key` block by block, as `Array.blocks` does."""
+        return self._handle.blocks(key, str(max_memory))
+
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self._array)))
 

@@ -7,25 +7,16 @@ import numpy as np
 from ._values import NDArray
 
 
-def point_lists(key: Any, shape: tuple[int, ...]) -> tuple[list[NDArray], tuple[int, ...]]:
-    """One list of positions an axis, and the result's shape: the points' axes, then the slices'.
+def flat_points(key: Any, shape: tuple[int, ...]) -> tuple[list[NDArray | slice], tuple[int, ...] | None]:
+    """A slice or a flat list of positions for each axis, and the shape of the points if there are any.
 
     Raises `IndexError`, `TypeError` or `ValueError` for a key that is malformed.
     """
     parts = _one_part_an_axis(key if isinstance(key, tuple) else (key,), shape)
-    points = np.broadcast_shapes(*(part.shape for part in parts if not isinstance(part, slice)))
-    ranges = {
-        axis: np.arange(*part.indices(shape[axis]))
-        for axis, part in enumerate(parts)
-        if isinstance(part, slice)
-    }
-    grids = dict(zip(ranges, np.ix_(*ranges.values()), strict=True))
-    result = (*points, *map(len, ranges.values()))
-    trailing = (..., *[None] * len(ranges))
-    positions = (
-        grids[axis] if isinstance(part, slice) else part[trailing] for axis, part in enumerate(parts)
-    )
-    return [np.broadcast_to(axis, result).ravel() for axis in positions], result
+    shapes = [part.shape for part in parts if not isinstance(part, slice)]
+    points = np.broadcast_shapes(*shapes)
+    flat = [part if isinstance(part, slice) else np.broadcast_to(part, points).ravel() for part in parts]
+    return flat, points if shapes else None
 
 
 def _one_part_an_axis(key: tuple[Any, ...], shape: tuple[int, ...]) -> list[NDArray | slice]:
@@ -48,6 +39,8 @@ def _one_part_an_axis(key: tuple[Any, ...], shape: tuple[int, ...]) -> list[NDAr
                 raise IndexError(f"a mask of shape {item.shape} does not fit axes of shape {covered}")
             parts += item.nonzero()
         else:
+            if isinstance(item, slice):
+                item.indices(0)  # raises if it is malformed
             parts.append(item)
     return parts
 

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
-use hyperslab::{DataType, Field, Values};
+use hyperslab::{DataType, Field, Index, Selection, Values};
 use serde_json::Value;
 
 use crate::failure::{Failure, Result};
@@ -39,6 +40,11 @@ pub fn header(dtype: &DataType, shape: &[u64]) -> Result<Vec<u8>> {
     text += &" ".repeat(used.next_multiple_of(64) - used);
     text.push('\n');
     Ok([MAGIC, &[version, 0], &(text.len() as u32).to_le_bytes()[..width], text.as_bytes()].concat())
+}
+
+/// The runs of a box among elements of `shape`: the start in the file, that in the box, and the length.
+pub fn runs_of(shape: &[u64], place: &[Range<u64>]) -> Result<impl Iterator<Item = (u64, u64, u64)>> {
+    Ok(hyperslab::runs(shape, &Selection::new(place.iter().cloned().map(Index::from)))?)
 }
 
 /// The literal for a type, and its subarray axes.
@@ -120,28 +126,27 @@ impl Npy {
         self.start.is_some() && !self.is_fortran
     }
 
-    /// The values that start at the element `first`, as many as `shape` holds.
-    pub fn read_part(&self, first: u64, shape: &[u64]) -> Result<Values> {
-        (&self.file).seek(SeekFrom::Start(self.start.unwrap_or(0) + self.bytes(&[first])))?;
-        let elements = self.elements(shape, self.bytes(shape))?;
-        Ok(Values::from_bytes(self.dtype().clone(), shape, elements)?)
+    /// The values at `place`, with the file's elements taken to have `shape`.
+    pub fn read_part(&self, shape: &[u64], place: &[Range<u64>]) -> Result<Values> {
+        let lengths: Vec<u64> = place.iter().map(|range| range.end - range.start).collect();
+        let mut elements = vec![0; self.bytes(&lengths) as usize];
+        for (in_file, in_part, count) in runs_of(shape, place)? {
+            (&self.file).seek(SeekFrom::Start(self.start.unwrap_or(0) + self.bytes(&[in_file])))?;
+            (&self.file).read_exact(
+                &mut elements[self.bytes(&[in_part]) as usize..][..self.bytes(&[count]) as usize],
+            )?;
+        }
+        self.layout.swap(&mut elements);
+        Ok(Values::from_bytes(self.dtype().clone(), &lengths, elements)?)
     }
 
     pub fn read_whole(self) -> Result<Values> {
-        let (elements, size) = (self.elements(&self.shape, u64::MAX)?, self.dtype().size());
+        let (mut elements, size) = (Vec::new(), self.dtype().size());
+        (&self.file).read_to_end(&mut elements)?;
+        self.check_length(&self.shape, elements.len() as u64)?;
+        self.layout.swap(&mut elements);
         let elements = if self.is_fortran { to_c_order(&elements, &self.shape, size) } else { elements };
         Ok(Values::from_bytes(self.layout.dtype, &self.shape, elements)?)
-    }
-
-    /// The next `most` bytes, or all that are left, which must fill `shape`.
-    fn elements(&self, shape: &[u64], most: u64) -> Result<Vec<u8>> {
-        let mut elements = Vec::new();
-        (&self.file).take(most).read_to_end(&mut elements)?;
-        self.check_length(shape, elements.len() as u64)?;
-        if !self.layout.swapped.is_empty() {
-            elements.chunks_exact_mut(self.dtype().size()).for_each(|element| self.layout.swap(element));
-        }
-        Ok(elements)
     }
 
     fn bytes(&self, shape: &[u64]) -> u64 {
@@ -232,9 +237,11 @@ impl Layout {
         Some(Self { swapped: Vec::from_iter(is_foreign.then_some([0, dtype.size(), word])), dtype })
     }
 
-    fn swap(&self, element: &mut [u8]) {
+    fn swap(&self, elements: &mut [u8]) {
         for &[offset, length, word] in &self.swapped {
-            element[offset..][..length].chunks_exact_mut(word).for_each(<[u8]>::reverse);
+            for element in elements.chunks_exact_mut(self.dtype.size()) {
+                element[offset..][..length].chunks_exact_mut(word).for_each(<[u8]>::reverse);
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Where results go: stdout, or a file that appears whole or not at all.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use crate::failure::{Failure, Result};
@@ -15,6 +15,8 @@ pub type Writer<'a> = BufWriter<Output<'a>>;
 pub struct Output<'a> {
     name: String,
     sink: &'a mut dyn Write,
+    /// The same as `sink`, if that is a regular file.
+    file: Option<&'a File>,
 }
 
 impl Output<'_> {
@@ -22,28 +24,33 @@ impl Output<'_> {
     pub fn write_to(path: Option<&Path>, write: impl FnOnce(&mut Writer<'_>) -> Result<()>) -> Result<()> {
         let name = path.map_or("stdout".to_owned(), |path| path.display().to_string());
         let naming = |error: io::Error| Failure::from(error).about(&name);
-        let fill = |sink: &mut dyn Write| {
-            let mut writer = BufWriter::with_capacity(BUFFER_BYTES, Output { name: name.clone(), sink });
+        let fill = |sink: &mut dyn Write, file: Option<&File>| {
+            let mut writer =
+                BufWriter::with_capacity(BUFFER_BYTES, Output { name: name.clone(), sink, file });
             write(&mut writer)?;
             Ok(writer.flush()?)
         };
-        let Some(path) = path else { return fill(&mut io::stdout().lock()) };
+        let Some(path) = path else { return fill(&mut io::stdout().lock(), None) };
         // A link keeps pointing to the new contents.
         let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(naming)?;
         let old = target.metadata().ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             // A pipe or a device is written, never replaced.
-            return fill(&mut File::options().write(true).open(path).map_err(naming)?);
+            return fill(&mut File::options().write(true).open(path).map_err(naming)?, None);
         }
-        let mut new = tempfile::Builder::new()
+        let new = tempfile::Builder::new()
             .prefix(".hyperslab-")
             .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))
             .map_err(naming)?;
         if let Some(old) = old {
             new.as_file().set_permissions(old.permissions()).map_err(naming)?;
         }
-        fill(new.as_file_mut())?;
+        fill(&mut new.as_file(), Some(new.as_file()))?;
         new.persist(&target).map(drop).map_err(|failure| naming(failure.error))
+    }
+
+    pub fn can_seek(&self) -> bool {
+        self.file.is_some()
     }
 
     fn naming(&self, error: io::Error) -> io::Error {
@@ -59,6 +66,13 @@ impl Write for Output<'_> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.sink.flush().map_err(|error| self.naming(error))
+    }
+}
+
+impl Seek for Output<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let mut file = self.file.ok_or(io::ErrorKind::NotSeekable)?;
+        file.seek(to).map_err(|error| self.naming(error))
     }
 }
 

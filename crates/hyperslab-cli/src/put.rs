@@ -1,15 +1,16 @@
 //! `hyperslab put`: values from a .npy file into an existing array.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::Args;
 use hyperslab::{Array, DataType, OpenOptions, Selection};
 
 use crate::access::Access;
-use crate::cut::{Cut, slab_len};
 use crate::failure::{Failure, Result};
 use crate::get::parse_key;
 use crate::npy::Npy;
+use crate::reader::BLOCK_BYTES;
 use crate::{source, terminal};
 
 /// Write values into an array, in place
@@ -48,42 +49,35 @@ impl Put {
         let dataset = options.open(&self.file)?;
         let array = source::array(&dataset, &self.array)?;
         check_not_decoded(&array, npy.dtype())?;
-        match cut_for(&array, &selection, &npy) {
-            Some(cut) => self.stream(&array, &cut, &npy)?,
-            None => {
-                let _spinner = terminal::progress(1);
-                array.write_values(
-                    &selection,
-                    &npy.read_whole().map_err(|failure| self.about_values(failure))?,
-                )?;
-            }
+        if has_each_element(&array, &selection, &npy) {
+            self.stream(&array, &selection, &npy)?;
+        } else {
+            let _spinner = terminal::progress(1);
+            array
+                .write_values(&selection, &npy.read_whole().map_err(|failure| self.about_values(failure))?)?;
         }
         Ok(dataset.close()?)
     }
 
     /// Values of another type are all tried first, so that one which does not fit changes nothing.
-    fn stream(&self, array: &Array, cut: &Cut, npy: &Npy) -> Result<()> {
-        let (dtype, chunks) = (array.dtype(), array.shards().or(array.chunks()));
-        let passes: &[bool] = if *npy.dtype() == dtype { &[true] } else { &[false, true] };
-        let bar = terminal::progress(cut.len().saturating_mul(passes.len() as u64));
-        for &writes in passes {
-            let mut first = 0;
-            for slab in cut.slabs_to_write(dtype.size().max(npy.dtype().size()), chunks.as_deref()) {
-                crate::interrupt::check()?;
-                let shape: Vec<u64> = slab.iter().map(|turns| turns.end - turns.start).collect();
-                let values = npy.read_part(first, &shape).map_err(|failure| self.about_values(failure))?;
-                if writes {
-                    array.write_values(&cut.selection(&slab), &values)?;
-                } else {
-                    values
-                        .cast(&dtype)
-                        .map_err(|error| Failure::error(error).about(source::subject(array)))?;
-                }
-                first += slab_len(&slab) as u64;
-                bar.inc(slab_len(&slab) as u64);
-            }
+    fn stream(&self, array: &Array, selection: &Selection, npy: &Npy) -> Result<()> {
+        let (dtype, count) = (array.dtype(), npy.shape.iter().product::<u64>());
+        let to_try = if *npy.dtype() == dtype { 0 } else { count };
+        let bar = terminal::progress(count.saturating_add(to_try));
+        let read = |shape: &[u64], place: &[Range<u64>]| {
+            crate::interrupt::check()?;
+            let values = npy.read_part(shape, place).map_err(|failure| self.about_values(failure))?;
+            bar.inc(values.len() as u64);
+            Ok::<_, Failure>(values)
+        };
+        let (size, widest) = (dtype.size() as u64, dtype.size().max(npy.dtype().size()) as u64);
+        let most = (BLOCK_BYTES / widest).max(1);
+        for first in (0..to_try).step_by(most as usize) {
+            let part = first..count.min(first + most);
+            let values = read(&[count], std::slice::from_ref(&part))?;
+            values.cast(&dtype).map_err(|error| Failure::error(error).about(source::subject(array)))?;
         }
-        Ok(())
+        array.write_blocks(selection, most * size, |place| read(&npy.shape, place))
     }
 
     fn about_values(&self, failure: Failure) -> Failure {
@@ -91,12 +85,10 @@ impl Put {
     }
 }
 
-/// The selection as loops, if the file has a value for each of its elements, in their order.
-fn cut_for(array: &Array, selection: &Selection, npy: &Npy) -> Option<Cut> {
-    let (mut cut, shape) = (Cut::default(), array.shape());
-    selection.indices(&shape).ok()?.into_iter().for_each(|index| cut.push_axis(index));
+/// Whether the file has a value for each element of the selection, and can be read in parts.
+fn has_each_element(array: &Array, selection: &Selection, npy: &Npy) -> bool {
     let is_plain = !matches!(array.dtype(), DataType::Array(..));
-    (is_plain && npy.has_parts() && selection.shape(&shape).ok()? == npy.shape).then_some(cut)
+    is_plain && npy.has_parts() && selection.shape(&array.shape()).is_ok_and(|shape| shape == npy.shape)
 }
 
 /// What `get` gives without `--raw` would be unpacked a second time if it were put back.

@@ -1,9 +1,12 @@
 //! An array, read as it is stored or decoded.
 
-use hyperslab::{Array, Calendar, DataType, Decoded, Selection, Values};
+use hyperslab::{Array, BlockStream, Calendar, DataType, Decoded, Selection, Values};
 
 use crate::cell::Cells;
 use crate::failure::Result;
+
+/// The memory that a block of values takes as they stream in or out.
+pub const BLOCK_BYTES: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub struct Reader {
@@ -40,8 +43,19 @@ impl Reader {
         })
     }
 
+    pub fn blocks(&self, selection: &Selection, bytes: u64) -> Result<BlockStream> {
+        Ok(match &self.decoded {
+            Some(decoded) => decoded.blocks(selection, bytes)?,
+            None => self.array.blocks(selection, bytes)?,
+        })
+    }
+
     pub fn cells(&self, selection: &Selection) -> Result<Cells> {
-        Ok(Cells::new(self.values(selection)?, self.calendar())?)
+        self.cells_of(self.values(selection)?)
+    }
+
+    pub fn cells_of(&self, values: Values) -> Result<Cells> {
+        Ok(Cells::new(values, self.calendar())?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Arrays: what they are like, reading and writing.
 
-use hyperslab::{Selection, Values};
+use hyperslab::{Index, Selection, Values};
 use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
@@ -10,11 +10,13 @@ use crate::call::engine;
 use crate::error::{OrRaise, about, subject};
 use crate::inputs::{self, NumpyArray};
 use crate::key::{self, BlockArguments, Key};
+use crate::stream::{Blocks, Out};
 use crate::{dtype, results};
 
 type Object<'py> = Bound<'py, PyAny>;
 type Tuple<'py> = Bound<'py, PyTuple>;
 
+#[derive(Clone)]
 #[pyclass(frozen, module = "hyperslab._native")]
 pub struct Array(pub hyperslab::Array);
 
@@ -46,8 +48,13 @@ impl Array {
     }
 }
 
-pub fn points(lists: &[NumpyArray<'_>]) -> PyResult<Selection> {
-    lists.iter().map(key::positions).collect::<PyResult<Vec<_>>>().map(Selection::points)
+/// Each part is a slice, or the positions of the points on its axis.
+pub fn points(parts: &[Object<'_>]) -> PyResult<Selection> {
+    let index = |part: &Object<'_>| match part.cast() {
+        Ok(positions) => key::positions(positions).map(Index::Points),
+        Err(_) => key::index(part),
+    };
+    parts.iter().map(index).collect::<PyResult<Vec<_>>>().map(Selection::new)
 }
 
 #[pymethods]
@@ -127,8 +134,25 @@ impl Array {
         self.read_array(py, self.block(py, arguments).map(Selection::block))
     }
 
-    fn read_points<'py>(&self, py: Python<'py>, lists: Vec<NumpyArray<'py>>) -> PyResult<Object<'py>> {
-        self.read_array(py, points(&lists))
+    fn read_points<'py>(&self, py: Python<'py>, parts: Vec<Object<'py>>) -> PyResult<Object<'py>> {
+        self.read_array(py, points(&parts))
+    }
+
+    fn read_into(&self, out: &Object<'_>, key: &Object<'_>) -> PyResult<()> {
+        let py = key.py();
+        let selection = self.naming(py, Key::parse(key, false))?.selection;
+        let out = Out::new(out, self, &selection, self.dtype(py)?)?;
+        if Out::takes_bytes(&py.detach(|| self.0.dtype()), None) {
+            return out.fill(|bytes| self.0.read_bytes_into(&selection, bytes));
+        }
+        out.assign(self, &self.read_array(py, Ok(selection))?)
+    }
+
+    fn blocks(&self, key: &Object<'_>, max_memory: &str) -> PyResult<Blocks> {
+        let py = key.py();
+        let selection = self.naming(py, Key::parse(key, false))?.selection;
+        let stream = engine(py, || self.0.blocks(&selection, max_memory))?;
+        Ok(Blocks { array: self.clone(), stream, calendar: None })
     }
 
     fn explain<'py>(&self, key: &Object<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -150,8 +174,8 @@ impl Array {
         self.write_array(Key::parse(key, outer).map(|key| key.selection), values)
     }
 
-    fn write_points(&self, lists: Vec<NumpyArray<'_>>, values: &NumpyArray<'_>) -> PyResult<()> {
-        self.write_array(points(&lists), values)
+    fn write_points(&self, parts: Vec<Object<'_>>, values: &NumpyArray<'_>) -> PyResult<()> {
+        self.write_array(points(&parts), values)
     }
 
     fn write_block(&self, arguments: BlockArguments<'_>, values: &NumpyArray<'_>) -> PyResult<()> {

@@ -8,8 +8,8 @@ use pyo3::types::{PyDict, PySlice};
 
 use crate::array::{Array, points};
 use crate::call::engine;
-use crate::inputs::NumpyArray;
 use crate::key::Key;
+use crate::stream::{Blocks, Out};
 use crate::{dtype, results};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -23,10 +23,15 @@ pub struct Decoded {
 impl Decoded {
     fn read_array<'py>(&self, py: Python<'py>, selection: &Selection) -> PyResult<Object<'py>> {
         let values = engine(py, || self.decoded.read_values(selection))?;
-        match self.decoded.calendar().filter(|calendar| !calendar.matches_numpy(&values)) {
-            Some(calendar) => cftime_dates(py, &values, calendar),
-            None => self.array.naming(py, results::to_array(py, values)),
-        }
+        self.array.naming(py, to_array(py, values, self.decoded.calendar()))
+    }
+}
+
+/// Dates that numpy would take for others become cftime's.
+pub fn to_array(py: Python<'_>, values: Values, calendar: Option<Calendar>) -> PyResult<Object<'_>> {
+    match calendar.filter(|calendar| !calendar.matches_numpy(&values)) {
+        Some(calendar) => cftime_dates(py, &values, calendar),
+        None => results::to_array(py, values),
     }
 }
 
@@ -59,8 +64,25 @@ impl Decoded {
         if is_scalar { values.get_item(()) } else { Ok(values) }
     }
 
-    fn read_points<'py>(&self, py: Python<'py>, lists: Vec<NumpyArray<'py>>) -> PyResult<Object<'py>> {
-        self.read_array(py, &self.array.naming(py, points(&lists))?)
+    fn read_points<'py>(&self, py: Python<'py>, parts: Vec<Object<'py>>) -> PyResult<Object<'py>> {
+        self.read_array(py, &self.array.naming(py, points(&parts))?)
+    }
+
+    fn read_into(&self, out: &Object<'_>, key: &Object<'_>) -> PyResult<()> {
+        let py = key.py();
+        let selection = self.array.naming(py, Key::parse(key, false))?.selection;
+        let out = Out::new(out, &self.array, &selection, self.dtype(py)?)?;
+        if Out::takes_bytes(&self.decoded.dtype(), self.decoded.calendar()) {
+            return out.fill(|bytes| self.decoded.read_bytes_into(&selection, bytes));
+        }
+        out.assign(&self.array, &self.read_array(py, &selection)?)
+    }
+
+    fn blocks(&self, key: &Object<'_>, max_memory: &str) -> PyResult<Blocks> {
+        let py = key.py();
+        let selection = self.array.naming(py, Key::parse(key, false))?.selection;
+        let stream = engine(py, || self.decoded.blocks(&selection, max_memory))?;
+        Ok(Blocks { array: self.array.clone(), stream, calendar: self.decoded.calendar() })
     }
 }
 

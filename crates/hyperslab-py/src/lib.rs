@@ -15,6 +15,7 @@ mod inputs;
 mod key;
 mod planner;
 mod results;
+mod stream;
 
 use std::ffi::OsString;
 

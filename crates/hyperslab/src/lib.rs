@@ -52,6 +52,6 @@ pub use model::{
     ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,
     Selection, TimeUnit, Values,
 };
-pub use ops::{Conversion, ConvertOptions, Difference, Tasks, diff, open_many, references};
+pub use ops::{BlockStream, Conversion, ConvertOptions, Difference, Tasks, diff, open_many, references};
 pub use runtime::{Note, interruptible, set_cache_size, set_threads, with_notes};
 pub use store::remote::StorageOptions;

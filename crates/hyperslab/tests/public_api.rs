@@ -118,6 +118,31 @@ fn calendar() {
     let _: fn(Calendar, i64, TimeUnit) -> Option<Date> = Calendar::date;
 }
 
+fn block_stream() {
+    implements!(BlockStream: Debug + Iterator<Item = Result<(Vec<Range<u64>>, Values)>> + Send + Sync);
+    let _: fn(BlockStream) -> BlockStream = BlockStream::in_order;
+    let _: fn(&Array, &Selection, &str) -> Result<BlockStream> = |a, b, c| Array::blocks(a, b, c);
+    let _: fn(&Decoded, &Selection, u64) -> Result<BlockStream> = |a, b, c| Decoded::blocks(a, b, c);
+    let _: fn(&Array, &Selection, &str, fn(&[Range<u64>]) -> Result<Values>) -> Result<()> =
+        |a, b, c, d| Array::write_blocks(a, b, c, d);
+}
+
+fn buffers_and_strings() {
+    let _: fn(&Array, &Selection, &mut [u8]) -> Result<()> = Array::read_bytes_into;
+    let _: fn(&Decoded, &Selection, &mut [u8]) -> Result<()> = Decoded::read_bytes_into;
+    let _: fn(&Decoded, &Selection, &mut [f32]) -> Result<()> = |a, b, c| Decoded::read_into(a, b, c);
+    let _: fn(&Array, &Selection) -> Result<Slab<String>> = Array::read_strings;
+    let _: fn(&Array, &Selection, &[&str]) -> Result<()> = |a, b, c| Array::write_strings(a, b, c);
+}
+
+fn conversions() {
+    let _: fn(&Attribute) -> Option<i128> = Attribute::integer;
+    implements!(Attribute: From<String> + From<bool> + From<Vec<f32>> + From<[u8; 2]> + From<Vec<String>>);
+    implements!(Index: From<usize> + From<u64> + From<std::ops::RangeInclusive<usize>> + From<Vec<u64>>);
+    let _ = [element::<bool>, element::<half::f16>, element::<num_complex::Complex<f32>>];
+    let _: Selection = select![0, 1..;2, Index::Points(Vec::new())];
+}
+
 fn chunk_projection() {
     implements!(ChunkProjection: Clone + Debug + Eq + PartialEq + Send + Sync);
     let _: fn(&ChunkProjection) -> &[u64] = ChunkProjection::coords;

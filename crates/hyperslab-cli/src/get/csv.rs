@@ -43,8 +43,8 @@ pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
         job.headings(&labels).into_iter().map(|text| spell(&text.into(), &mut Vec::new()).to_vec());
     let mut header = Some(headings);
     let mut columns: Vec<Option<Column>> = labels.iter().map(|_| None).collect();
-    job.for_each_slab(|slab| {
-        let values = job.reader.cells(&job.cut.selection(slab))?;
+    job.for_each(job.rows()?, |slab, values| {
+        let values = job.reader.cells_of(values)?;
         for (column, label) in columns.iter_mut().zip(&labels) {
             if column.as_ref().is_none_or(|column| column.turns != slab[label.along]) {
                 *column = Some(Column::read(job, label, &slab[label.along])?);

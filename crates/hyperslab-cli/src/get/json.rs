@@ -56,8 +56,8 @@ fn write_label(job: &Job, label: &Label, out: &mut Writer<'_>) -> Result<()> {
 
 fn write_values(job: &Job, out: &mut Writer<'_>) -> Result<()> {
     let mut nest = Nest::open(&job.cut.shape(), out)?;
-    job.for_each_slab(|slab| {
-        let cells = job.reader.cells(&job.cut.selection(slab))?;
+    job.for_each(job.rows()?, |slab, values| {
+        let cells = job.reader.cells_of(values)?;
         (0..slab_len(slab)).try_for_each(|index| nest.push(&cells.get(index), out))
     })
 }

@@ -14,13 +14,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use hyperslab::{Coordinates, Selection};
+use hyperslab::{BlockStream, Coordinates, Selection, Values};
 
 use crate::cut::{self, Cut};
 use crate::failure::{Failure, Result};
 use crate::output::{Output, Writer, check_is_not_input};
 use crate::query::QueryFlags;
-use crate::reader::Reader;
+use crate::reader::{BLOCK_BYTES, Reader};
 use crate::source::{self, SourceFlags};
 use crate::{stations, terminal};
 
@@ -168,13 +168,30 @@ impl Job {
         }
     }
 
-    /// Visits the parts of the result that are read at once, in C order.
-    fn for_each_slab(&self, mut visit: impl FnMut(&[Range<u64>]) -> Result<()>) -> Result<()> {
+    fn blocks(&self) -> Result<BlockStream> {
+        self.reader.blocks(&self.cut.selection(&self.cut.whole()), BLOCK_BYTES)
+    }
+
+    /// Blocks in the order of the rows. Narrow values get less room, since each may have a label.
+    fn rows(&self) -> Result<BlockStream> {
+        let dtype = self.reader.dtype();
+        let eighths = if dtype.is_variable() { 2 } else { dtype.size().clamp(1, 8) as u64 };
+        Ok(self.reader.blocks(&self.cut.selection(&self.cut.whole()), BLOCK_BYTES / 8 * eighths)?.in_order())
+    }
+
+    /// Visits each block with its slab, and shows the progress.
+    fn for_each(
+        &self,
+        blocks: BlockStream,
+        mut visit: impl FnMut(&[Range<u64>], Values) -> Result<()>,
+    ) -> Result<()> {
         let bar = self.shows_progress.then(|| terminal::progress(self.cut.len()));
-        let array = &self.reader.array;
-        for slab in self.cut.slabs(&self.reader.dtype(), array.chunks().as_deref()) {
-            visit(&slab)?;
-            bar.iter().for_each(|bar| bar.inc(cut::slab_len(&slab) as u64));
+        for block in blocks {
+            let (slab, values) = block?;
+            visit(&slab, values)?;
+            if let Some(bar) = &bar {
+                bar.inc(cut::slab_len(&slab) as u64);
+            }
         }
         Ok(())
     }

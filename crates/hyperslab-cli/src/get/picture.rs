@@ -1,7 +1,5 @@
 //! What goes into a picture: one long axis is a line, two are a map, and stations get a line each.
 
-use std::ops::Range;
-
 use hyperslab::DataType;
 
 use super::Job;
@@ -96,8 +94,8 @@ fn lines(job: &Job, captions: &Captions, x: &Label, names: &[String]) -> Result<
     let spans = vec![[f64::NAN; 2]; job.cut.loops[x.along].turns.div_ceil(stride) as usize];
     let line = |number| Line { name: names.get(number).cloned(), spans: spans.clone() };
     let mut lines: Vec<Line> = (0..names.len().max(1)).map(line).collect();
-    job.for_each_slab(|slab: &[Range<u64>]| {
-        let cells = job.reader.cells(&job.cut.selection(slab))?;
+    job.for_each(job.blocks()?, |slab, values| {
+        let cells = job.reader.cells_of(values)?;
         let mut turns: Vec<u64> = slab.iter().map(|turns| turns.start).collect();
         for index in 0..slab_len(slab) {
             let line = &mut lines[if names.is_empty() { 0 } else { turns[0] as usize }];

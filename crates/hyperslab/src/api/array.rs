@@ -3,13 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::slab::{copy_as, fill_buffer};
 use super::{Handle, Slab};
 use crate::Result;
 use crate::cf::Unpacker;
 use crate::engine::{self, Plan};
 use crate::format::ArrayNode;
 use crate::layout::Stored;
-use crate::model::{Attributes, DataType, Element, Region, Selection, Values, element_count};
+use crate::model::{Attributes, DataType, Element, Region, Selection, Values};
 
 /// An n-dimensional array in a dataset. Clones are cheap, and threads share them.
 #[derive(Clone)]
@@ -98,25 +99,54 @@ impl Array {
     }
 
     /// Reads elements of any type, as they are stored.
+    ///
+    /// # Errors
+    ///
+    /// A selection that does not fit the array, chunks that are damaged or need a filter that is not
+    /// supported, and failures of the storage.
     pub fn read_values(&self, selection: &Selection) -> Result<Values> {
         self.with_region(selection, |stored, region| engine::read_values(stored, region, &self.handle.cache))
     }
 
     /// Reads numbers. `T` is the stored type, or one that holds all its values exactly.
+    ///
+    /// ```
+    /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+    /// let array = hyperslab::open(path)?.array("t2m")?;
+    /// let row = array.read::<i32>(&hyperslab::select![0, 10, ..;2])?;
+    /// assert_eq!(row.shape(), [90]);
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::read_values`], and a `T` that would lose values.
     pub fn read<T: Element>(&self, selection: &Selection) -> Result<Slab<T>> {
         self.with_region(selection, |stored, region| {
-            let mut values = T::zeros(element_count(&region.shape)?)?;
-            self.read_numbers(stored, region, &mut values)?;
-            Ok(Slab { shape: region.shape.clone(), values })
+            Slab::filled(&region.shape, |out| self.read_as(stored, region, &T::DTYPE, out))
         })
     }
 
     /// As [`Self::read`], into a buffer that is exactly as long as the selection.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::read`], and a buffer of another length. The buffer may then be partly written.
     pub fn read_into<T: Element>(&self, selection: &Selection, buffer: &mut [T]) -> Result<()> {
         self.with_region(selection, |stored, region| {
-            let (needed, given) = (element_count(&region.shape)?, buffer.len());
-            ensure!(needed == given, Invalid, "the selection has {needed} elements, and the buffer {given}");
-            self.read_numbers(stored, region, buffer)
+            fill_buffer(&region.shape, buffer, |out| self.read_as(stored, region, &T::DTYPE, out))
+        })
+    }
+
+    /// As [`Self::read_into`] for a type that is known only at run time: `buffer` takes the bytes
+    /// that [`Values::bytes`] would have.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::read_values`], a buffer of another length, and elements of variable length.
+    pub fn read_bytes_into(&self, selection: &Selection, buffer: &mut [u8]) -> Result<()> {
+        self.with_region(selection, |stored, region| {
+            self.read_as(stored, region, stored.dtype.plain(), buffer)
         })
     }
 
@@ -135,7 +165,7 @@ impl Array {
         self.handle.reading(&self.path, || read(self.node.stored()?))
     }
 
-    fn with_region<T>(
+    pub(super) fn with_region<T>(
         &self,
         selection: &Selection,
         read: impl FnOnce(&Stored, &Region) -> Result<T>,
@@ -143,18 +173,23 @@ impl Array {
         self.with_stored(|stored| read(&stored, &selection.region(&stored.shape)?))
     }
 
-    fn read_numbers<T: Element>(&self, stored: &Stored, region: &Region, buffer: &mut [T]) -> Result<()> {
-        let (from, to, out) = (stored.dtype.plain(), &T::DTYPE, T::as_bytes_mut(buffer));
-        let is_time = matches!(from, DataType::DateTime(_) | DataType::TimeDelta(_));
-        if from == to || is_time && *to == DataType::Int64 {
-            return engine::read_into(stored, region, &self.handle.cache, None, out);
+    pub(super) fn read_as(
+        &self,
+        stored: &Stored,
+        region: &Region,
+        to: &DataType,
+        out: &mut [u8],
+    ) -> Result<()> {
+        let (from, cache) = (stored.dtype.plain(), &self.handle.cache);
+        ensure!(!to.is_variable(), Invalid, "its type is {from}, whose elements have no fixed size");
+        ensure!(from.reads_as(to), Invalid, "its type is {from}, which cannot be read as {to} exactly");
+        if from.size() == to.size() && *from != DataType::Bool || from == to {
+            return engine::read_into(stored, region, cache, None, out);
         }
-        ensure!(from.widens_to(to), Invalid, "its type is {from}, which cannot be read as {to} exactly");
-        if let Some(widening) = Unpacker::widening(from, to) {
-            return engine::read_into(stored, region, &self.handle.cache, Some(&widening), out);
+        match Unpacker::widening(from, to) {
+            Some(widening) => engine::read_into(stored, region, cache, Some(&widening), out),
+            None => copy_as(&engine::read_values(stored, region, cache)?, to, out),
         }
-        out.copy_from_slice(engine::read_values(stored, region, &self.handle.cache)?.cast(to)?.bytes());
-        Ok(())
     }
 }
 

@@ -3,10 +3,10 @@
 
 use std::fmt;
 
-use super::{Array, Slab};
+use super::Array;
 use crate::Result;
 use crate::cf::{Calendar, Decoding, Packing, Role, attributes};
-use crate::model::{Attributes, DataType, Element, Region, Selection, Values, element_count};
+use crate::model::{Attributes, DataType, Selection, Values, element_count};
 
 /// The most times that are read to choose their unit.
 const MOST_TIMES_SEEN: usize = 1 << 22;
@@ -116,23 +116,6 @@ impl Decoded {
         self.rules.packing()
     }
 
-    /// Reads values of any type.
-    pub fn read_values(&self, selection: &Selection) -> Result<Values> {
-        self.decode(self.array.read_values(selection)?)
-    }
-
-    /// Reads numbers. `T` is the decoded type, or one that holds all its values exactly.
-    pub fn read<T: Element>(&self, selection: &Selection) -> Result<Slab<T>> {
-        let (mut values, to) = (self.read_values(selection)?, &T::DTYPE);
-        if values.dtype().plain().widens_to(to) {
-            values = values.cast(to)?;
-        }
-        let refusal =
-            || error!(Invalid, "it decodes to {}, which cannot be read as {to} exactly", self.dtype());
-        let numbers = values.as_slice().ok_or_else(|| self.array.named(refusal()))?;
-        Ok(Slab { shape: values.shape().to_vec(), values: numbers.to_vec() })
-    }
-
     /// Reads a coordinate. HDF4 holds some as tables of one field.
     pub(crate) fn read_labels(&self, selection: &Selection) -> Result<Values> {
         let values = self.read_values(selection)?;
@@ -142,17 +125,9 @@ impl Decoded {
         }
     }
 
-    pub(crate) fn read_region(&self, region: &Region) -> Result<Values> {
-        self.decode(self.array.read_region(region)?)
-    }
-
     /// The numbers that this array would store for decoded values. One that does not fit is an error.
     pub(crate) fn encode(&self, values: &Values) -> Result<Values> {
         self.rules.encode(values).map_err(|error| self.array.named(error))
-    }
-
-    fn decode(&self, stored: Values) -> Result<Values> {
-        self.rules.decode(stored).map_err(|error| self.array.named(error))
     }
 }
 

@@ -4,12 +4,14 @@ mod array;
 mod backlog;
 mod dataset;
 mod decoded;
+mod decoded_read;
 mod edit;
 mod group;
 mod handle;
 mod options;
 mod planner;
 mod slab;
+mod strings;
 mod walk;
 mod write;
 

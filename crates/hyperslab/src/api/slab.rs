@@ -2,6 +2,9 @@
 
 use std::ops::Deref;
 
+use crate::Result;
+use crate::model::{DataType, Element, Values, element_count};
+
 /// Numbers in C order, with their shape. It derefs to a slice of them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slab<T> {
@@ -19,6 +22,36 @@ impl<T> Slab<T> {
     pub fn into_vec(self) -> Vec<T> {
         self.values
     }
+}
+
+impl<T: Element> Slab<T> {
+    /// A slab whose bytes `fill` writes.
+    pub(super) fn filled(shape: &[u64], fill: impl Fn(&mut [u8]) -> Result<()>) -> Result<Self> {
+        let mut values = T::zeros(element_count(shape)?)?;
+        T::fill_as_bytes(&mut values, &fill)?;
+        Ok(Self { shape: shape.to_vec(), values })
+    }
+}
+
+/// Has `fill` write the bytes of a buffer, which must hold a result of this shape.
+pub(super) fn fill_buffer<T: Element>(
+    shape: &[u64],
+    buffer: &mut [T],
+    fill: impl Fn(&mut [u8]) -> Result<()>,
+) -> Result<()> {
+    let (needed, given) = (element_count(shape)?, buffer.len());
+    ensure!(needed == given, Invalid, "the selection has {needed} elements, and the buffer {given}");
+    T::fill_as_bytes(buffer, &fill)
+}
+
+/// Copies values that read as `to`, for the types that a gather cannot convert.
+pub(super) fn copy_as(values: &Values, to: &DataType, out: &mut [u8]) -> Result<()> {
+    let is_time = matches!(values.dtype(), DataType::DateTime(_) | DataType::TimeDelta(_));
+    let values = if is_time { values.clone() } else { values.cast(to)? };
+    let (needed, given) = (values.bytes().len(), out.len());
+    ensure!(needed == given, Invalid, "the selection needs a buffer of {needed} bytes, not {given}");
+    out.copy_from_slice(values.bytes());
+    Ok(())
 }
 
 impl<T> Deref for Slab<T> {
@@ -51,7 +84,7 @@ impl<T> Deref for Slab<T> {
 impl<T, D: ndarray::Dimension> TryFrom<Slab<T>> for ndarray::Array<T, D> {
     type Error = crate::Error;
 
-    fn try_from(Slab { shape, values }: Slab<T>) -> crate::Result<Self> {
+    fn try_from(Slab { shape, values }: Slab<T>) -> Result<Self> {
         let lengths: Vec<usize> =
             shape.iter().map(|&length| length.try_into().unwrap_or(usize::MAX)).collect();
         let array =

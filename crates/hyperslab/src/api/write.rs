@@ -141,19 +141,23 @@ impl Array {
     /// Writes values, which broadcast to the selection as in numpy. One that does not fit the
     /// stored type is an error.
     pub fn write_values(&self, selection: &Selection, values: &Values) -> Result<()> {
+        self.write_at(&|shape| selection.region(shape), values)
+    }
+
+    /// Writes to the region that `region` gives for the array's present shape.
+    pub(crate) fn write_at(&self, region: &dyn Fn(&[u64]) -> Result<Region>, values: &Values) -> Result<()> {
         self.handle.changing(self.path(), || {
             let description = self.node.description();
-            self.write_or_hold(
-                &selection.region(&description.shape)?,
-                &values.as_elements(&description.dtype)?,
-            )
+            self.write_or_hold(&region(&description.shape)?, &values.as_elements(&description.dtype)?)
         })
     }
 
     /// Writes one number for each element of the selection, in C order.
     pub fn write<T: Element>(&self, selection: &Selection, numbers: &[T]) -> Result<()> {
-        let values = selection.shape(&self.shape()).and_then(|shape| Values::new(&shape, numbers));
-        self.write_values(selection, &values.map_err(|error| self.handle.naming(self.path(), error))?)
+        let shape = selection.shape(&self.shape()).map_err(|error| self.named(error))?;
+        Values::lending(&shape, numbers, |values| {
+            self.write_values(selection, &values.map_err(|error| self.named(error))?)
+        })
     }
 
     /// Writes a block whose shape is that of the values, growing the array where it may grow.

@@ -64,6 +64,8 @@ pub struct Unpacker {
     /// With the type of the values.
     valid: Option<(ValidRange, DataType)>,
     convert: fn(&Self, &[u8], &mut [u8]) -> bool,
+    /// `convert` gives `f32`, which goes on to `f64`. The values are then the same in either type.
+    widens: bool,
 }
 
 /// Names the loop for the stored type `$from`, or returns `None` from the function around it.
@@ -104,21 +106,15 @@ impl Unpacker {
             _ => return None,
         };
         let markers = markers.iter().copied().filter(|marker| !marker.to_f64().is_nan()).collect();
-        Some(Self { sizes: (from.size(), to.size()), scale, markers, valid: None, convert })
+        Some(Self { sizes: (from.size(), to.size()), scale, markers, valid: None, convert, widens: false })
     }
 
     /// For a type `to` that holds every number of `from` exactly.
     pub fn widening(from: &DataType, to: &DataType) -> Option<Self> {
         from.widens_to(to).then(|| Self::new(from, to, None, &[]))?
     }
-}
 
-impl Conversion for Unpacker {
-    fn sizes(&self) -> (usize, usize) {
-        self.sizes
-    }
-
-    fn apply(&self, from: &[u8], to: &mut [u8]) -> bool {
+    fn unpack(&self, from: &[u8], to: &mut [u8]) -> bool {
         let is_converted = (self.convert)(self, from, to);
         let Some((valid, dtype)) = &self.valid else { return is_converted };
         if !valid.needs_masking(dtype, if is_converted { to } else { from }) {
@@ -132,14 +128,44 @@ impl Conversion for Unpacker {
     }
 }
 
+impl Conversion for Unpacker {
+    fn sizes(&self) -> (usize, usize) {
+        self.sizes
+    }
+
+    fn apply(&self, from: &[u8], to: &mut [u8]) -> bool {
+        if !self.widens {
+            return self.unpack(from, to);
+        }
+        let mut stage = [0f32; BLOCK];
+        for (from, to) in from.chunks(BLOCK * self.sizes.0).zip(to.chunks_mut(BLOCK * size_of::<f64>())) {
+            let singles = bytemuck::cast_slice_mut(&mut stage[..to.len() / size_of::<f64>()]);
+            let singles = if self.unpack(from, singles) { &*singles } else { from };
+            let doubles: &mut [f64] = bytemuck::cast_slice_mut(to);
+            for (&single, double) in bytemuck::cast_slice::<u8, f32>(singles).iter().zip(doubles) {
+                *double = single.into();
+            }
+        }
+        true
+    }
+}
+
 impl Decoding {
-    /// What gives the values of [`Self::decode`] within a gather. Times, half floats and values
-    /// that are just as stored have none.
-    pub fn unpacker(&self) -> Option<Unpacker> {
+    /// What gives the values of [`Self::decode`] within a gather, as the float type `to`, which holds
+    /// them exactly. Times, half floats and integers have none.
+    pub fn unpacker(&self, to: &DataType) -> Option<Unpacker> {
         let dtype = self.dtype();
-        let unpacker = (is_real(&self.stored) && dtype.is_float())
-            .then(|| Unpacker::new(&self.read_as, &dtype, self.scale, &self.markers))??;
-        Some(Unpacker { valid: self.valid.clone().map(|valid| (valid, dtype)), ..unpacker })
+        if !is_real(&self.stored) || !dtype.is_float() {
+            return None;
+        }
+        let unpacker = Unpacker::new(&self.read_as, &dtype, self.scale, &self.markers)?;
+        let (sizes, widens) = ((unpacker.sizes.0, to.size()), *to != dtype);
+        Some(Unpacker { sizes, widens, valid: self.valid.clone().map(|valid| (valid, dtype)), ..unpacker })
+    }
+
+    /// Whether the values are the stored elements, and need not be looked at.
+    pub fn changes_nothing(&self) -> bool {
+        !self.stored.is_float() && self.valid.is_none() && self.dtype() == self.stored
     }
 }
 

@@ -2,10 +2,17 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{DataType, Element, Values};
+use super::{DataType, Element, Number, Values};
 use crate::{Error, Result};
 
-/// The value of an attribute.
+/// The value of an attribute. It converts from text, from an [`Element`], and from lists of either.
+///
+/// ```
+/// use hyperslab::Attribute;
+///
+/// assert_eq!(Attribute::from(String::from("K")).text().as_deref(), Some("K"));
+/// assert_eq!(Attribute::from([0f32, 1.0]).values().and_then(|range| range.as_slice()), Some(&[0f32, 1.0][..]));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Attribute {
     values: Option<Values>,
@@ -40,9 +47,27 @@ impl Attribute {
         values.items()?.next().map(String::from_utf8_lossy)
     }
 
-    /// The number, if the attribute is one real number.
+    /// The number, if the attribute is one real number and an `f64` holds it exactly. Larger integers
+    /// come from [`Self::integer`].
     pub fn number(&self) -> Option<f64> {
-        Some(self.values().filter(|values| values.len() == 1)?.number(0)?.to_f64())
+        match self.only_number()? {
+            Number::Integer(integer) => Some(integer as f64).filter(|&float| float as i128 == integer),
+            Number::Float(float) => Some(float),
+        }
+    }
+
+    /// The number, if the attribute is one number of an integer type.
+    ///
+    /// ```
+    /// let large = hyperslab::Attribute::from((1u64 << 60) + 1);
+    /// assert_eq!((large.integer(), large.number()), (Some((1 << 60) + 1), None));
+    /// ```
+    pub fn integer(&self) -> Option<i128> {
+        if let Number::Integer(integer) = self.only_number()? { Some(integer) } else { None }
+    }
+
+    pub(crate) fn only_number(&self) -> Option<Number> {
+        self.values().filter(|values| values.len() == 1)?.number(0)
     }
 
     /// Text as a file stores it, which need not be UTF-8.
@@ -68,6 +93,45 @@ impl<T: Element> From<T> for Attribute {
         Values::from(number).into()
     }
 }
+
+impl From<String> for Attribute {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<&String> for Attribute {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
+/// Attributes from each kind of list of `$item`.
+macro_rules! from_lists {
+    ($item:ty, $values:path $(, $bounded:ident: $bound:path)?) => {
+        impl<$($bounded: $bound)?> From<&[$item]> for Attribute {
+            fn from(items: &[$item]) -> Self {
+                Self { values: $values(&[items.len() as u64], items).ok(), json: None }
+            }
+        }
+
+        impl<$($bounded: $bound)?> From<Vec<$item>> for Attribute {
+            fn from(items: Vec<$item>) -> Self {
+                items[..].into()
+            }
+        }
+
+        impl<$($bounded: $bound,)? const N: usize> From<[$item; N]> for Attribute {
+            fn from(items: [$item; N]) -> Self {
+                items[..].into()
+            }
+        }
+    };
+}
+
+from_lists!(T, Values::new, T: Element);
+from_lists!(&str, Values::from_strings);
+from_lists!(String, Values::from_strings);
 
 /// The attributes of a group or an array, in the file's order. One that cannot be read fails
 /// alone, when it is asked for.

@@ -119,6 +119,16 @@ impl DataType {
         }
     }
 
+    /// Whether every element can be read as `other` exactly. Times are their integers.
+    pub(crate) fn reads_as(&self, other: &Self) -> bool {
+        match (self.plain(), other) {
+            (Self::DateTime(_) | Self::TimeDelta(_), Self::Int64) | (Self::Complex64, Self::Complex128) => {
+                true
+            }
+            (plain, _) => plain == other || plain.widens_to(other),
+        }
+    }
+
     /// The integer type behind an enumeration, and any other type itself.
     pub(crate) fn plain(&self) -> &Self {
         if let Self::Enum(base, _) = self { base } else { self }

@@ -1,7 +1,7 @@
 //! A selection made exact for one shape: every position is known and in range.
 
 use super::selection::{Form, SectionRange};
-use super::{Index, Selection};
+use super::{Index, ResultAxes, Selection};
 use crate::Result;
 
 /// The positions that are taken from one axis, in the order of the result.
@@ -23,6 +23,23 @@ impl Pick {
         }
     }
 
+    /// From the lowest position to past the highest, unless there is none.
+    pub fn bounds(&self) -> Option<std::ops::Range<u64>> {
+        let (low, high) = match self {
+            Self::Steps { start, count, .. } => (*start, self.nth(count.checked_sub(1)?)),
+            Self::List(positions) => (*positions.iter().min()?, *positions.iter().max()?),
+        };
+        Some(low.min(high)..low.max(high) + 1)
+    }
+
+    /// `count` of its positions, from number `first` on.
+    pub fn part(&self, first: u64, count: u64) -> Self {
+        match self {
+            Self::Steps { step, .. } => Self::Steps { start: self.nth(first), step: *step, count },
+            Self::List(positions) => Self::List(positions[first as usize..][..count as usize].to_vec()),
+        }
+    }
+
     /// Position number `n`, which is less than [`Self::len`].
     pub fn nth(&self, n: u64) -> u64 {
         match self {
@@ -36,7 +53,7 @@ impl Pick {
 pub enum Picks {
     /// The outer product of one pick an axis.
     Outer(Vec<Pick>),
-    /// One list of positions an axis, all equally long. There is at least one axis.
+    /// One list of positions an axis, all equally long and in the result's C order. There is at least one axis.
     Points(Vec<Vec<u64>>),
 }
 
@@ -60,7 +77,7 @@ impl Region {
 impl Selection {
     /// The shape of what this selects from an array of shape `array`.
     pub fn shape(&self, array: &[u64]) -> Result<Vec<u64>> {
-        Ok(self.region(array)?.shape)
+        Ok(self.result_axes(array)?.shape)
     }
 
     /// The same elements as one index for each axis of an array of shape `array`: a position, a list,
@@ -106,9 +123,9 @@ impl Selection {
                     Selection,
                     "a key takes one list or mask: use oindex for their outer product, or vindex for points"
                 );
-                outer_region(indices, shape)
+                key_region(indices, shape)
             }
-            Form::Outer(indices) => outer_region(indices, shape),
+            Form::Outer(indices) => key_region(indices, shape),
             Form::Points(lists) => point_region(lists, shape),
             Form::Section(ranges) => section_region(ranges, shape),
             Form::Block(block) => block.region(shape),
@@ -132,7 +149,14 @@ fn result_axes(indices: &[Index], rank: usize) -> Vec<Option<usize>> {
     result
 }
 
-fn outer_region(indices: &[Index], shape: &[u64]) -> Result<Region> {
+fn key_region(indices: &[Index], shape: &[u64]) -> Result<Region> {
+    let (region, point_axes) = outer_region(indices, shape)?;
+    if point_axes.is_empty() { Ok(region) } else { ResultAxes::with_points(region, &point_axes)?.whole() }
+}
+
+/// The picks of a key, and the axes that hold points. The region's shape leaves those out.
+pub(super) fn outer_region(indices: &[Index], shape: &[u64]) -> Result<(Region, Vec<usize>)> {
+    let mut point_axes = Vec::new();
     let count = |wanted: &Index| indices.iter().filter(|index| *index == wanted).count();
     let (rank, ellipses) = (shape.len(), count(&Index::Ellipsis));
     let given = indices.len() - ellipses - count(&Index::NewAxis);
@@ -157,6 +181,11 @@ fn outer_region(indices: &[Index], shape: &[u64]) -> Result<Region> {
                 picks.push(Pick::span(position(*index, axis, shape[axis])?, 1));
                 continue;
             }
+            Index::Points(list) => {
+                picks.push(Pick::List(positions(list, axis, shape[axis])?));
+                point_axes.push(axis);
+                continue;
+            }
             Index::Slice { start, stop, step } => slice_pick(*start, *stop, *step, shape[axis])?,
             Index::List(list) => Pick::List(positions(list, axis, shape[axis])?),
             Index::Mask(mask) => mask_pick(mask, axis, shape[axis])?,
@@ -164,7 +193,7 @@ fn outer_region(indices: &[Index], shape: &[u64]) -> Result<Region> {
         result.push(pick.len());
         picks.push(pick);
     }
-    Ok(Region { picks: Picks::Outer(picks), shape: result })
+    Ok((Region { picks: Picks::Outer(picks), shape: result }, point_axes))
 }
 
 fn position(index: i64, axis: usize, length: u64) -> Result<u64> {

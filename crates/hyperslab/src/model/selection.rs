@@ -1,10 +1,22 @@
 //! Selections as users state them, before any array's shape is known.
 
-use std::ops::{Range, RangeFrom, RangeFull, RangeTo};
-
 use super::Block;
 
-/// What to take from one axis.
+/// What to take from one axis. It converts from integers, their ranges, a range with a step, and
+/// vectors of integers or of `bool`.
+///
+/// ```
+/// use hyperslab::{Index, Selection};
+///
+/// let last: usize = 4;
+/// let rows = Selection::outer([(1..=last).into(), (.., -2).into(), vec![5, 0].into()]);
+/// assert_eq!(rows.shape(&[9, 9, 9])?, [4, 5, 2]);
+///
+/// // The series at three stations.
+/// let series = Selection::new([(..).into(), Index::Points(vec![1, 4, 4]), Index::Points(vec![0, 2, 7])]);
+/// assert_eq!(series.shape(&[365, 9, 9])?, [3, 365]);
+/// # Ok::<(), hyperslab::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Index {
@@ -27,36 +39,9 @@ pub enum Index {
     Ellipsis,
     /// A new axis of length one in the result.
     NewAxis,
-}
-
-impl From<i64> for Index {
-    fn from(position: i64) -> Self {
-        Self::At(position)
-    }
-}
-
-impl From<Range<i64>> for Index {
-    fn from(range: Range<i64>) -> Self {
-        Self::Slice { start: Some(range.start), stop: Some(range.end), step: 1 }
-    }
-}
-
-impl From<RangeFrom<i64>> for Index {
-    fn from(range: RangeFrom<i64>) -> Self {
-        Self::Slice { start: Some(range.start), stop: None, step: 1 }
-    }
-}
-
-impl From<RangeTo<i64>> for Index {
-    fn from(range: RangeTo<i64>) -> Self {
-        Self::Slice { start: None, stop: Some(range.end), step: 1 }
-    }
-}
-
-impl From<RangeFull> for Index {
-    fn from(_: RangeFull) -> Self {
-        Self::Slice { start: None, stop: None, step: 1 }
-    }
+    /// The positions of some points on this axis. All such lists of a selection are equally long,
+    /// and together make one axis, which comes first in the result.
+    Points(Vec<i64>),
 }
 
 /// Which elements of an array to read or write.

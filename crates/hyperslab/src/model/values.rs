@@ -72,6 +72,29 @@ impl Values {
         Self::from_parts(T::DTYPE, shape, Buffer::copy_of(T::as_bytes(numbers))?, Vec::new())
     }
 
+    /// Lends `numbers` to `work` as values, without a copy. `work` must keep no clone of them.
+    pub(crate) fn lending<T: Element>(
+        shape: &[u64],
+        numbers: &[T],
+        work: impl FnOnce(Result<Self>) -> Result<()>,
+    ) -> Result<()> {
+        /// Ends the process rather than let a clone outlive the numbers, even in a panic.
+        struct Loan(Arc<&'static [u8]>);
+        impl Drop for Loan {
+            fn drop(&mut self) {
+                if Arc::strong_count(&self.0) > 1 {
+                    std::process::abort();
+                }
+            }
+        }
+        // SAFETY: the bytes are reached only through the `Arc`, and `Loan` sees to it that no other
+        // holder is left when this borrow ends.
+        let loan =
+            Loan(Arc::new(unsafe { std::mem::transmute::<&[u8], &'static [u8]>(T::as_bytes(numbers)) }));
+        let storage = Storage::Lent(loan.0.clone());
+        work(Self { dtype: T::DTYPE, shape: shape.to_vec(), storage, heap: None }.checked())
+    }
+
     /// Strings of this shape.
     pub fn from_strings<S: AsRef<[u8]>>(shape: &[u64], strings: impl IntoIterator<Item = S>) -> Result<Self> {
         Self::from_items(DataType::String, shape, strings)
@@ -175,7 +198,7 @@ impl Values {
     pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
         let is_time = matches!(self.dtype, DataType::DateTime(_) | DataType::TimeDelta(_));
         let matches = if is_time { T::DTYPE == DataType::Int64 } else { *self.dtype.plain() == T::DTYPE };
-        matches.then(|| T::in_bytes(self.bytes()))
+        matches.then(|| T::in_bytes(self.bytes()))?
     }
 
     /// The contents of each string or byte string. Fixed-size ones lose their closing NULs.

@@ -11,3 +11,4 @@ pub use convert::{Conversion, ConvertOptions, Tasks};
 pub use diff::{Difference, diff};
 pub use many::open_many;
 pub use references::references;
+pub use stream::BlockStream;

@@ -54,13 +54,17 @@ impl Part {
                 Self::Outer { lanes: lanes.collect(), base: 0 }
             }
             Picks::Points(lists) => {
-                let (count, stride) = (lists[0].len(), stride_for(lists[0].len() as u64));
+                let count = lists[0].len();
                 let coords = (0..count).flat_map(|point| lists.iter().map(move |list| list[point])).collect();
-                Self::Points {
-                    rank: lists.len(),
-                    coords,
-                    to: (0..count as i64).map(|n| n * stride).collect(),
+                let mut to = vec![0; count.min(1)];
+                for &length in shape {
+                    let stride = stride_for(length);
+                    to = to
+                        .iter()
+                        .flat_map(|&outer| (0..length as i64).map(move |n| outer + n * stride))
+                        .collect();
                 }
+                Self::Points { rank: lists.len(), coords, to }
             }
         })
     }

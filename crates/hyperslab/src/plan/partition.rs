@@ -157,16 +157,21 @@ impl Partition {
         extent
     }
 
+    pub fn into_boxes(self) -> impl Iterator<Item = Extent> {
+        (0..self.len()).map(move |n| self.get(n))
+    }
+
     /// Joins neighbouring boxes, last axis first, up to `room` elements.
     pub fn widened(mut self, room: u64) -> Self {
-        for axis in (0..self.0.len()).rev() {
-            let Some(others) = self.largest().checked_div(self.0[axis].longest()).filter(|&count| count > 0)
-            else {
-                break;
-            };
+        (0..self.0.len()).rev().for_each(|axis| self.widen_along(axis, room));
+        self
+    }
+
+    pub fn widen_along(&mut self, axis: usize, room: u64) {
+        if self.len() > 0 {
+            let others = self.largest() / self.0[axis].longest();
             self.0[axis].widen(room / others);
         }
-        self
     }
 
     /// Boxes of at most `room` elements, each of which goes on in C order where the last one ended.

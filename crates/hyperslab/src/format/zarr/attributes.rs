@@ -36,7 +36,7 @@ pub fn read(attributes: &Object, dtype: Option<&DataType>) -> Attributes {
 fn typed_fill(attribute: &Attribute, dtype: &DataType) -> Option<Values> {
     let values = match attribute.text().filter(|_| dtype.is_float()) {
         Some(text) => f64::from_le_bytes(BASE64_STANDARD.decode(&*text).ok()?.try_into().ok()?).into(),
-        None => attribute.number().and(attribute.values())?.clone(),
+        None => attribute.only_number().and(attribute.values())?.clone(),
     };
     values.cast(dtype).ok()
 }

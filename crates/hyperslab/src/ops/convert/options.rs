@@ -1,7 +1,7 @@
 //! What a user asks of a conversion.
 
 use crate::model::Format;
-use crate::ops::stream::Budget;
+use crate::ops::stream::{Budget, memory_in};
 use crate::{Query, Result, StorageOptions};
 
 const USUAL_MEMORY: u64 = 1 << 30;
@@ -121,37 +121,6 @@ impl ConvertOptions {
     pub(super) fn budget(&self) -> Result<Budget> {
         self.max_memory
             .as_deref()
-            .map_or(Ok(Budget::Usual(USUAL_MEMORY)), |text| bytes_in(text).map(Budget::Strict))
-    }
-}
-
-fn bytes_in(text: &str) -> Result<u64> {
-    let lower = text.trim().to_lowercase();
-    let number = lower.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let unit = lower[number.len()..].strip_suffix('b').unwrap_or(&lower[number.len()..]);
-    let (prefix, base) = unit.strip_suffix('i').map_or((unit, 1000f64), |prefix| (prefix, 1024.0));
-    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
-    let bytes =
-        number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
-    let bytes = bytes.filter(|&bytes| bytes >= 0.0);
-    bytes
-        .map(|bytes| bytes as u64)
-        .ok_or_else(|| error!(Invalid, "{text:?} is not an amount of memory, such as 64MB or 1.5GiB"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::bytes_in;
-
-    #[test]
-    fn amounts_of_memory_are_read_as_people_type_them() {
-        for (text, bytes) in
-            [("64MB", 64_000_000), (" 64 mib", 64 << 20), ("1.5G", 1_500_000_000), ("1e3", 1000)]
-        {
-            assert_eq!(bytes_in(text).unwrap(), bytes, "{text}");
-        }
-        for text in ["", "MB", "-1GB", "1,5GB", "lots", "3 parsecs"] {
-            assert!(bytes_in(text).is_err(), "{text}");
-        }
+            .map_or(Ok(Budget::Usual(USUAL_MEMORY)), |text| memory_in(text).map(Budget::Strict))
     }
 }

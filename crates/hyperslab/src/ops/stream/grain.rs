@@ -3,10 +3,11 @@
 use std::sync::Mutex;
 
 use crate::Result;
-use crate::engine::{Consumer, GridWalk, Walk};
+use crate::engine::{Consumer, GridWalk, Walk, piece_starts};
 use crate::kernel::Window;
 use crate::layout::{Body, Order, Piece, Repr, Stored};
 use crate::model::{DataType, Description, Pick, Region};
+use crate::plan::Sections;
 use crate::runtime::cache::Cache;
 use crate::runtime::lock;
 use crate::store::Access;
@@ -55,6 +56,17 @@ impl Grain {
             is_remote: false,
             is_sequential: false,
         }
+    }
+
+    /// Cuts the pick of each axis where it leaves a grain.
+    pub fn sections(&self, stored: &Stored, picks: &[Pick]) -> Result<Vec<Sections>> {
+        let restarts = match picks.iter().map(Pick::bounds).collect::<Option<Vec<_>>>() {
+            Some(bounds) => piece_starts(stored, &bounds)?,
+            None => vec![Vec::new(); picks.len()],
+        };
+        Ok((0..picks.len())
+            .map(|axis| Sections::of_chunks(&picks[axis], self.lengths[axis], &restarts[axis]))
+            .collect())
     }
 
     fn of_grid(grid: &GridWalk) -> Result<Self> {

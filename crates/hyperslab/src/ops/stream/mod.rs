@@ -3,6 +3,8 @@
 //! A [`View`] says what is read, and a [`Flow`] adds the plan. [`Stream::run`] carries out flows:
 //! it reads each block while the one before it is consumed, and spills where the plan says so.
 
+mod blocks;
+mod budget;
 mod fold;
 mod grain;
 mod readable;
@@ -13,6 +15,8 @@ mod view;
 use std::path::Path;
 use std::sync::Mutex;
 
+pub use blocks::BlockStream;
+pub use budget::{Budget, memory_in};
 pub use fold::Shares;
 pub use grain::Grain;
 use room::Rooms;
@@ -27,15 +31,6 @@ use crate::runtime::{self, lock};
 /// Arrays that are one block of at most this size are read side by side.
 const SMALL_BYTES: u64 = 1 << 20;
 const MOST_IN_A_LOT: usize = 64;
-
-/// The memory that a job may use.
-#[derive(Clone, Copy, Debug)]
-pub enum Budget {
-    /// The user's word, so a chunk that needs more is an error.
-    Strict(u64),
-    /// A default, which gives way to a chunk that needs more.
-    Usual(u64),
-}
 
 /// A view that has elements, and the plan that moves it.
 pub struct Flow {

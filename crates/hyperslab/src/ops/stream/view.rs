@@ -7,9 +7,9 @@ use super::room::Rooms;
 use crate::kernel::Conversion;
 use crate::layout::{Stored, Transform};
 use crate::model::{DataType, Pick, Region, Values};
+use crate::plan::Partition;
 use crate::plan::rechunk::{Extent, Ruler, Side};
-use crate::plan::{Part, Partition, Sections};
-use crate::{Array, Decoded, Result, engine};
+use crate::{Array, Decoded, Result};
 
 #[derive(Clone)]
 pub struct View {
@@ -29,7 +29,7 @@ impl View {
     /// The decoded values.
     pub fn decoded(decoded: &Decoded, picks: Vec<Pick>) -> Self {
         let (rules, dtype) = (decoded.rules.clone(), decoded.dtype());
-        let conversion = rules.unpacker().map(|unpacker| Arc::new(unpacker) as _);
+        let conversion = rules.unpacker(&dtype).map(|unpacker| Arc::new(unpacker) as _);
         Self {
             conversion,
             ..Self::new(decoded.array.clone(), picks).changed(dtype, move |stored| rules.decode(stored))
@@ -93,14 +93,7 @@ impl View {
 
     /// The view in boxes that each lie in one chunk.
     pub fn by_chunks(&self, grain: &Grain) -> Result<Partition> {
-        if self.is_empty() {
-            return Ok(Partition(self.shape().into_iter().map(Sections::singles).collect()));
-        }
-        let bounds = Part::of(&Region::outer(self.picks.clone())).map(|part| part.bounds());
-        let restarts = self.array.with_stored(|stored| engine::piece_starts(&stored, &bounds?))?;
-        let sections =
-            |axis: usize| Sections::of_chunks(&self.picks[axis], grain.lengths[axis], &restarts[axis]);
-        Ok(Partition((0..self.picks.len()).map(sections).collect()))
+        self.array.with_stored(|stored| grain.sections(&stored, &self.picks)).map(Partition)
     }
 
     /// If a gather alone gives the view's values, the conversion that it needs for that.
@@ -141,13 +134,7 @@ impl View {
 
     /// The elements of the array that a box of the view holds.
     pub(super) fn region(&self, extent: &Extent) -> Region {
-        let part = |axis: usize| {
-            let (pick, first, count) = (&self.picks[axis], extent.origin[axis], extent.counts[axis]);
-            match pick {
-                Pick::Steps { step, .. } => Pick::Steps { start: pick.nth(first), step: *step, count },
-                Pick::List(positions) => Pick::List(positions[first as usize..][..count as usize].to_vec()),
-            }
-        };
+        let part = |axis: usize| self.picks[axis].part(extent.origin[axis], extent.counts[axis]);
         Region::outer((0..self.picks.len()).map(part).collect())
     }
 }

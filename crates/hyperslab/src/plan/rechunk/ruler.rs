@@ -81,6 +81,10 @@ pub struct Extent {
 }
 
 impl Extent {
+    pub fn ranges(&self) -> Vec<std::ops::Range<u64>> {
+        self.origin.iter().zip(&self.counts).map(|(&start, count)| start..start + count).collect()
+    }
+
     pub fn region(&self) -> Region {
         Region::outer(
             self.origin.iter().zip(&self.counts).map(|(&at, &count)| Pick::span(at, count)).collect(),
