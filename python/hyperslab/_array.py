@@ -1,6 +1,7 @@
 """Arrays, and the ways to select from them."""
 
 import math
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from numpy.typing import DTypeLike
 from . import _display, _native
 from ._attributes import Attributes
 from ._decoded import Decoded
-from ._errors import InvalidError, LimitError, SelectionError
+from ._errors import ChangedError, InvalidError, LimitError, SelectionError
 from ._labels import to_wanted
 from ._origin import Origin
 from ._points import flat_points
@@ -28,6 +29,8 @@ class Array:
     A key may hold one list or mask, which keeps its axis in place. For more, see `oindex` and `vindex`.
     """
 
+    _pickled_as: tuple[tuple[int, ...], np.dtype[Any]] | None = None
+
     def __init__(self, origin: Origin, path: str, handle: _native.Array | None = None) -> None:
         self._origin = origin
         self._path = path
@@ -36,10 +39,17 @@ class Array:
 
     @cached_property
     def _handle(self) -> _native.Array:
-        return self._origin.dataset.root().array(self._path)
+        handle = self._origin.dataset.root().array(self._path)
+        if self._pickled_as:
+            check_continues(handle, *self._pickled_as)
+        return handle
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Array, (self._origin, self._path)
+        form = (self.shape, self.dtype) if "_handle" in vars(self) else self._pickled_as
+        return Array, (self._origin, self._path), {"_pickled_as": form}
+
+    def __dask_tokenize__(self) -> object:
+        return self._origin.token(self._path), self.shape
 
     @property
     def path(self) -> str:
@@ -241,14 +251,26 @@ class Array:
                 raise SelectionError(f"{self._handle.subject}: {name}: {error}") from None
         return self._kept("_coordinates", lambda: _native.Coordinates(self._handle)).locate(terms)
 
-    def _kept(self, name: str, make: Callable[[], T]) -> T:
-        """What `make` gives. It is made once, unless the dataset may change."""
-        kept: T | None = vars(self).get(name)
-        if kept is None:
-            kept = make()
-            if not self._origin.dataset.is_writable:
-                vars(self)[name] = kept
-        return kept
+    def _kept(self, name: str, make: Callable[[], T], of_coordinates: bool = True) -> T:
+        """What `make` gives. It is made again only if what it was made from may have changed."""
+        if self._origin.dataset.is_writable:
+            return make()
+        paths = self._coordinate_paths() if of_coordinates else ()
+        revision = (
+            self._origin.revision([self._path], values=False),
+            of_coordinates and self._origin.revision(paths, values=True),
+        )
+        kept: tuple[object, T] | None = vars(self).get(name)
+        if kept is None or kept[0] != revision:
+            kept = vars(self)[name] = revision, make()
+        return kept[1]
+
+    def _coordinate_paths(self) -> Iterator[str]:
+        """Every place where a coordinate of this array is usually found."""
+        names, group = [*self.dims, *str(self.attrs.get("coordinates", "")).split()], self._path
+        while group:
+            group = group.rpartition("/")[0]
+            yield from (name if name.startswith("/") else f"{group}/{name}" for name in names)
 
     def _storable(self, value: Any) -> NDArray:
         dtype = self.dtype
@@ -263,6 +285,12 @@ class Array:
         if fill is None or not (fill or "_FillValue" in self.attrs):
             raise ValueError("the array has no fill value to store masked elements as: fill them first")
         return fill
+
+
+def check_continues(array: _native.Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    """Fails unless an array that is opened again can be the one that it was, though it may have grown."""
+    if array.dtype != dtype or len(array.shape) != len(shape) or any(map(operator.lt, array.shape, shape)):
+        raise ChangedError(f"{array.subject}: it was replaced or shrunk since it was opened; open it again")
 
 
 class OuterIndexer:

@@ -18,10 +18,19 @@ class Decoded:
 
     def __init__(self, array: "Array") -> None:
         self._array = array
-        self._handle = array._kept("_decoded", lambda: _native.Decoded(array._handle))
+        # Attributes that make no sense fail here, and not at the first read.
+        _ = self._handle
+
+    @property
+    def _handle(self) -> _native.Decoded:
+        array = self._array
+        return array._kept("_decoded", lambda: _native.Decoded(array._handle), of_coordinates=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Decoded, (self._array,)
+
+    def __dask_tokenize__(self) -> object:
+        return "decoded", self._array.__dask_tokenize__()
 
     @property
     def shape(self) -> tuple[int, ...]:

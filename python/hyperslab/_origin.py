@@ -1,31 +1,93 @@
-"""Where a dataset came from, so that its handles can be pickled and opened again elsewhere."""
+"""What the handles of one dataset share: how to open it again elsewhere, and when to close it."""
 
-from collections.abc import Callable
+import atexit
+import os
+import pickle
+import sys
+import uuid
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from stat import S_ISREG
 from typing import Any
 
 from . import _native
-from ._errors import InvalidError
+from ._errors import ChangedError, InvalidError
+from ._stamps import Stamp, digest, files_below, stamp_of
 
 
 class Origin:
     """Shared by all the handles of one dataset.
 
     `reopen` must pickle and hold no secret. It is `None` where the dataset cannot be opened again.
+    With `expected`, it must open the files that had this stamp.
     """
 
+    # Whether Python is ending because of an exception.
+    has_died = False
+    _is_writable = False
+
     def __init__(
-        self, reopen: Callable[[], _native.Dataset] | None, dataset: _native.Dataset | None = None
+        self,
+        reopen: Callable[[], _native.Dataset] | None,
+        dataset: _native.Dataset | None = None,
+        expected: Stamp | None = None,
     ) -> None:
-        self._reopen = reopen
+        self._reopen, self._expected = reopen, expected
         if dataset is not None:
-            self.dataset = dataset
+            self.dataset = self._adopt(dataset)
 
     @cached_property
     def dataset(self) -> _native.Dataset:
         """The open dataset. After unpickling, the first use opens it."""
         assert self._reopen is not None
-        return self._reopen()
+        return self._adopt(self._reopen())
+
+    def _adopt(self, dataset: _native.Dataset) -> _native.Dataset:
+        location, self._is_writable = dataset.location, dataset.is_writable
+        # A file that is replaced stays open as it was, so its name may come to mean another.
+        self._opened = None if self._is_writable else _status(location)
+        self._folder = location if self._opened and not S_ISREG(self._opened.st_mode) else None
+        if self._expected:
+            _require_same(dataset, self._expected, self._stamp_of(dataset))
+        return dataset
+
+    def check(self, expected: Stamp | None) -> None:
+        """Fails unless these are the files that had this stamp."""
+        _require_same(self.dataset, expected, self.stamp)
+
+    def _stamp_of(self, dataset: _native.Dataset) -> Stamp | None:
+        files = [_status(file) for file in dataset.files] or [self._opened]
+        regular = [file for file in files if file and S_ISREG(file.st_mode)]
+        return stamp_of(regular) if len(regular) == len(files) else None
+
+    @cached_property
+    def stamp(self) -> Stamp | None:
+        """Of the local files that were opened. Zarr stores change in use, and have none."""
+        return self._expected or self._stamp_of(self.dataset)
+
+    def revision(self, arrays: Iterable[str], values: bool) -> str | None:
+        """Differs once another program has changed what describes these arrays, or their `values`.
+
+        It is `None` where that is an error anyway, or would take a request to find out.
+        """
+        location = self.dataset.location
+        if not self._folder:
+            return digest([location]) if values and location and self._opened else None
+        folders = [self._folder + path for path in arrays]
+        if values:
+            return digest(file for folder in folders for file in files_below(folder))
+        return digest(f"{folder}/{name}" for folder in folders for name in ("zarr.json", ".zattrs"))
+
+    def token(self, array: str) -> object:
+        """What names the present values of an array, for dask."""
+        if self._reopen is None:
+            return uuid.uuid4().hex
+        known = self.dataset.version or self.stamp or self.revision([array], values=True)
+        return pickle.dumps(self._reopen), array, repr(known) if known else self._unique
+
+    @cached_property
+    def _unique(self) -> str:
+        return uuid.uuid4().hex
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._reopen is None:
@@ -33,4 +95,30 @@ class Origin:
                 f"{self.dataset.name}: only a dataset opened for reading, "
                 "from a path, a URL or bytes, can be pickled"
             )
-        return Origin, (self._reopen,)
+        is_open = "dataset" in vars(self)
+        stamp = self.stamp if is_open else self._expected
+        is_remote = "://" in (self.dataset.location or "") if is_open else "_unique" in vars(self)
+        return Origin, (self._reopen, None, stamp), {"_unique": self._unique} if is_remote else None
+
+    def __del__(self) -> None:
+        """Closes as any call does: without the GIL. Python reports what this raises."""
+        if self._is_writable:
+            self.dataset.discard() if self.has_died else self.dataset.close()
+
+
+def _require_same(dataset: _native.Dataset, expected: Stamp | None, found: Stamp | None) -> None:
+    if expected and not (found and found.matches(expected)):
+        raise ChangedError(f"{dataset.name}: it has changed since it was first opened; open it again")
+
+
+def _status(location: str | None) -> os.stat_result | None:
+    try:
+        return os.stat(location) if location and "://" not in location else None
+    except OSError:
+        return None
+
+
+@atexit.register
+def _note_death() -> None:
+    # At a prompt, the last exception is only the last mistake.
+    Origin.has_died = getattr(sys, "last_value", None) is not None and not hasattr(sys, "ps1")

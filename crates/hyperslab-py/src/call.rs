@@ -10,8 +10,9 @@ use pyo3::prelude::*;
 use crate::error::OrRaise;
 
 thread_local! {
-    /// Whether this is the thread on which Python runs signal handlers, once that has been asked.
-    static IS_MAIN: Cell<Option<bool>> = const { Cell::new(None) };
+    /// The process in which this thread was found not to be the one that runs signal handlers. In a
+    /// child that it forks, it is.
+    static NOT_MAIN_IN: Cell<Option<u32>> = const { Cell::new(None) };
     /// What Python raised during the present call, such as `KeyboardInterrupt`.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
@@ -42,15 +43,14 @@ fn should_stop() -> bool {
     if RAISED.with_borrow(Option::is_some) {
         return true;
     }
-    if IS_MAIN.get() == Some(false) {
+    let process = Some(std::process::id());
+    if NOT_MAIN_IN.get() == process {
         return false;
     }
     let checked = Python::try_attach(|py| {
-        if IS_MAIN.get().is_none() {
-            let threading = py.import("threading")?;
-            let main = threading.call_method0("main_thread")?.getattr("ident")?;
-            IS_MAIN.set(Some(main.eq(threading.call_method0("get_ident")?)?));
-        }
+        let threading = py.import("threading")?;
+        let main = threading.call_method0("main_thread")?.getattr("ident")?;
+        NOT_MAIN_IN.set(if main.eq(threading.call_method0("get_ident")?)? { None } else { process });
         py.check_signals()
     });
     checked.and_then(Result::err).map(raise_afterwards).is_some()

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::call::engine;
-use crate::error::OrRaise;
+use crate::error::{OrRaise, errors};
 use crate::file_object::FileObject;
 use crate::group::Group;
 
@@ -50,6 +50,7 @@ impl Options {
     }
 
     fn open(&self, py: Python<'_>, source: PathBuf, writable: bool) -> PyResult<Dataset> {
+        errors(py)?;
         engine(py, || self.open.clone().writable(writable).open(source)).map(Dataset)
     }
 
@@ -72,6 +73,7 @@ impl Options {
         format: Option<&str>,
         overwrite: bool,
     ) -> PyResult<Dataset> {
+        errors(py)?;
         let mut options = CreateOptions::new().storage(self.storage.clone()).overwrite(overwrite);
         if let Some(format) = format {
             options = options.format(format.parse().or_raise(py)?);

@@ -4,6 +4,13 @@ use std::fmt::Display;
 
 use hyperslab::ErrorKind;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+/// Opening a dataset loads it, since that may close while Python ends, when nothing can be imported.
+pub fn errors(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static ERRORS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(ERRORS.get_or_try_init(py, || py.import("hyperslab._errors").map(Bound::unbind))?.bind(py))
+}
 
 /// The exception for a failure of this kind.
 pub fn exception(py: Python<'_>, kind: ErrorKind, message: impl Display) -> PyErr {
@@ -22,7 +29,7 @@ pub fn exception(py: Python<'_>, kind: ErrorKind, message: impl Display) -> PyEr
         ErrorKind::Io => "StorageError",
         _ => "Error",
     };
-    py.import("hyperslab._errors")
+    errors(py)
         .and_then(|errors| errors.call_method1(class, (message.to_string(),)))
         .map_or_else(|failure| failure, PyErr::from_value)
 }
@@ -41,10 +48,7 @@ impl<T> OrRaise<T> for hyperslab::Result<T> {
 /// Puts the file and the object before the message of an error that was raised in this crate.
 pub fn about(py: Python<'_>, error: PyErr, subject: impl Display) -> PyErr {
     let value = error.value(py);
-    let is_ours = py
-        .import("hyperslab._errors")
-        .and_then(|errors| value.is_instance(&errors.getattr("Error")?))
-        .unwrap_or(false);
+    let is_ours = errors(py).and_then(|errors| value.is_instance(&errors.getattr("Error")?)).unwrap_or(false);
     if !is_ours {
         return error;
     }

@@ -10,6 +10,7 @@ from .. import _native
 from .._errors import InvalidError
 from .._group import Dataset
 from .._origin import Origin
+from .._stamps import Stamp
 
 _MOST_OPEN = 128
 
@@ -25,13 +26,20 @@ class File:
         self._opener = opener
         self._key = key or uuid.uuid4().hex
         self._reopen: Callable[[], _native.Dataset] | None = None
+        self._stamp: Stamp | None = None
         if key is None:
             weakref.finalize(self, _OPEN.pop, self._key, None)
 
     @property
     def dataset(self) -> Dataset:
-        dataset = _OPEN.get(self._key) or _OPEN.setdefault(self._key, self._opener())
-        self._reopen = dataset._origin._reopen
+        if dataset := _OPEN.get(self._key):
+            return dataset
+        # What xarray holds of the metadata belongs to the file as it was first opened.
+        dataset = self._opener()
+        origin = dataset._origin
+        origin.check(self._stamp)
+        self._reopen, self._stamp = origin._reopen, origin.stamp
+        dataset = _OPEN.setdefault(self._key, dataset)
         # Another thread may change the map at the same time.
         with contextlib.suppress(RuntimeError, StopIteration):
             while len(_OPEN) > _MOST_OPEN:
@@ -47,10 +55,10 @@ class File:
     def __reduce__(self) -> tuple[Any, ...]:
         if self._reopen is None:
             raise InvalidError("only a dataset opened from a path, a URL or bytes can be pickled")
-        return _restore, (self._reopen, self._key)
+        return _restore, (self._reopen, self._key, self._stamp)
 
 
-def _restore(reopen: Callable[[], _native.Dataset], key: str) -> File:
+def _restore(reopen: Callable[[], _native.Dataset], key: str, stamp: Stamp | None = None) -> File:
     file = File(lambda: Dataset(Origin(reopen)), key)
-    file._reopen = reopen
+    file._reopen, file._stamp = reopen, stamp
     return file

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from .. import _native
-from .._array import Array
-from .._errors import InvalidError, NotFoundError, UnknownNameError, UnsupportedError
+from .._array import Array, check_continues
+from .._errors import ChangedError, InvalidError, NotFoundError, UnknownNameError, UnsupportedError
 from .._group import Group
 from .file import File
 
 # Some readers take these as a sign of HDF4's rule, should the variable be written out.
 _OF_HDF4_PACKING = ("scale_factor_err", "add_offset_err", "calibrated_nt")
+_OF_DECODING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "units", "calendar")
 
 
 class LazyArray(BackendArray):
@@ -25,24 +26,45 @@ class LazyArray(BackendArray):
 
     def __init__(self, file: File, array: Array, refusal: str | None) -> None:
         self._file, self._path, self._refusal = file, array.path, refusal
-        self._rank = array.ndim
-        self.shape = array.shape + array.dtype.shape
-        self.dtype = array.dtype.base
+        self._form = shape, dtype = array.shape, array.dtype
+        self._rank, self.shape, self.dtype = len(shape), shape + dtype.shape, dtype.base
+        self._meaning = _meaning(array)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         if self._refusal:
             raise InvalidError(self._refusal)
         array, support = self._file.dataset[self._path], indexing.IndexingSupport
+        check_continues(array._handle, *self._form)
+        if self._meaning != _meaning(array):
+            raise ChangedError(f"{array._handle.subject}: its packing or units have changed; open it again")
         if len(self.shape) > self._rank:
             return indexing.explicit_indexing_adapter(key, self.shape, support.BASIC, self._nested(array))
+        if isinstance(key, indexing.BasicIndexer):
+            return array[*self._bounded(key.tuple), ...]
         indexer = array.vindex if isinstance(key, indexing.VectorizedIndexer) else array.oindex
         return indexing.explicit_indexing_adapter(
-            key, self.shape, support.VECTORIZED, lambda parts: indexer[*parts, ...]
+            key, self.shape, support.VECTORIZED, lambda parts: indexer[*self._bounded(parts), ...]
         )
+
+    def _bounded(self, parts: tuple[Any, ...]) -> Iterator[Any]:
+        """Slices end where the array did when it was opened. It may have grown since."""
+        for part, length in zip(parts, self.shape, strict=False):
+            if isinstance(part, slice):
+                taken = range(length)[part] or range(0)
+                part = slice(taken.start, None if taken.stop < 0 else taken.stop, taken.step)
+            yield part
 
     def _nested(self, array: Array) -> Callable[[tuple[Any, ...]], Any]:
         """The axes inside an element are cut after it is read."""
-        return lambda parts: array[*parts[: self._rank], ...][..., *parts[self._rank :]]
+        return lambda parts: array[*self._bounded(parts[: self._rank]), ...][..., *parts[self._rank :]]
+
+
+def _meaning(array: Array) -> str | None:
+    """The attributes by which xarray decodes, where another program may change them in use."""
+    if not array._origin.dataset.format.startswith("zarr"):
+        return None
+    attributes = array.attrs
+    return repr([attributes.get(name) for name in _OF_DECODING if name in attributes])
 
 
 def readable(members: Mapping[str, Any] | Group) -> dict[str, Any]:

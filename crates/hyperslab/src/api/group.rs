@@ -156,7 +156,8 @@ impl Group {
 
     pub(crate) fn item(&self, name: &str, node: Node) -> Item {
         let (handle, path) = (self.handle.clone(), self.path_of(name));
-        match node {
+        let turned = if let (Node::Group(root), "/") = (&node, &*path) { root.as_array() } else { None };
+        match turned.map_or(node, Node::Array) {
             Node::Array(node) => Item::Array(Array::new(handle, path, node)),
             node => Item::Group(Group { handle, path, node }),
         }

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use super::backlog::Backlog;
 use crate::cf::Stated;
 use crate::domain::Surveys;
 use crate::format::Opened;
 use crate::runtime::cache::Cache;
-use crate::runtime::{PerProcess, lock};
+use crate::runtime::{Claim, PerProcess, Turns, fork, lock};
 use crate::store::Staging;
 use crate::{Error, Result};
 
@@ -30,19 +30,18 @@ pub struct Handle {
 }
 
 struct Writer {
-    /// Changes take it alone, and reads together.
-    turn: Arc<RwLock<()>>,
+    turns: Arc<Turns>,
     is_new: bool,
     /// Empty unless the dataset is new.
     backlog: Mutex<Backlog>,
     staging: Mutex<Option<Staging>>,
     /// A forked child must not finish or discard its parent's work.
-    process: u32,
+    generation: u32,
 }
 
 /// Writable handles of one location share a lock, so that they lose none of each other's writes.
-fn turn_for(location: &str) -> Arc<RwLock<()>> {
-    static TURNS: PerProcess<Mutex<HashMap<String, Weak<RwLock<()>>>>> = PerProcess::new();
+fn turns_for(location: &str) -> Arc<Turns> {
+    static TURNS: PerProcess<Mutex<HashMap<String, Weak<Turns>>>> = PerProcess::new();
     let resolved = std::fs::canonicalize(location)
         .map_or_else(|_| location.to_owned(), |path| path.display().to_string());
     let mut turns = lock(TURNS.get());
@@ -71,13 +70,13 @@ impl Handle {
 
     /// Allows changes. A new dataset is finished, and published from its staging, when it closes.
     pub fn writable(mut self, is_new: bool, staging: Option<Staging>) -> Self {
-        let turn = turn_for(self.location.as_deref().unwrap_or(&self.name));
+        let turns = turns_for(self.location.as_deref().unwrap_or(&self.name));
         self.writer = Some(Writer {
-            turn,
+            turns,
             is_new,
             backlog: Mutex::default(),
             staging: Mutex::new(staging),
-            process: std::process::id(),
+            generation: fork::generation(),
         });
         self
     }
@@ -88,22 +87,35 @@ impl Handle {
 
     /// Runs a read of the object at `path`. Such calls do not nest.
     pub fn reading<T>(&self, path: &str, action: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _turn =
-            self.writer.as_ref().map(|writer| writer.turn.read().unwrap_or_else(PoisonError::into_inner));
-        self.check_open().and_then(|()| action()).map_err(|error| self.naming(path, error))
+        let read = || {
+            let _turn = self.writer.as_ref().map(|writer| writer.turns.take(Claim::Read)).transpose()?;
+            self.check_open()?;
+            action()
+        };
+        read().map_err(|error| self.naming(path, error))
     }
 
     /// Runs a change of the object at `path`, alone.
     pub fn changing<T>(&self, path: &str, action: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.changing_part(path, Claim::All, action)
+    }
+
+    /// Runs a change beside others whose claims do not conflict with its own.
+    pub fn changing_part<T>(
+        &self,
+        path: &str,
+        claim: Claim,
+        action: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let change = || {
             let writer =
                 self.writer.as_ref().ok_or_else(|| error!(Invalid, "it is open for reading only"))?;
             ensure!(
-                writer.process == std::process::id(),
+                writer.generation == fork::generation(),
                 Invalid,
                 "a forked child cannot write through its parent's handle"
             );
-            let _turn = writer.turn.write().unwrap_or_else(PoisonError::into_inner);
+            let _turn = writer.turns.take(claim)?;
             self.check_open()?;
             self.cache.clear();
             action()
@@ -118,7 +130,8 @@ impl Handle {
 
     /// Stores what is held back of the array at `path`, so that a read finds it.
     pub fn catch_up(&self, path: &str) -> Result<()> {
-        if !self.backlog().is_some_and(|backlog| backlog.has(path)) {
+        let is_new = self.writer.as_ref().is_some_and(|writer| writer.is_new);
+        if !is_new || !self.reading(path, || Ok(self.backlog().is_some_and(|backlog| backlog.has(path))))? {
             return Ok(());
         }
         self.changing(path, || self.backlog().map_or(Ok(()), |mut backlog| backlog.store(path)))
@@ -143,11 +156,12 @@ impl Handle {
     /// Without `keep`, a new dataset does not appear.
     pub fn close(&self, keep: bool) -> Result<()> {
         let writer = self.writer.as_ref();
-        if let Some(writer) = writer.filter(|writer| writer.process != std::process::id()) {
+        if let Some(writer) = writer.filter(|writer| writer.generation != fork::generation()) {
             std::mem::forget(lock(&writer.staging).take());
             return Ok(());
         }
-        let _turn = writer.map(|writer| writer.turn.write().unwrap_or_else(PoisonError::into_inner));
+        let turn = writer.map(|writer| writer.turns.take(Claim::All)).transpose();
+        let _turn = turn.map_err(|error| error.in_file(&self.name))?;
         if self.closed.swap(true, Ordering::Relaxed) {
             return Ok(());
         }
@@ -172,8 +186,11 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         // Only `close` can report a failure. Like a buffered writer, this is a last resort.
-        if self.is_writable() {
-            _ = self.close(!std::thread::panicking());
+        if self.is_writable()
+            && !self.closed.load(Ordering::Relaxed)
+            && let Err(error) = self.close(!std::thread::panicking())
+        {
+            log::error!("{error}");
         }
     }
 }

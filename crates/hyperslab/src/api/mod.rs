@@ -10,6 +10,7 @@ mod group;
 mod handle;
 mod options;
 mod planner;
+mod side_by_side;
 mod slab;
 mod strings;
 mod walk;

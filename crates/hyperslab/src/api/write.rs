@@ -19,7 +19,8 @@ impl Group {
         Ok(group)
     }
 
-    /// Makes an array, and any groups that `path` names on the way to it.
+    /// Makes an array, and any groups that `path` names on the way to it. In a new Zarr store that is
+    /// still empty, the path `/` makes the store itself an array.
     pub fn create_array(
         &self,
         path: &str,
@@ -36,7 +37,11 @@ impl Group {
                 .resolve(format, shape, &dtype, grows)
                 .map_err(|error| self.handle.naming(&self.path_of(path), error))
         };
-        resolve(&[])?;
+        let alone = resolve(&[])?;
+        if self.path_of(path).trim_matches('/').is_empty() {
+            let node = self.changing("/", |root| root.become_array(&alone))?;
+            return Ok(Array::new(self.handle.clone(), "/".to_owned(), node));
+        }
         let (parent, name) = self.parent_for(path)?;
         let names = if format.is_zarr() { &[] } else { options.dimension_names() };
         let spec = resolve(&parent.visible_dimensions(names)?)?;
@@ -146,6 +151,9 @@ impl Array {
 
     /// Writes to the region that `region` gives for the array's present shape.
     pub(crate) fn write_at(&self, region: &dyn Fn(&[u64]) -> Result<Region>, values: &Values) -> Result<()> {
+        if self.write_side_by_side(region, values)? {
+            return Ok(());
+        }
         self.handle.changing(self.path(), || {
             let description = self.node.description();
             self.write_or_hold(&region(&description.shape)?, &values.as_elements(&description.dtype)?)

@@ -106,7 +106,9 @@ impl Walk<'_> {
         let inner = inner_grid.as_ref().map(|grid| Projection::new(window.part(), grid, &stored.shape).len());
         let cells = window.split(grid, &stored.shape);
         let touched = inner.unwrap_or(cells.len());
-        self.consumer.grid(&GridWalk { walk: self, stored, grid, index, encoding, touched, cells })
+        let walked =
+            self.consumer.grid(&GridWalk { walk: self, stored, grid, index, encoding, touched, cells });
+        index.confirm().and(walked)
     }
 }
 
@@ -171,8 +173,15 @@ impl GridWalk<'_> {
         let root = Key::from_slice(&[self.stored.id()]);
         let mut shares = Vec::with_capacity((numbers.end - numbers.start) as usize);
         let mut coords = ChunkCoords::new(self.stored.shape.len());
+        let (caches, is_sharded) =
+            (self.walk.cache.budget() > 0, matches!(self.encoding.body, Body::Shard(_)));
         for n in numbers {
-            if let Some(share) = consumer.screen(Share::new(&root, self.cells.take(n)), self.encoding)? {
+            let mut share = Share::new(&root, self.cells.take(n));
+            // Only these are cached. The keys of inner chunks start with that of their shard.
+            if caches && (is_sharded || !share.whole) {
+                share.key[0] = share.key[0].wrapping_add(self.index.revision(&share.cell.coords));
+            }
+            if let Some(share) = consumer.screen(share, self.encoding)? {
                 coords.push(&share.cell.coords);
                 shares.push(share);
             }

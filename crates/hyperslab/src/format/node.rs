@@ -133,6 +133,16 @@ pub trait GroupNode: Object {
         read_only()
     }
 
+    /// Turns the root of a new dataset into an array.
+    fn become_array(&self, _spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
+        bail!(Invalid, "an array needs a name, except as the root of a new Zarr store")
+    }
+
+    /// The array that this root has become.
+    fn as_array(&self) -> Option<Arc<dyn ArrayNode>> {
+        None
+    }
+
     fn create_dimension(&self, _dimension: &Dimension) -> Result<()> {
         read_only()
     }
@@ -180,6 +190,11 @@ pub trait ArrayNode: Object {
     /// As [`Self::sink`], for a write of every element, so that new space need not be filled first.
     fn sink_for_all(&self) -> Result<Sink> {
         self.sink()
+    }
+
+    /// Whether threads may write different chunks at once, each through a sink of its own.
+    fn has_independent_chunks(&self) -> bool {
+        false
     }
 
     /// Whether old values may lie past the edge in the last chunks. They are cleared before `grow`.

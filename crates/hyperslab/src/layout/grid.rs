@@ -100,6 +100,18 @@ pub trait ChunkIndex: Send + Sync {
     /// Whether looking up or reading chunks costs round trips. If so, batches are large.
     fn is_remote(&self) -> bool;
 
+    /// A number that differs once the chunk at `coords` may have been rewritten, where chunks are
+    /// replaced one by one. What is cached of a chunk is found only under the same number.
+    fn revision(&self, _coords: &[u64]) -> u64 {
+        0
+    }
+
+    /// Fails with `Changed` if another program has made this index untrue. Every read ends with it,
+    /// even one that has failed, so it costs at most one system call.
+    fn confirm(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether a chunk without filters may be longer than its elements.
     fn allows_slack(&self) -> bool {
         false
@@ -120,6 +132,10 @@ impl ChunkIndex for OneChunk {
 
     fn is_remote(&self) -> bool {
         self.0.as_ref().is_some_and(|blob| blob.source.is_remote())
+    }
+
+    fn confirm(&self) -> Result<()> {
+        self.0.as_ref().map_or(Ok(()), |blob| blob.source.confirm())
     }
 
     fn allows_slack(&self) -> bool {

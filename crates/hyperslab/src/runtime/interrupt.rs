@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::fork;
 use crate::Result;
 
 /// How long work may go on between two looks at whether it should.
@@ -30,15 +31,25 @@ pub fn interruptible<T>(should_stop: fn() -> bool, work: impl FnOnce() -> T) -> 
     watching(Watch { stopped: Some(Arc::default()), ask: Some((should_stop, Instant::now())) }, work)
 }
 
-/// Fails if the work of this thread should stop. Long loops and waits call it.
+/// Runs `work`, which cleans up or completes something, even though the call was told to stop. It is
+/// stopped too if it takes more than a few seconds, since a server may have gone silent.
+pub fn winding_up<T>(work: impl FnOnce() -> T) -> T {
+    const GRACE: Duration = Duration::from_secs(5);
+    let ask = WATCH.with_borrow(|watch| watch.ask).map(|(ask, _)| (ask, Instant::now() + GRACE));
+    watching(Watch { stopped: Some(Arc::default()), ask }, work)
+}
+
+/// Fails if the work of this thread should stop. Long loops and waits call it, and hold no lock but
+/// [`Turns`](super::Turns) meanwhile: signal handlers run here, and the process may fork.
 pub fn check_interrupt() -> Result<()> {
+    fork::safe_point();
     let due = WATCH.with_borrow_mut(|watch| {
         let (ask, asked) = watch.ask.as_mut().filter(|(_, asked)| asked.elapsed() >= POLL_INTERVAL)?;
         *asked = Instant::now();
         Some(*ask)
     });
     // The question may run code that calls hyperslab, so nothing is borrowed while it is asked.
-    let stop = due.is_some_and(|ask| ask());
+    let stop = due.is_some_and(fork::allowing_forks);
     let stopped = WATCH.with_borrow(|watch| {
         watch.stopped.as_ref().is_some_and(|flag| {
             if stop {
@@ -68,5 +79,5 @@ fn watching<T>(watch: Watch, work: impl FnOnce() -> T) -> T {
         }
     }
     let _restore = Restore(WATCH.replace(watch));
-    work()
+    fork::deferring_forks(work)
 }

@@ -3,21 +3,24 @@
 //! All of it is stamped with the process id, so a forked child builds its own.
 
 pub mod cache;
+pub mod fork;
 mod interrupt;
 mod notes;
 mod pending;
 mod per_process;
 mod pool;
 mod settings;
+mod turns;
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-pub use interrupt::{POLL_INTERVAL, check_interrupt, interruptible};
+pub use interrupt::{POLL_INTERVAL, check_interrupt, interruptible, winding_up};
 pub use notes::{Note, give_note, with_notes};
 pub use pending::Pending;
 pub use per_process::PerProcess;
 pub use pool::{for_each, map, map_waiting};
 pub use settings::{cache_size, set_cache_size, set_threads, threads, with_threads};
+pub use turns::{Claim, Turns};
 
 /// Locks a mutex. A panic in another thread is reported there, and need not spread.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

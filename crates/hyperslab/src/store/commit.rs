@@ -10,7 +10,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::markers::{METADATA, leaf};
-use super::{Store, hidden_name};
+use super::{Lock, Rival, Store, hidden_name};
 use crate::Result;
 
 const RECORD: &str = "append";
@@ -30,6 +30,11 @@ struct Change {
     new: Option<String>,
 }
 
+/// Whoever changes the documents of a store that is live holds this lock.
+pub fn lock_metadata(store: &Store) -> Result<Lock> {
+    store.lock(&hidden_name("lock"), Rival::Await)
+}
+
 pub fn store_documents(store: &Store, documents: &BTreeMap<String, Document>, is_live: bool) -> Result<()> {
     let change = |(key, Document { old, new }): (&String, &Document)| Change {
         key: key.clone(),
@@ -43,13 +48,21 @@ pub fn store_documents(store: &Store, documents: &BTreeMap<String, Document>, is
     let record = serde_json::to_vec(&changes).map_err(|cause| error!(Invalid, "{cause}"))?;
     store.put(&hidden_name(RECORD), &record)?;
     store.sync()?;
-    apply(store, changes)?;
-    store.delete(&hidden_name(RECORD))
+    let cut = "some of its metadata may have changed; the next writer completes the change";
+    apply(store, changes).map_err(|error| error.at(cut))?;
+    store
+        .delete(&hidden_name(RECORD))
+        .map_err(|error| error.at("the change is complete, but its record is left"))
 }
 
 /// Completes a change that was cut short. One that had not begun is dropped, and so is one whose
 /// documents another program has changed since.
 pub fn complete_cut_commit(store: &Store) -> Result<()> {
+    if store.get(&hidden_name(RECORD))?.is_none() {
+        return Ok(());
+    }
+    // Its writer may be at work still.
+    let _lock = lock_metadata(store)?;
     let Some(record) = store.get(&hidden_name(RECORD))? else { return Ok(()) };
     let changes: Vec<Change> = serde_json::from_slice(&record).unwrap_or_default();
     let (count, mut left, mut is_untouched) = (changes.len(), Vec::new(), true);

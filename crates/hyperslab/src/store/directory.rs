@@ -7,8 +7,10 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::lazy_file::LazyFile;
+use super::lock_file::lock_at;
 use super::staging::{TEMPORARY_PREFIX, sync_directory, temporary_names};
-use super::{Blob, Entry, KeyStore};
+use super::stamp::{revision_at, unknown_revision};
+use super::{Blob, Entry, KeyStore, Lock, Rival};
 use crate::Result;
 use crate::runtime::{self, lock};
 
@@ -54,6 +56,14 @@ impl KeyStore for Directory {
         Ok(Some(entries))
     }
 
+    fn revision(&self, key: &str) -> u64 {
+        self.path_of(key).map_or_else(|_| unknown_revision(), |path| revision_at(&path))
+    }
+
+    fn lock(&self, key: &str, rival: Rival) -> Result<Lock> {
+        lock_at(self.path_of(key)?, rival)
+    }
+
     fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
         let path = self.path_of(key)?;
         let folder = path.parent().unwrap_or(&self.root);
@@ -71,10 +81,13 @@ impl KeyStore for Directory {
     }
 
     fn delete(&self, key: &str) -> Result<()> {
-        match fs::remove_file(self.path_of(key)?) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
+        let path = self.path_of(key)?;
+        match fs::remove_file(&path) {
+            Ok(()) => _ = lock(&self.unsynced).insert(path),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+            Err(_) => {}
         }
+        Ok(())
     }
 
     fn remove_below(&self, prefix: &str) -> Result<()> {
@@ -97,6 +110,7 @@ impl KeyStore for Directory {
         // Side by side, many files share one commit of the file system's journal.
         runtime::map_waiting(files.len(), |n| match File::options().write(true).open(&files[n]) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(_) if files[n].is_dir() => Ok(()),
             file => Ok(file?.sync_data()?),
         })?;
         let above = files.iter().flat_map(|path| path.ancestors().skip(1));

@@ -43,10 +43,13 @@ impl Draft {
 
     /// Fails if another writer has changed the metadata that this draft changes.
     pub fn check_unchanged(&self) -> Result<()> {
-        for (key, document) in lock(&self.held).iter() {
+        let changed = Vec::from_iter(self.documents().into_iter().filter(|(_, one)| one.old != one.new));
+        let check = |n: usize| {
+            let (key, document) = &changed[n];
             ensure!(self.old(key)? == document.old, Changed, "another program has changed {key} meanwhile");
-        }
-        Ok(())
+            Ok(())
+        };
+        runtime::map_waiting(changed.len(), check).map(drop)
     }
 
     /// Moves the chunks into place, and then stores the metadata, with that of the root last.
@@ -56,7 +59,7 @@ impl Draft {
             runtime::map_waiting(keys.len(), |n| self.store.rename(&keys[n], &keys[n][self.prefix.len()..]))?;
         }
         self.store.sync()?;
-        commit::store_documents(&self.store, &lock(&self.held), self.extends)
+        commit::store_documents(&self.store, &self.documents(), self.extends)
     }
 
     fn old(&self, key: &str) -> Result<Option<Bytes>> {
@@ -64,19 +67,31 @@ impl Draft {
     }
 
     fn hold(&self, key: &str, new: Option<Bytes>) -> Result<()> {
-        let mut held = lock(&self.held);
-        let old = held.get(key).map_or_else(|| self.old(key), |document| Ok(document.old.clone()))?;
-        held.insert(key.to_owned(), Document { new, old });
+        let old = self.document(key)?.old;
+        lock(&self.held).insert(key.to_owned(), Document { new, old });
         Ok(())
+    }
+
+    /// A document stays as it was first read, since all that is planned rests on that.
+    fn document(&self, key: &str) -> Result<Document> {
+        if let Some(document) = lock(&self.held).get(key) {
+            return Ok(document.clone());
+        }
+        let old = self.old(key)?;
+        Ok(lock(&self.held).entry(key.to_owned()).or_insert(Document { new: old.clone(), old }).clone())
+    }
+
+    fn documents(&self) -> BTreeMap<String, Document> {
+        lock(&self.held).clone()
     }
 }
 
 impl KeyStore for Draft {
     fn blob(&self, key: &str) -> Result<Option<Blob>> {
-        if let Some(document) = lock(&self.held).get(key) {
-            return Ok(document.new.clone().map(|bytes| Blob::whole(Memory::source(bytes))));
+        if is_metadata(key) {
+            return Ok(self.document(key)?.new.map(|bytes| Blob::whole(Memory::source(bytes))));
         }
-        if !is_metadata(key) && self.is_sealed.load(Ordering::Relaxed) {
+        if self.is_sealed.load(Ordering::Relaxed) {
             return self.store.blob(&format!("{}{key}", self.prefix));
         }
         if self.extends { self.store.blob(key) } else { Ok(None) }

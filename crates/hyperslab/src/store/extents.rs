@@ -51,6 +51,11 @@ impl ByteSource for Extents {
         Ok(self.size())
     }
 
+    fn confirm(&self) -> Result<()> {
+        let mut runs = self.parts.chunk_by(|a, b| Arc::ptr_eq(&a.source, &b.source));
+        runs.try_for_each(|run| run[0].source.confirm())
+    }
+
     fn access(&self) -> Access {
         self.parts.first().map_or(Access::Random, |part| part.source.access())
     }

@@ -3,27 +3,51 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-use super::{ByteSource, ReadAt, check_range};
+use super::{ByteSource, ReadAt, Stamp, check_range};
 use crate::Result;
+use crate::runtime::fork;
 
 const HDF5_LOCKING: &str = "HDF5_USE_FILE_LOCKING";
 
 pub struct LocalFile {
     name: String,
     /// `None` once closed.
-    file: RwLock<Option<File>>,
+    file: RwLock<Option<Arc<File>>>,
     len: AtomicU64,
+    /// How a file that is only read looked when it was opened.
+    stamp: Option<Stamp>,
+    /// The bytes that must stay as they are, and their checksum, if others may change.
+    essential: OnceLock<(Range<u64>, u32)>,
+    /// The generation of the process that took the lock.
+    locked_by: OnceLock<u32>,
 }
 
 impl LocalFile {
     pub fn open(path: &Path, writable: bool) -> Result<Arc<Self>> {
         let (file, metadata) = open_regular(path, writable)?;
-        let (name, len) = (path.display().to_string(), AtomicU64::new(metadata.len()));
-        Ok(Arc::new(Self { name, file: RwLock::new(Some(file)), len }))
+        Ok(Arc::new(Self {
+            name: path.display().to_string(),
+            file: RwLock::new(Some(Arc::new(file))),
+            len: metadata.len().into(),
+            stamp: (!writable).then(|| Stamp::of(&metadata)),
+            essential: OnceLock::new(),
+            locked_by: OnceLock::new(),
+        }))
+    }
+
+    /// Lets other programs change and lengthen the file, for as long as these bytes stay the same.
+    pub fn depend_only_on(&self, bytes: Range<u64>) -> Result<()> {
+        _ = self.essential.set((bytes.clone(), self.checksum(&bytes)?));
+        Ok(())
+    }
+
+    fn checksum(&self, bytes: &Range<u64>) -> Result<u32> {
+        Ok(crc32c::crc32c(&self.read(bytes.start, bytes.end - bytes.start)?))
     }
 
     /// Takes the lock that libhdf5 takes: shared to read, exclusive to write. As there,
@@ -42,7 +66,20 @@ impl LocalFile {
                 )
             }
             Err(TryLockError::Error(error)) if required => bail!(Io, "the file cannot be locked: {error}"),
-            _ => Ok(()),
+            Err(TryLockError::Error(_)) => Ok(()),
+            Ok(()) => {
+                _ = self.locked_by.set(fork::generation());
+                // What is written to a file that has just lost its name would be lost with it.
+                let named = exclusive.then(|| Stamp::at(self.name.as_ref())).flatten();
+                let is_replaced =
+                    |named: Stamp| file.metadata().is_ok_and(|ours| !named.is_same_file(Stamp::of(&ours)));
+                ensure!(
+                    !named.is_some_and(is_replaced),
+                    Changed,
+                    "it was replaced while it was being opened"
+                );
+                Ok(())
+            }
         })
     }
 
@@ -69,7 +106,7 @@ impl LocalFile {
 
     /// Runs `action` on the open file.
     pub fn with<T>(&self, action: impl FnOnce(&File) -> Result<T>) -> Result<T> {
-        let file = self.file.read().unwrap_or_else(PoisonError::into_inner);
+        let file = self.file.read().unwrap_or_else(PoisonError::into_inner).clone();
         action(file.as_ref().ok_or_else(|| error!(Invalid, "the dataset is closed"))?)
     }
 }
@@ -96,8 +133,30 @@ impl ByteSource for LocalFile {
         self.with(|file| lend_reader(file, self.len()?, work))
     }
 
+    /// A file that has lost its name to another stays as it was, and can still be read.
+    fn confirm(&self) -> Result<()> {
+        let Some(before) = self.stamp else { return Ok(()) };
+        let now = self.with(|file| Ok(Stamp::of(&file.metadata()?)))?;
+        let is_intact = |(bytes, checksum): &(Range<u64>, u32)| {
+            now.len >= before.len && self.checksum(bytes).is_ok_and(|found| found == *checksum)
+        };
+        let is_same = now == before || self.essential.get().is_some_and(is_intact);
+        ensure!(is_same, Changed, "another program has changed it since it was opened; open it again");
+        Ok(())
+    }
+
     fn close(&self) {
-        self.file.write().unwrap_or_else(PoisonError::into_inner).take();
+        let file = self.file.write().unwrap_or_else(PoisonError::into_inner).take();
+        // Closing would leave it locked by any child that was forked meanwhile.
+        if let Some(file) = file.filter(|_| self.locked_by.get() == Some(&fork::generation())) {
+            _ = file.unlock();
+        }
+    }
+}
+
+impl Drop for LocalFile {
+    fn drop(&mut self) {
+        self.close();
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::Blob;
+use super::{Blob, Lock, Rival};
 use crate::Result;
 use crate::runtime::{Pending, map_waiting};
 
@@ -55,6 +55,22 @@ pub trait KeyStore: Send + Sync {
         false
     }
 
+    /// A number that differs once the value of `key` may have changed, so that what is cached of it
+    /// can be told from what is current. It is always 0 in a store that cannot tell cheaply.
+    fn revision(&self, _key: &str) -> u64 {
+        0
+    }
+
+    /// As [`ByteSource::confirm`](super::ByteSource::confirm), for a store that is one file.
+    fn confirm(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Keeps out the other processes that ask for the lock with this hidden key.
+    fn lock(&self, _key: &str, _rival: Rival) -> Result<Lock> {
+        Ok(Lock::none())
+    }
+
     /// Stores a value, so that a reader or a kill sees all of the old one or all of the new one.
     fn put(&self, _key: &str, _bytes: &[u8]) -> Result<()> {
         bail!(Unsupported, "this kind of store is read only")
@@ -99,7 +115,7 @@ pub trait KeyStore: Send + Sync {
         map_waiting(keys.len(), |n| self.delete(&keys[n])).map(drop)
     }
 
-    /// Gives a value another key. The old one may stay until it is removed.
+    /// Gives a value another key. The old one may stay until it is removed. On disk it moves folders too.
     fn rename(&self, from: &str, to: &str) -> Result<()> {
         self.put(to, &self.get(from)?.ok_or_else(|| error!(Changed, "{from} was removed meanwhile"))?)
     }

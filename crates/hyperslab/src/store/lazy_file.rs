@@ -2,38 +2,19 @@
 //! of them can exist: Zarr chunks, the files of `open_many`, the sources of a virtual data set.
 
 use std::collections::VecDeque;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
-use std::time::SystemTime;
 
 use super::file::{lend_reader, open_regular, read_exact_at};
 use super::source::grow;
-use super::{ByteSource, ReadAt, check_range};
+use super::{ByteSource, ReadAt, Stamp, check_range};
 use crate::Result;
 use crate::runtime::{PerProcess, lock};
 
 const MOST_OPEN: usize = 64;
 
 static RECENTLY_OPENED: PerProcess<Mutex<VecDeque<Arc<File>>>> = PerProcess::new();
-
-/// Tells one version of a file from the next.
-#[derive(PartialEq)]
-struct Stamp {
-    len: u64,
-    modified: Option<SystemTime>,
-    inode: u64,
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        #[cfg(unix)]
-        let inode = std::os::unix::fs::MetadataExt::ino(metadata);
-        #[cfg(not(unix))]
-        let inode = 0;
-        Self { len: metadata.len(), modified: metadata.modified().ok(), inode }
-    }
-}
 
 pub struct LazyFile {
     path: PathBuf,
@@ -131,6 +112,11 @@ impl ByteSource for LazyFile {
         let len = grow(buffer, len)?;
         read_exact_at(&file, 0, &mut buffer[..len])?;
         Ok(len)
+    }
+
+    fn confirm(&self) -> Result<()> {
+        let is_same = self.stamp.get().is_none_or(|&stamp| Stamp::at(&self.path) == Some(stamp));
+        if is_same { Ok(()) } else { Err(self.changed()) }
     }
 
     fn close(&self) {

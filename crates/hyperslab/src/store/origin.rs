@@ -86,7 +86,7 @@ impl Origin {
         ensure!(!cfg!(fuzzing), Permission, "a fuzzer's input opens no other file or URL");
         let location = match &self.location {
             _ if scheme_of(name).is_some() => self.trust.parse(name)?,
-            Location::Local(path) => Location::Local(path.parent().unwrap_or(path).join(name)),
+            Location::Local(path) => Location::Local(beside(path, name)),
             Location::Remote(remote) => Location::Remote(remote.sibling(name)?),
             Location::Held(_) | Location::Keys(_) => Location::parse(name.as_ref(), &self.trust.storage)?,
         };
@@ -140,6 +140,13 @@ impl Trust {
                 _ => false,
             })
     }
+}
+
+/// As libhdf5 does, looks beside a symbolic link first, and then beside the file that it leads to.
+fn beside(file: &Path, name: &str) -> PathBuf {
+    let near = |file: &Path| file.parent().unwrap_or(file).join(name);
+    let behind_link = || Some(near(&file.canonicalize().ok()?)).filter(|there| there.exists());
+    if near(file).exists() { near(file) } else { behind_link().unwrap_or_else(|| near(file)) }
 }
 
 fn is_below(path: &Path, folder: &Path) -> bool {

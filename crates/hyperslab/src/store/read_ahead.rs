@@ -104,6 +104,10 @@ impl ByteSource for ReadAhead {
         self.file.with_reader(work)
     }
 
+    fn confirm(&self) -> Result<()> {
+        self.file.confirm()
+    }
+
     fn close(&self) {
         self.file.close();
     }

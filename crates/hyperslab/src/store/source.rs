@@ -108,6 +108,12 @@ pub trait ByteSource: Send + Sync {
         self.access() == Access::Remote
     }
 
+    /// Fails with `Changed` if what was read before may differ from what is there now. It costs at
+    /// most one system call. A remote source checks each answer instead.
+    fn confirm(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Gives up descriptors and locks. Later reads may fail.
     fn close(&self) {}
 }

@@ -81,9 +81,16 @@ impl Staging {
                 // A file that was private stays so. Some file systems have no permissions to set.
                 _ = fs::set_permissions(&new, old.permissions());
             }
-            fs::rename(&new, &self.target)?;
+            match (self.overwrite, rename_if_free(&new, &self.target)) {
+                (_, Ok(())) => {}
+                (false, Err(error)) if error.kind() == io::ErrorKind::AlreadyExists => {
+                    bail!(Exists, "another program has made it meanwhile")
+                }
+                _ => fs::rename(&new, &self.target)?,
+            }
         }
-        self.target.parent().map_or(Ok(()), sync_directory)
+        let synced = self.target.parent().map_or(Ok(()), sync_directory);
+        synced.map_err(|error| error.at("it is in place, but may not survive a power cut"))
     }
 
     fn replace_in_two_steps(&self, new: &Path) -> io::Result<()> {
@@ -113,6 +120,17 @@ fn check_replaceable(target: &Path, overwrite: bool) -> Result<()> {
 fn exchange(a: &Path, b: &Path) -> io::Result<()> {
     use rustix::fs::{CWD, RenameFlags, renameat_with};
     Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn rename_if_free(from: &Path, to: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE)?)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn rename_if_free(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]

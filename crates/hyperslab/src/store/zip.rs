@@ -96,6 +96,10 @@ impl KeyStore for Zip {
         self.source.is_remote()
     }
 
+    fn confirm(&self) -> Result<()> {
+        self.source.confirm()
+    }
+
     fn close(&self) {
         self.source.close();
     }

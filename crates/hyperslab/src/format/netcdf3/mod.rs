@@ -35,6 +35,11 @@ pub fn open(input: &Input) -> Result<Opened> {
         (Some(file), Location::Local(path)) if input.writable => {
             Some(Disk::of_existing(path, file.clone(), &header, &placement)?)
         }
+        (Some(file), _) => {
+            // Another program may write values and append records, whose count comes before this.
+            file.depend_only_on(12..placement.header_len.max(12))?;
+            None
+        }
         _ => None,
     };
     Ok(opened(File::new(input.source.clone(), header, placement, disk)))

@@ -84,7 +84,7 @@ impl Object for Variable {
 
 impl ArrayNode for Variable {
     fn description(&self) -> Arc<Description> {
-        self.file.state().description(self.number)
+        crate::runtime::fork::deferring_forks(|| self.file.state().description(self.number))
     }
 
     fn dimension_names(&self) -> Result<Vec<Option<String>>> {

@@ -79,8 +79,9 @@ impl References {
 
     fn file(&self, name: &str) -> Result<Source> {
         let mut files = lock(&self.files);
-        if let Some(source) = files.get(name) {
-            return Ok(source.clone());
+        if let Some(source) = files.get(name).cloned() {
+            drop(files);
+            return source.confirm().map(|()| source);
         }
         let source = self.origin.resolve(&escape_file_url(self.expand(name)?))?.open_if(None)?;
         files.insert(name.to_owned(), source.clone());
@@ -139,6 +140,11 @@ impl KeyStore for References {
 
     fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
         Ok(Some(list_sorted(&self.values, prefix)))
+    }
+
+    /// Looking a key up finds out whether its file has changed.
+    fn revision(&self, key: &str) -> u64 {
+        if self.is_remote || self.blob(key).is_ok() { 0 } else { crate::store::unknown_revision() }
     }
 
     fn is_remote(&self) -> bool {

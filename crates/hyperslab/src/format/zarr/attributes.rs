@@ -129,6 +129,18 @@ fn spell_values(values: &Values) -> Result<String> {
     Ok(parts.pop().unwrap_or_else(|| "[]".to_owned()))
 }
 
+/// Puts the names wherever [`dimension_names`] would look first, and wherever xarray does.
+pub fn set_dimension_names(array: &mut Documents, names: &[Option<String>]) {
+    if array.version == Version::Three {
+        array.main.set("dimension_names", names);
+    }
+    if let Ok(attributes) = &mut array.attributes
+        && (array.version == Version::Two || attributes.0.contains_key(DIMENSIONS))
+    {
+        attributes.set(DIMENSIONS, names);
+    }
+}
+
 /// From version 3's own names, else xarray's, else NCZarr's paths.
 pub fn dimension_names(array: &Documents, rank: usize) -> Result<Vec<Option<String>>> {
     let attributes = array.attributes.as_ref().map_err(Clone::clone)?;

@@ -1,61 +1,98 @@
 //! Puts changed documents into the store, in an order that a kill cannot spoil.
 //!
-//! In a store that exists, a node's own documents go first and the consolidated copies after them.
-//! In a new one, all documents wait for the chunks, and the root's for all the others.
+//! In a store that exists, a change holds the store's lock and starts from the documents as they
+//! are then, so that other writers lose nothing. In a new one, all documents wait for the chunks,
+//! and the root's for all the others.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::consolidated::Consolidated;
 use super::documents::Documents;
+use super::freshness::{continues, replaced};
 use super::hierarchy::{Entry, Hierarchy, Mode};
-use super::{Version, prefix_of, target};
+use super::json::Object;
+use super::{sweep, target};
 use crate::format::Container;
+use crate::store::{Lock, lock_metadata};
 use crate::{Result, runtime};
 
 impl Hierarchy {
-    pub fn add(&self, path: &str, documents: Documents) -> Result<Arc<Entry>> {
-        if self.mode == Mode::Update {
-            // Chunks that were left there would read as the new array's values.
-            let is_free = self.store.list(path)?.is_none_or(|entries| entries.is_empty());
-            ensure!(is_free, Exists, "the store holds other files under this name");
-        }
+    /// Keeps out the changes of other processes.
+    pub fn lock(&self) -> Result<Lock> {
+        if self.mode == Mode::Update { lock_metadata(&self.store) } else { Ok(Lock::none()) }
+    }
+
+    pub fn add(&self, parent: &Entry, path: &str, documents: Documents) -> Result<Arc<Entry>> {
+        let _lock = self.lock()?;
+        self.revalidate(parent)?;
+        self.check_free(path)?;
         self.save(path, documents, None)
     }
 
-    /// Edits the documents as they are in the store now, so that other writers lose nothing.
-    pub fn edit(&self, entry: &Entry, edit: impl FnOnce(&mut Documents) -> Result<()>) -> Result<()> {
-        let state = entry.state();
-        let old = match self.mode {
-            Mode::Create => None,
-            _ => self.fetch(&entry.path)?,
+    /// Chunks that were left at `path` would read as a new array's values.
+    pub fn check_free(&self, path: &str) -> Result<()> {
+        let is_free =
+            self.mode == Mode::Create || self.store.list(path)?.is_none_or(|entries| entries.is_empty());
+        ensure!(is_free, Exists, "the store holds other files under this name");
+        Ok(())
+    }
+
+    pub fn edit_attributes(&self, entry: &Entry, edit: impl FnOnce(&mut Object)) -> Result<()> {
+        let edit = |documents: &mut Documents| {
+            documents.attributes.as_mut().map(edit).map_err(|error| error.clone())
         };
-        let is_same = match &old {
-            Some(old) => old.is_array == state.documents.is_array,
-            None => self.mode == Mode::Create || state.is_implicit,
-        };
-        ensure!(is_same, Changed, "it was removed from the store, or replaced");
-        let mut documents = old.clone().unwrap_or_else(|| state.documents.clone());
+        // A copy of the documents for each attribute would take quadratic time.
+        if self.mode == Mode::Create { entry.edit_in_place(edit) } else { self.edit(entry, edit) }
+    }
+
+    /// Gives an array the shape that `choose` makes of its present one.
+    pub fn reshape(&self, entry: &Entry, choose: impl FnOnce(&[u64]) -> Vec<u64>) -> Result<()> {
+        let _lock = self.lock()?;
+        let (old, mut documents) = self.present(entry)?;
+        let (stored, chunks) = entry.state().storage()?;
+        let before: Vec<u64> = documents.main.require("shape")?;
+        let after = choose(&before);
+        let grows = before.iter().zip(&after).any(|(before, after)| after > before);
+        // Whoever makes a draft longer writes all that is new.
+        if grows && self.mode == Mode::Update {
+            sweep::between(&stored, &chunks, &before, &after)?;
+        }
+        documents.main.set("shape", &after);
+        self.save(&entry.path, documents, old.as_ref())?;
+        if grows {
+            return Ok(());
+        }
+        let swept = sweep::between(&stored, &chunks, &after, &before);
+        swept.map_err(|error| error.at("it has shrunk, but the chunks that were cut off still take space"))
+    }
+
+    fn edit(&self, entry: &Entry, edit: impl FnOnce(&mut Documents) -> Result<()>) -> Result<()> {
+        let _lock = self.lock()?;
+        let (old, mut documents) = self.present(entry)?;
         edit(&mut documents)?;
         self.save(&entry.path, documents, old.as_ref()).map(drop)
     }
 
-    /// Takes in what another writer has made of an array. Under a stale shape, a write of a last
-    /// chunk would put fill over what was appended to it.
-    pub fn refresh(&self, entry: &Entry) -> Result<()> {
-        let (old, replaced) =
-            (entry.state(), || error!(Changed, "it was removed, replaced or shrunk; open it again"));
-        let documents = self.fetch(&entry.path)?.ok_or_else(replaced)?;
-        if documents.main.to_line() == old.documents.main.to_line() {
-            return Ok(());
+    /// What the store holds of a node now, and the documents that a change starts from.
+    pub fn present(&self, entry: &Entry) -> Result<(Option<Documents>, Documents)> {
+        let state = entry.live_state()?;
+        let stored = if self.mode == Mode::Create { None } else { self.fetch(&entry.path)? };
+        match &stored {
+            Some(now) if continues(&state.documents, now) => Ok((stored.clone(), now.clone())),
+            None if self.mode == Mode::Create || state.is_implicit => Ok((None, state.documents.clone())),
+            _ => Err(replaced()),
         }
-        let new = self.state_of(&entry.path, documents)?;
-        let is_same = old.array.as_ref().zip(new.array.as_ref()).is_some_and(|(old, new)| {
-            let (old, new) = (&old.description, &new.description);
-            (&old.dtype, old.shape.len()) == (&new.dtype, new.shape.len())
-                && old.shape.iter().zip(&new.shape).all(|(old, new)| old <= new)
-        });
-        is_same.then(|| self.remember(&entry.path, new)).map(drop).ok_or_else(replaced)
+    }
+
+    /// Takes in what another writer has appended to an array. Under a stale shape, a write of a last
+    /// chunk would put fill over that.
+    pub fn refresh(&self, entry: &Entry) -> Result<()> {
+        let (before, (_, now)) = (entry.state(), self.present(entry)?);
+        if now.main.get("shape")?.as_ref() != before.shape() {
+            entry.set_state(self.state_of(&entry.path, now)?);
+        }
+        Ok(())
     }
 
     fn save(&self, path: &str, documents: Documents, old: Option<&Documents>) -> Result<Arc<Entry>> {
@@ -63,37 +100,16 @@ impl Hierarchy {
         if self.mode == Mode::Create {
             return Ok(self.remember(path, state));
         }
-        let copies = self.copies_with(path, &state.documents)?;
-        state.documents.put(&self.store, path, old)?;
-        let entry = self.remember(path, state);
-        for (holder, old, copy) in copies {
-            let mut group = old.clone();
-            copy.attach(&self.store, &holder, &mut group)?;
-            if group.version == Version::Three {
-                group.put(&self.store, &holder, Some(&old))?;
-            }
-        }
-        Ok(entry)
-    }
-
-    /// Each group whose consolidated copy covers `path`, and that copy with `node` in it.
-    fn copies_with(&self, path: &str, node: &Documents) -> Result<Vec<(String, Documents, Consolidated)>> {
-        let mut holders: Vec<&str> = path.rmatch_indices('/').map(|(slash, _)| &path[..slash]).collect();
-        holders.extend((!path.is_empty()).then_some(""));
-        holders.extend((node.version == Version::Two && !node.is_array).then_some(path));
-        let mut copies = Vec::new();
-        for holder in holders {
-            let Some(group) = Documents::fetch(&self.store, holder, node.version).wait()? else { continue };
-            let Some(mut copy) = Consolidated::fetch(&self.store, holder, &group)? else { continue };
-            copy.record(path.strip_prefix(&prefix_of(holder)).unwrap_or_default(), node)?;
-            copies.push((holder.to_owned(), group, copy));
-        }
-        Ok(copies)
+        let documents = state.documents.clone();
+        self.followed_by_copies(path, &documents, || {
+            documents.put(&self.store, path, old)?;
+            Ok(self.remember(path, state))
+        })
     }
 
     fn put_members(&self) -> Result<()> {
         self.store.settle()?;
-        let members: Vec<_> = self.known().into_iter().filter(|entry| !entry.path.is_empty()).collect();
+        let members: Vec<_> = self.known("").into_iter().filter(|entry| !entry.path.is_empty()).collect();
         let put = |n: usize| members[n].state().documents.put(&self.store, &members[n].path, None);
         if self.store.is_remote() {
             runtime::map_waiting(members.len(), put).map(drop)
@@ -103,10 +119,14 @@ impl Hierarchy {
     }
 
     fn put_root(&self) -> Result<()> {
-        let (entries, mut copy) = (self.known(), Consolidated::empty(self.version));
-        entries.iter().try_for_each(|entry| copy.record(&entry.path, &entry.state().documents))?;
+        let (entries, mut copy) = (self.known(""), Consolidated::empty(self.version));
         let mut root = entries[0].state().documents.clone();
-        copy.attach(&self.store, "", &mut root)?;
+        if !root.is_array {
+            entries
+                .iter()
+                .try_for_each(|entry| copy.record(&entry.path, &entry.state().documents).map(drop))?;
+            copy.attach(&self.store, "", &mut root)?;
+        }
         root.put(&self.store, "", None)
     }
 }
@@ -126,8 +146,10 @@ impl Session {
 
 impl Container for Session {
     fn flush(&self) -> Result<()> {
-        if self.hierarchy.mode == Mode::Create {
-            self.hierarchy.put_members()?;
+        match self.hierarchy.mode {
+            Mode::Create => self.hierarchy.put_members()?,
+            Mode::Update => self.hierarchy.update_lagging_copies()?,
+            Mode::Read | Mode::Draft => {}
         }
         self.hierarchy.store.sync()
     }
@@ -136,19 +158,22 @@ impl Container for Session {
         self.hierarchy.put_members()?;
         self.hierarchy.put_root()?;
         if self.must_erase.swap(false, Ordering::Relaxed) {
-            target::release(&self.hierarchy.store)?;
+            let released = target::release(&self.hierarchy.store);
+            released.map_err(|error| error.at("the store is complete, but still marked as unfinished"))?;
         }
         self.hierarchy.store.sync()
     }
 
     fn close(&self) -> Result<()> {
         let store = &self.hierarchy.store;
-        let erased = if self.must_erase.load(Ordering::Relaxed) {
-            target::erase(store, None).and_then(|()| target::release(store))
-        } else {
-            Ok(())
+        let ended = match self.hierarchy.mode {
+            Mode::Update | Mode::Draft => self.hierarchy.make_copies_true(),
+            _ if self.must_erase.load(Ordering::Relaxed) => {
+                runtime::winding_up(|| target::erase(store, None).and_then(|()| target::release(store)))
+            }
+            _ => Ok(()),
         };
         store.close();
-        erased
+        ended
     }
 }

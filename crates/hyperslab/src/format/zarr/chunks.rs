@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use super::freshness::Watch;
 use super::json::{Extension, Object};
 use crate::Result;
 use crate::layout::{Body, Chunk, ChunkCoords, ChunkIndex, ChunkSink, Edges, Encoding, Grid};
 use crate::limits::MAX_LISTED_CHUNKS;
-use crate::store::Store;
+use crate::store::{Store, unknown_revision};
 
 /// zarr-python 2 gave an empty axis chunks of no length.
 pub fn regular_grid(chunks: &[u64], shape: &[u64]) -> Result<Grid> {
@@ -122,6 +123,15 @@ impl KeyEncoding {
         }
         key
     }
+
+    /// The coordinates that a key spells, without its array's prefix. A folder spells the first few.
+    pub fn coords(self, key: &str) -> Option<Vec<u64>> {
+        let mut parts = key.split(self.separator);
+        if self.starts_with_c && parts.next() != Some("c") {
+            return None;
+        }
+        parts.map(|part| part.parse().ok()).collect()
+    }
 }
 
 /// The chunks of one array in a store.
@@ -129,6 +139,10 @@ pub struct Chunks {
     pub store: Store,
     pub prefix: String,
     pub keys: KeyEncoding,
+    /// A new array has none, since its documents are not yet in the store.
+    pub watch: Option<Watch>,
+    /// What is read may be written back, so it must not come from the cache unchecked.
+    pub is_updated: bool,
 }
 
 impl ChunkIndex for Chunks {
@@ -145,6 +159,18 @@ impl ChunkIndex for Chunks {
         self.store.is_remote()
     }
 
+    fn revision(&self, coords: &[u64]) -> u64 {
+        if self.is_updated && self.store.is_remote() {
+            return unknown_revision();
+        }
+        self.store.revision(&self.keys.key(&self.prefix, coords))
+    }
+
+    fn confirm(&self) -> Result<()> {
+        self.store.confirm()?;
+        self.watch.as_ref().map_or(Ok(()), |watch| watch.confirm(&self.store))
+    }
+
     fn chunk_name(&self, coords: &[u64]) -> String {
         format!("chunk {}", self.keys.key(&self.prefix, coords))
     }
@@ -156,6 +182,6 @@ impl ChunkSink for Chunks {
     }
 
     fn commit(&self) -> Result<()> {
-        self.store.settle()
+        self.store.settle().and_then(|()| self.confirm())
     }
 }

@@ -1,6 +1,8 @@
 //! A group's copy of the documents below it. Other writers leave it stale, so we read only names
 //! from it, and only where the store cannot be listed.
 
+use std::collections::BTreeSet;
+
 use super::documents::{self, CONSOLIDATED, Documents};
 use super::json::Object;
 use super::{Version, prefix_of};
@@ -32,31 +34,64 @@ impl Consolidated {
     }
 
     /// The path of each node, from the group.
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.copies.0.keys().filter_map(|key| match self.version {
-            Version::Two => Some(key.rsplit_once('/')?.0),
-            Version::Three => Some(key),
-        })
+    pub fn paths(&self) -> BTreeSet<&str> {
+        self.copies.0.keys().map(|key| path_of(key, self.version)).filter(|path| !path.is_empty()).collect()
     }
 
-    /// Takes in the node at `path` from the group, unless its parent is not in the copy.
-    pub fn record(&mut self, path: &str, node: &Documents) -> Result<()> {
-        let has_parent = path.rsplit_once('/').is_none_or(|(parent, _)| match self.version {
-            Version::Two => self.copies.0.contains_key(&(prefix_of(parent) + documents::GROUP)),
-            Version::Three => self.copies.0.contains_key(parent),
-        });
-        if !has_parent || node.version != self.version {
-            return Ok(());
+    /// Drops the nodes whose paths are not wanted, and returns whether there were any.
+    pub fn retain(&mut self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let (count, version) = (self.copies.0.len(), self.version);
+        self.copies.0.retain(|key, _| is_wanted(path_of(key, version)));
+        self.copies.0.len() < count
+    }
+
+    /// Takes in the node at `path` from the group, unless neither it nor its parent is in the copy.
+    /// Returns whether that changes what the copy says.
+    pub fn record(&mut self, path: &str, node: &Documents) -> Result<bool> {
+        let key_of = |path: &str, leaf: &str| match self.version {
+            Version::Two => prefix_of(path) + leaf,
+            Version::Three => path.to_owned(),
+        };
+        let has = |path, leaf| self.copies.0.contains_key(&key_of(path, leaf));
+        let has_parent = path.rsplit_once('/').is_none_or(|(parent, _)| has(parent, documents::GROUP));
+        let is_holder = path.is_empty() && self.version == Version::Three;
+        if !has_parent && !has(path, node.main_leaf()) || node.version != self.version || is_holder {
+            return Ok(false);
+        }
+        let mut has_changed = false;
+        if self.version == Version::Two {
+            let other_kind = if node.is_array { documents::GROUP } else { documents::ARRAY };
+            has_changed = self.copies.0.swap_remove(&key_of(path, other_kind)).is_some();
         }
         for (leaf, document) in node.by_leaf()? {
-            match self.version {
-                Version::Two => self.copies.set(&(prefix_of(path) + leaf), document),
-                Version::Three if path.is_empty() => {}
-                Version::Three if node.is_array => self.copies.set(path, document),
-                Version::Three => self.copies.set(path, document.with(INLINE, inline(&Object::default()))),
+            let key = key_of(path, leaf);
+            let is_same = match (leaf, self.copies.get::<Object>(&key)) {
+                (documents::ATTRIBUTES, Ok(old)) => {
+                    let wrapped = |attributes: &Object| Object::default().with("attributes", attributes);
+                    wrapped(&old.unwrap_or_default()).agrees_with(&wrapped(&document), &[])
+                }
+                (_, Ok(Some(old))) => old.agrees_with(&document, &[INLINE]),
+                _ => false,
+            };
+            if !is_same {
+                let is_inner_group = self.version == Version::Three && !node.is_array;
+                let document =
+                    if is_inner_group { document.with(INLINE, inline(&Object::default())) } else { document };
+                self.copies.set(&key, document);
+                has_changed = true;
             }
         }
-        Ok(())
+        Ok(has_changed)
+    }
+
+    /// Removes the copy that the group at `path` holds.
+    pub fn detach(store: &Store, path: &str, group: &Documents) -> Result<()> {
+        if group.version == Version::Two {
+            return store.delete(&(prefix_of(path) + CONSOLIDATED));
+        }
+        let mut bare = group.clone();
+        bare.main.0.shift_remove(INLINE);
+        bare.put(store, path, None)
     }
 
     /// Stores the copy in version 2. In version 3 it goes into the group's document.
@@ -70,6 +105,10 @@ impl Consolidated {
         let holder = Object::default().with("metadata", self.copies).with("zarr_consolidated_format", 1);
         store.put(&(prefix_of(path) + CONSOLIDATED), holder.to_text().as_bytes())
     }
+}
+
+fn path_of(key: &str, version: Version) -> &str {
+    if version == Version::Two { key.rsplit_once('/').map_or("", |(path, _)| path) } else { key }
 }
 
 fn inline(copies: &Object) -> Object {

@@ -20,6 +20,8 @@ pub struct Documents {
     pub main: Object,
     /// If they are damaged, the values can still be read.
     pub attributes: Result<Object>,
+    /// Those of the main document and of version 2's attributes, from before they were fetched.
+    pub revisions: [u64; 2],
 }
 
 /// Starts to fetch and parse the document at `key`.
@@ -37,19 +39,49 @@ impl Documents {
         if version == Version::Three {
             main.set("node_type", "group");
         }
-        Self { version, is_array: false, main, attributes: Ok(Object::default()) }
+        Self::new(version, false, main, Ok(Object::default()))
+    }
+
+    pub fn new(version: Version, is_array: bool, main: Object, attributes: Result<Object>) -> Self {
+        Self { version, is_array, main, attributes, revisions: [0; 2] }
+    }
+
+    /// The last part of the key of the document that makes the node.
+    pub fn main_leaf(&self) -> &'static str {
+        match (self.version, self.is_array) {
+            (Version::Three, _) => NODE,
+            (Version::Two, true) => ARRAY,
+            (Version::Two, false) => GROUP,
+        }
+    }
+
+    /// Whether the store still has these at `path`, as far as it can tell without reading them.
+    pub fn are_current(&self, store: &Store, path: &str) -> bool {
+        let revision = |leaf| store.revision(&(prefix_of(path) + leaf));
+        revision(self.main_leaf()) == self.revisions[0]
+            && (self.version == Version::Three || revision(ATTRIBUTES) == self.revisions[1])
+    }
+
+    /// Fails if the attributes are damaged.
+    pub fn intact(self) -> Result<Self> {
+        self.attributes.as_ref().map_err(Clone::clone)?;
+        Ok(self)
     }
 
     /// Starts to fetch the documents of one version, all at once.
     pub fn fetch(store: &Store, path: &str, version: Version) -> Pending<Option<Self>> {
         let prefix = prefix_of(path);
         let start = |leaf: &str| fetch(store, format!("{prefix}{leaf}"));
+        let revision = |leaf: &str| store.revision(&format!("{prefix}{leaf}"));
         if version == Version::Three {
-            let main = start(NODE);
-            let parse =
-                move |main| Self::version_3(main).map_err(|error| error.at(format_args!("{prefix}{NODE}")));
+            let (revisions, main) = ([revision(NODE), 0], start(NODE));
+            let parse = move |main| {
+                let parsed = Self::version_3(main).map_err(|error| error.at(format_args!("{prefix}{NODE}")));
+                Ok(Self { revisions, ..parsed? })
+            };
             return Pending::new(move || main.wait()?.map(parse).transpose());
         }
+        let [of_array, of_group, of_attributes] = [ARRAY, GROUP, ATTRIBUTES].map(revision);
         let (array, group, attributes) = (start(ARRAY), start(GROUP), start(ATTRIBUTES));
         Pending::new(move || {
             // A bucket that may not be listed refuses the document that is not there.
@@ -66,6 +98,7 @@ impl Documents {
                 is_array,
                 main,
                 attributes: attributes.wait().map(Option::unwrap_or_default),
+                revisions: [if is_array { of_array } else { of_group }, of_attributes],
             }))
         })
     }
@@ -79,7 +112,7 @@ impl Documents {
             other => bail!(Unsupported, "the node type {other:?} is not supported"),
         };
         let attributes = main.get("attributes").map(Option::unwrap_or_default);
-        Ok(Self { version: Version::Three, is_array, main, attributes })
+        Ok(Self::new(Version::Three, is_array, main, attributes))
     }
 
     /// The last part of each key and its document, with the one that makes the node last.
@@ -87,7 +120,7 @@ impl Documents {
         let (main, attributes) = (self.main.clone(), self.attributes.clone()?);
         Ok(match self.version {
             Version::Three => vec![(NODE, main.with("attributes", attributes))],
-            Version::Two => vec![(ATTRIBUTES, attributes), (if self.is_array { ARRAY } else { GROUP }, main)],
+            Version::Two => vec![(ATTRIBUTES, attributes), (self.main_leaf(), main)],
         })
     }
 

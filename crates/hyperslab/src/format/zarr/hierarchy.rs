@@ -1,21 +1,27 @@
-//! The nodes of a store, found by path and parsed once.
+//! The nodes of a store, found by path, and parsed again only when they change.
 //!
 //! A path has no slash at either end, and the store's root is the empty one. A folder without
 //! documents is a group if some node lies below it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
+use super::chunks::Chunks;
 use super::consolidated::Consolidated;
+use super::copies::Lag;
 use super::documents::Documents;
+use super::freshness::{continues, replaced};
 use super::metadata::{ArrayMetadata, check_group};
 use super::{Version, join, prefix_of};
+use crate::layout::Stored;
 use crate::limits::MAX_FOLDERS_SEARCHED;
-use crate::runtime::{self, lock};
+use crate::runtime::{self, fork, lock};
 use crate::store::{Store, marks_node};
 use crate::{ErrorKind, Result};
 
 /// A node at one moment.
+#[derive(Clone)]
 pub struct State {
     pub documents: Documents,
     /// The documents are not in the store: they stand for a folder without any.
@@ -23,15 +29,51 @@ pub struct State {
     pub array: Option<ArrayMetadata>,
 }
 
+impl State {
+    pub fn storage(&self) -> Result<(Arc<Stored>, Arc<Chunks>)> {
+        self.array.as_ref().expect("an edit keeps an array an array").storage.clone()
+    }
+
+    pub fn shape(&self) -> Option<&Vec<u64>> {
+        self.array.as_ref().map(|array| &array.description.shape)
+    }
+
+    /// Whether the documents are those of a longer array than the one that is open.
+    fn has_outgrown_its_shape(&self) -> bool {
+        self.array.is_some() && self.documents.main.get("shape").ok().flatten().as_ref() != self.shape()
+    }
+}
+
 /// What all handles of one node share.
 pub struct Entry {
     pub path: String,
     state: RwLock<Arc<State>>,
+    /// It was deleted, moved or replaced. What has its path now is another node.
+    is_gone: AtomicBool,
 }
 
 impl Entry {
     pub fn state(&self) -> Arc<State> {
-        self.state.read().unwrap_or_else(PoisonError::into_inner).clone()
+        fork::deferring_forks(|| self.state.read().unwrap_or_else(PoisonError::into_inner).clone())
+    }
+
+    pub fn live_state(&self) -> Result<Arc<State>> {
+        ensure!(
+            !self.is_gone.load(Ordering::Relaxed),
+            Changed,
+            "it was deleted, moved or replaced; open it again"
+        );
+        Ok(self.state())
+    }
+
+    pub fn set_state(&self, state: State) {
+        *self.state.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(state);
+    }
+
+    /// For a change of nothing that was parsed.
+    pub fn edit_in_place(&self, edit: impl FnOnce(&mut Documents) -> Result<()>) -> Result<()> {
+        self.live_state()?;
+        edit(&mut Arc::make_mut(&mut self.state.write().unwrap_or_else(PoisonError::into_inner)).documents)
     }
 }
 
@@ -39,6 +81,8 @@ impl Entry {
 pub enum Mode {
     Read,
     Update,
+    /// An update that nobody else sees until it is committed.
+    Draft,
     /// The documents are held back until the dataset is finished.
     Create,
 }
@@ -47,7 +91,10 @@ pub struct Hierarchy {
     pub store: Store,
     pub version: Version,
     pub mode: Mode,
-    /// `None` is kept for what is absent, unless another writer could be adding it.
+    pub lag: Mutex<Lag>,
+    /// Whether this handle has made any array shorter.
+    pub has_shrunk: AtomicBool,
+    /// `None` is kept for what is absent, if another look would cost a reader round trips.
     entries: Mutex<BTreeMap<String, Option<Arc<Entry>>>>,
     /// The paths in the root's consolidated copy.
     consolidated: OnceLock<Option<BTreeSet<String>>>,
@@ -89,12 +136,20 @@ pub fn search_below(store: &Store, path: &str) -> Result<Option<Version>> {
 
 impl Hierarchy {
     pub fn new(store: Store, version: Version, mode: Mode) -> Self {
-        Self { store, version, mode, entries: Mutex::default(), consolidated: OnceLock::new() }
+        Self {
+            store,
+            version,
+            mode,
+            lag: Mutex::default(),
+            has_shrunk: false.into(),
+            entries: Mutex::default(),
+            consolidated: OnceLock::new(),
+        }
     }
 
     pub fn state_of(&self, path: &str, documents: Documents) -> Result<State> {
         let array = match (documents.is_array, documents.version) {
-            (true, version) => ArrayMetadata::parse(&documents.main, version, &self.store, path).map(Some),
+            (true, _) => ArrayMetadata::parse(&documents, &self.store, path, self.mode).map(Some),
             (false, Version::Three) => check_group(&documents.main).map(|()| None),
             (false, Version::Two) => Ok(None),
         };
@@ -109,17 +164,50 @@ impl Hierarchy {
 
     /// Makes `state` what every handle of the node sees.
     pub fn remember(&self, path: &str, state: State) -> Arc<Entry> {
-        let state = Arc::new(state);
         let mut entries = lock(&self.entries);
-        let new = || Arc::new(Entry { path: path.to_owned(), state: RwLock::new(state.clone()) });
-        let entry = entries.entry(path.to_owned()).or_default().get_or_insert_with(new);
-        *entry.state.write().unwrap_or_else(PoisonError::into_inner) = state;
-        entry.clone()
+        let slot = entries.entry(path.to_owned()).or_default();
+        if let Some(entry) = slot {
+            entry.set_state(state);
+            return entry.clone();
+        }
+        let state = RwLock::new(Arc::new(state));
+        slot.insert(Arc::new(Entry { path: path.to_owned(), state, is_gone: false.into() })).clone()
     }
 
-    /// The nodes that are known, parents first.
-    pub fn known(&self) -> Vec<Arc<Entry>> {
-        lock(&self.entries).values().flatten().cloned().collect()
+    /// The nodes that are known at `path` and below it, parents first.
+    pub fn known(&self, path: &str) -> Vec<Arc<Entry>> {
+        let (entries, prefix) = (lock(&self.entries), prefix_of(path));
+        let below = entries.range(prefix.clone()..).take_while(|(other, _)| other.starts_with(&prefix));
+        let own = entries.get(path).filter(|_| !path.is_empty());
+        own.into_iter().chain(below.map(|(_, entry)| entry)).flatten().cloned().collect()
+    }
+
+    /// Ends the use of the nodes at `path` and below it, and returns them.
+    pub fn forget(&self, path: &str) -> Vec<Arc<Entry>> {
+        let gone = self.known(path);
+        for entry in &gone {
+            entry.is_gone.store(true, Ordering::Relaxed);
+            lock(&self.entries).remove(&entry.path);
+        }
+        gone
+    }
+
+    /// The state of a node with its present attributes and names. Its shape stays as it was opened.
+    pub fn revalidate(&self, entry: &Entry) -> Result<Arc<State>> {
+        let state = entry.live_state()?;
+        if self.mode == Mode::Create
+            || state.is_implicit
+            || state.documents.are_current(&self.store, &entry.path)
+        {
+            return Ok(state);
+        }
+        let now = self.fetch(&entry.path)?.filter(|now| continues(&state.documents, now));
+        entry.set_state(State {
+            documents: now.ok_or_else(replaced)?,
+            is_implicit: false,
+            array: state.array.clone(),
+        });
+        Ok(entry.state())
     }
 
     /// The documents that the store has at `path` now. Those of the root's version are tried first.
@@ -131,23 +219,49 @@ impl Hierarchy {
         }
     }
 
+    /// The node that is at `path` now.
     pub fn entry(&self, path: &str) -> Result<Option<Arc<Entry>>> {
-        match lock(&self.entries).get(path) {
-            Some(known) => return Ok(known.clone()),
-            None if self.mode == Mode::Create => return Ok(None),
-            None => {}
-        }
-        let state = match self.fetch(path)? {
-            Some(documents) => self.state_of(path, documents)?,
-            None if search_below(&self.store, path)?.is_some() => self.implicit_group(),
-            None => {
-                if self.mode == Mode::Read {
-                    lock(&self.entries).insert(path.to_owned(), None);
-                }
-                return Ok(None);
-            }
+        let known = lock(&self.entries).get(path).cloned();
+        let known = match known {
+            Some(None) => return Ok(None),
+            known if self.mode == Mode::Create => return Ok(known.flatten()),
+            known => known.flatten().map(|entry| (entry.state(), entry)),
         };
-        Ok(Some(self.remember(path, state)))
+        if let Some((state, entry)) = &known
+            && !state.has_outgrown_its_shape()
+            && (state.is_implicit || state.documents.are_current(&self.store, path))
+        {
+            return Ok(Some(entry.clone()));
+        }
+        let found = match self.fetch(path)? {
+            Some(documents) => Some(self.state_of(path, documents)?),
+            None => search_below(&self.store, path)?.map(|_| self.implicit_group()),
+        };
+        if let Some((old, entry)) = known {
+            match found.as_ref().filter(|new| continues(&old.documents, &new.documents)) {
+                None => drop(self.forget(path)),
+                // The same description keeps what is cached of the array.
+                Some(new) if new.shape() == old.shape() => {
+                    entry.set_state(State { array: old.array.clone(), ..new.clone() });
+                    return Ok(Some(entry));
+                }
+                // The handles of a reader keep their shape, and a new one gets the new shape.
+                Some(_) if self.mode == Mode::Read => drop(lock(&self.entries).remove(path)),
+                Some(_) => {}
+            }
+        }
+        if found.is_none() && self.mode == Mode::Read && self.store.is_remote() {
+            lock(&self.entries).insert(path.to_owned(), None);
+        }
+        Ok(found.map(|state| self.remember(path, state)))
+    }
+
+    /// Runs `task` on each path: in turn, or all at once where each costs round trips.
+    pub fn each<T: Send>(&self, paths: &[String], task: impl Fn(&str) -> Result<T> + Sync) -> Result<Vec<T>> {
+        if self.store.is_remote() {
+            return runtime::map_waiting(paths.len(), |n| task(&paths[n]));
+        }
+        paths.iter().map(|path| runtime::check_interrupt().and_then(|()| task(path))).collect()
     }
 
     /// Looks several paths up, side by side if that costs round trips.
@@ -187,7 +301,7 @@ impl Hierarchy {
         if self.consolidated.get().is_none() {
             let Some(root) = self.entry("")? else { return Ok(None) };
             let copy = Consolidated::fetch(&self.store, "", &root.state().documents)?;
-            _ = self.consolidated.set(copy.map(|copy| copy.paths().map(str::to_owned).collect()));
+            _ = self.consolidated.set(copy.map(|copy| copy.paths().into_iter().map(str::to_owned).collect()));
         }
         Ok(self.consolidated.get().and_then(Option::as_ref))
     }

@@ -10,6 +10,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::Result;
@@ -93,6 +94,31 @@ impl Object {
         self
     }
 
+    /// Whether both say the same, apart from the members in `ignored`. Libraries that rewrite a
+    /// document spell out defaults, so a setting that only one of them has makes no difference.
+    pub fn agrees_with(&self, other: &Self, ignored: &[&str]) -> bool {
+        let mut names = self.0.keys().chain(other.0.keys()).filter(|name| !ignored.contains(&name.as_str()));
+        names.all(|name| {
+            let is_default = |value: &Value| match value {
+                Value::Array(list) => list.is_empty(),
+                Value::Object(members) => members.is_empty(),
+                value => name == "dimension_separator" && value == ".",
+            };
+            let [ours, theirs] = [self, other].map(|object| object.0.get(name).map(|text| text.get()));
+            let value = |object: &Self| {
+                object.get::<Value>(name).map(|value| value.filter(|value| !is_default(value)))
+            };
+            ours == theirs
+                || match (value(self), value(other)) {
+                    (Ok(Some(ours)), Ok(Some(theirs))) if name != "attributes" => {
+                        settings_agree(&ours, &theirs)
+                    }
+                    (Ok(ours), Ok(theirs)) => ours == theirs,
+                    _ => false,
+                }
+        })
+    }
+
     pub fn to_line(&self) -> String {
         spell(&serde_json::to_string(self).expect("our documents have only text as keys"))
     }
@@ -100,6 +126,19 @@ impl Object {
     /// The document, with one member a line.
     pub fn to_text(&self) -> String {
         spell(&serde_json::to_string_pretty(self).expect("our documents have only text as keys"))
+    }
+}
+
+fn settings_agree(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Object(a), Value::Object(b)) => {
+            a.iter().all(|(name, a)| b.get(name).is_none_or(|b| settings_agree(a, b)))
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| settings_agree(a, b))
+        }
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        _ => a == b,
     }
 }
 

@@ -8,7 +8,10 @@ use serde_json::Value;
 
 use super::chain::{self, Chain};
 use super::chunks::{self, Chunks, KeyEncoding};
+use super::documents::Documents;
 use super::dtype::{self, StoredType};
+use super::freshness::Watch;
+use super::hierarchy::Mode;
 use super::json::{Extension, Object};
 use super::{Version, codecs, fill, prefix_of};
 use crate::Result;
@@ -32,6 +35,7 @@ const ARRAY_MEMBERS: [&str; 11] = [
     "dimension_names",
 ];
 
+#[derive(Clone)]
 pub struct ArrayMetadata {
     pub description: Arc<Description>,
     pub storage: Result<(Arc<Stored>, Arc<Chunks>)>,
@@ -46,7 +50,8 @@ struct Spelled {
 }
 
 impl ArrayMetadata {
-    pub fn parse(array: &Object, version: Version, store: &Store, path: &str) -> Result<Self> {
+    pub fn parse(documents: &Documents, store: &Store, path: &str, mode: Mode) -> Result<Self> {
+        let array = &documents.main;
         let shape: Vec<u64> = array.require("shape")?;
         ensure!(shape.len() <= MAX_RANK, Limit, "{} axes pass the limit of {MAX_RANK}", shape.len());
         ensure!(
@@ -55,7 +60,7 @@ impl ArrayMetadata {
             "the shape {shape:?} is too large"
         );
         let mut description = Description::plain(shape, DataType::Opaque(1));
-        let spelled = match version {
+        let spelled = match documents.version {
             Version::Two => version_2(array, &mut description),
             Version::Three => version_3(array, &mut description),
         };
@@ -77,7 +82,15 @@ impl ArrayMetadata {
                 None if is_large => Bytes::new(),
                 None => stored_form(&fill::default(dtype)?, &repr)?,
             };
-            let chunks = Arc::new(Chunks { store: store.clone(), prefix: prefix_of(path), keys });
+            let prefix = prefix_of(path);
+            let watch = (mode != Mode::Create).then(|| Watch::new(&prefix, documents));
+            let chunks = Arc::new(Chunks {
+                store: store.clone(),
+                prefix,
+                keys,
+                watch,
+                is_updated: mode == Mode::Update,
+            });
             let layout = Layout::Chunks { grid, index: chunks.clone(), encoding };
             Ok((Arc::new(Stored::new(shape.clone(), dtype.clone(), repr, fill, layout)), chunks))
         });

@@ -7,14 +7,18 @@ mod changes;
 mod chunks;
 mod codecs;
 mod consolidated;
+mod copies;
 pub mod documents;
 mod dtype;
 mod fill;
+mod freshness;
 mod hierarchy;
 pub mod json;
 mod metadata;
 mod new_array;
 mod nodes;
+mod rearrange;
+mod sweep;
 pub mod target;
 
 use std::path::Path;
@@ -28,7 +32,7 @@ pub use new_array::Version2Array;
 
 use super::Opened;
 use crate::model::Format;
-use crate::store::{Location, Store, TEMPORARY_PREFIX, is_metadata, is_node};
+use crate::store::{Location, Store, TEMPORARY_PREFIX, complete_cut_commit, is_metadata, is_node};
 use crate::{ErrorKind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +52,7 @@ pub fn open_location(location: &Location, writable: bool, otherwise: &Otherwise)
             let (outermost, inner) = enclosing_store(&path.canonicalize()?);
             open_at(outermost.store()?, &inner, Mode::Update, otherwise)
         }
+        Location::Keys(draft) if writable => open_at(draft.clone(), "", Mode::Draft, otherwise),
         _ => open_at(location.store()?, "", if writable { Mode::Update } else { Mode::Read }, otherwise),
     }
 }
@@ -70,6 +75,9 @@ fn enclosing_store(folder: &Path) -> (Location, String) {
 }
 
 fn open_at(store: Store, path: &str, mode: Mode, otherwise: &Otherwise) -> Result<Option<Opened>> {
+    if mode == Mode::Update {
+        complete_cut_commit(&store)?;
+    }
     let documents = hierarchy::fetch_either(&store, path);
     // A bucket that may not be listed refuses the documents that are not there.
     let is_bare =
@@ -111,11 +119,11 @@ fn opened(hierarchy: Hierarchy, path: &str, root: State, owns_prefix: bool) -> O
 
 /// What the keys of the node at `path` start with.
 pub fn prefix_of(path: &str) -> String {
-    join(path, "")
+    if path.is_empty() { String::new() } else { [path, "/"].concat() }
 }
 
 fn join(path: &str, name: &str) -> String {
-    if path.is_empty() { name.to_owned() } else { [path, "/", name].concat() }
+    if path.is_empty() || name.is_empty() { [path, name].concat() } else { [path, "/", name].concat() }
 }
 
 /// Whether `name` can be one step down in a store.

@@ -76,7 +76,7 @@ pub fn documents(spec: &ArraySpec, version: Version) -> Result<Documents> {
             .with("codecs", codecs(spec));
         dims.inspect(|dims| main.set("dimension_names", dims));
     }
-    Ok(Documents { version, is_array: true, main, attributes: Ok(attributes) })
+    Ok(Documents::new(version, true, main, Ok(attributes)))
 }
 
 fn named(name: &str, settings: Value) -> Value {

@@ -1,14 +1,14 @@
 //! Groups and arrays, as the rest of the library sees them.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use indexmap::IndexMap;
 
 use super::documents::Documents;
 use super::hierarchy::{Entry, Hierarchy, Mode};
-use super::metadata::ArrayMetadata;
 use super::{Version, attributes, is_plain_name, join, new_array};
-use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
+use crate::format::{ArrayNode, GroupNode, Member, Node, Object, same_kind};
 use crate::layout::{Sink, Stored};
 use crate::model::{ArraySpec, Attribute, Attributes, Description, Dimension};
 use crate::{ErrorKind, Result};
@@ -26,8 +26,10 @@ pub fn node(hierarchy: &Arc<Hierarchy>, entry: Arc<Entry>) -> Node {
 }
 
 impl ZarrNode {
-    fn with_array<T>(&self, read: impl FnOnce(&ArrayMetadata) -> T) -> T {
-        read(self.entry.state().array.as_ref().expect("an edit keeps an array an array"))
+    /// The names of a group's folders, unless there is no way to know them.
+    fn folders(&self) -> Result<Option<Vec<String>>> {
+        self.entry.live_state()?;
+        self.hierarchy.folders(&self.entry.path)
     }
 
     fn found(&self, entry: Result<Option<Arc<Entry>>>) -> Result<Option<Node>> {
@@ -41,7 +43,12 @@ impl ZarrNode {
 
     fn add(&self, name: &str, documents: Documents) -> Result<Arc<Self>> {
         super::check_name(name, documents.version)?;
-        let entry = self.hierarchy.add(&join(&self.entry.path, name), documents)?;
+        ensure!(
+            self.entry.state().array.is_none(),
+            Unsupported,
+            "this store is one array, and holds nothing else"
+        );
+        let entry = self.hierarchy.add(&self.entry, &join(&self.entry.path, name), documents)?;
         Ok(Arc::new(Self { hierarchy: self.hierarchy.clone(), entry }))
     }
 
@@ -52,7 +59,7 @@ impl ZarrNode {
 
 impl Object for ZarrNode {
     fn attributes(&self) -> Result<Attributes> {
-        let state = self.entry.state();
+        let state = self.hierarchy.revalidate(&self.entry)?;
         let dtype = state.array.as_ref().map(|array| &array.description.dtype);
         Ok(attributes::read(state.documents.attributes.as_ref().map_err(Clone::clone)?, dtype))
     }
@@ -62,20 +69,19 @@ impl Object for ZarrNode {
         let state = self.entry.state();
         let array = state.array.as_ref().map(|array| &*array.description);
         let text = value.map(|value| attributes::spell(name, value, array, self.version())).transpose()?;
-        self.hierarchy.edit(&self.entry, |documents| {
-            let members = &mut documents.attributes.as_mut().map_err(|error| error.clone())?.0;
+        drop(state);
+        self.hierarchy.edit_attributes(&self.entry, |attributes| {
             match text {
-                Some(text) => members.insert(name.to_owned(), text),
-                None => members.shift_remove(name),
+                Some(text) => attributes.0.insert(name.to_owned(), text),
+                None => attributes.0.shift_remove(name),
             };
-            Ok(())
         })
     }
 }
 
 impl GroupNode for ZarrNode {
     fn members(&self) -> Result<Vec<Member>> {
-        let names = self.hierarchy.folders(&self.entry.path)?.ok_or_else(|| {
+        let names = self.folders()?.ok_or_else(|| {
             error!(
                 Unsupported,
                 "this store cannot be listed and has no consolidated metadata; open its arrays by path"
@@ -97,6 +103,13 @@ impl GroupNode for ZarrNode {
         Ok(self.find(&[name])?.map(|(_, node)| node))
     }
 
+    fn has_member(&self, name: &str) -> Result<bool> {
+        match self.member(name) {
+            Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::Unsupported) => Ok(true),
+            found => Ok(found?.is_some()),
+        }
+    }
+
     fn open_members(&self, names: &[&str]) -> Vec<Result<Option<Node>>> {
         self.entries(names).into_iter().map(|entry| self.found(entry)).collect()
     }
@@ -105,6 +118,7 @@ impl GroupNode for ZarrNode {
         if !path.iter().all(|name| is_plain_name(name)) {
             return Ok(None);
         }
+        self.entry.live_state()?;
         let below = path.join("/");
         let entry = self.hierarchy.entry(&join(&self.entry.path, &below));
         Ok(self.found(entry)?.map(|node| (below, node)))
@@ -112,7 +126,7 @@ impl GroupNode for ZarrNode {
 
     /// Zarr has only the names of axes. Where lengths differ, the longest is the dimension's.
     fn dimensions(&self) -> Result<Vec<Dimension>> {
-        let names = self.hierarchy.folders(&self.entry.path)?.unwrap_or_default();
+        let names = self.folders()?.unwrap_or_default();
         let mut lengths = IndexMap::<String, u64>::new();
         for entry in self.entries(&names) {
             let state = match entry {
@@ -140,23 +154,59 @@ impl GroupNode for ZarrNode {
         Ok(self.add(name, new_array::documents(spec, self.version())?)?)
     }
 
+    fn become_array(&self, spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
+        let (hierarchy, entry) = (self.hierarchy.clone(), self.entry.clone());
+        let is_blank =
+            hierarchy.mode == Mode::Create && entry.state().array.is_none() && hierarchy.known("").len() == 1;
+        ensure!(is_blank, Exists, "only the root of a new store that is still empty can become an array");
+        let mut documents = new_array::documents(spec, self.version())?;
+        if let (Ok(attributes), Ok(earlier)) =
+            (&mut documents.attributes, &entry.state().documents.attributes)
+        {
+            attributes.0.extend(earlier.0.clone());
+        }
+        entry.set_state(hierarchy.state_of("", documents)?);
+        Ok(Arc::new(Self { hierarchy, entry }))
+    }
+
+    fn as_array(&self) -> Option<Arc<dyn ArrayNode>> {
+        self.entry.state().array.as_ref()?;
+        Some(Arc::new(Self { hierarchy: self.hierarchy.clone(), entry: self.entry.clone() }))
+    }
+
     /// There is nothing to store until an array names it.
     fn create_dimension(&self, _: &Dimension) -> Result<()> {
         Ok(())
+    }
+
+    fn delete(&self, name: &str) -> Result<()> {
+        self.hierarchy.delete(&self.entry, name)
+    }
+
+    fn move_member(&self, name: &str, to: &dyn GroupNode, new_name: &str) -> Result<()> {
+        super::check_name(new_name, self.version())?;
+        self.hierarchy.rename(&self.entry, name, &same_kind::<Self>(to)?.entry, new_name)
+    }
+
+    fn rename_dimension(&self, old: &str, new: &str) -> Result<()> {
+        self.hierarchy.rename_dimension(&self.entry, old, new)
     }
 }
 
 impl ArrayNode for ZarrNode {
     fn description(&self) -> Arc<Description> {
-        self.with_array(|array| array.description.clone())
+        self.entry.state().array.as_ref().expect("an edit keeps an array an array").description.clone()
     }
 
     fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        attributes::dimension_names(&self.entry.state().documents, self.description().shape.len())
+        attributes::dimension_names(
+            &self.hierarchy.revalidate(&self.entry)?.documents,
+            self.description().shape.len(),
+        )
     }
 
     fn stored(&self) -> Result<Arc<Stored>> {
-        self.with_array(|array| Ok(array.storage.clone()?.0))
+        Ok(self.entry.live_state()?.storage()?.0)
     }
 
     fn sink(&self) -> Result<Sink> {
@@ -168,22 +218,31 @@ impl ArrayNode for ZarrNode {
         if self.hierarchy.mode == Mode::Update && !is_spared {
             self.hierarchy.refresh(&self.entry)?;
         }
-        self.with_array(|array| Ok(Sink::Chunks(array.storage.clone()?.1)))
+        Ok(Sink::Chunks(self.entry.live_state()?.storage()?.1))
+    }
+
+    fn has_independent_chunks(&self) -> bool {
+        true
     }
 
     fn may_have_been_shrunk(&self) -> bool {
-        self.hierarchy.mode != Mode::Create
+        self.hierarchy.mode != Mode::Create || self.hierarchy.has_shrunk.load(Ordering::Relaxed)
     }
 
+    /// Another handle may have grown it further.
     fn grow(&self, shape: &[u64]) -> Result<()> {
-        self.stored()?;
-        self.hierarchy.edit(&self.entry, |documents| {
-            // Another handle may have grown it further.
-            let now: Vec<u64> = documents.main.require("shape")?;
-            documents
-                .main
-                .set("shape", shape.iter().zip(&now).map(|(new, now)| new.max(now)).collect::<Vec<_>>());
-            Ok(())
+        self.hierarchy
+            .reshape(&self.entry, |now| shape.iter().zip(now).map(|(new, now)| *new.max(now)).collect())
+    }
+
+    /// Axes that were not asked to shrink keep what another handle has appended.
+    fn shrink(&self, shape: &[u64]) -> Result<()> {
+        let known = self.description();
+        self.hierarchy.has_shrunk.store(true, Ordering::Relaxed);
+        self.hierarchy.reshape(&self.entry, |now| {
+            (0..now.len())
+                .map(|axis| if shape[axis] < known.shape[axis] { shape[axis] } else { now[axis] })
+                .collect()
         })
     }
 }

@@ -41,17 +41,24 @@ pub fn release(store: &Store) -> Result<()> {
     store.delete(&hidden_name(UNFINISHED))
 }
 
-/// Removes all but the mark and the keys that start with `spared`. Chunks go last: an array that had
-/// lost some would read as fill.
+/// Removes all but the mark and the keys that start with `spared`.
 pub fn erase(store: &Store, spared: Option<&str>) -> Result<()> {
     let mark = hidden_name(UNFINISHED);
     let keys = store
         .keys_below("")?
         .into_iter()
         .filter(|key| *key != mark && spared.is_none_or(|spared| !key.starts_with(spared)));
-    let (documents, chunks): (Vec<_>, Vec<_>) = keys.partition(|key| is_metadata(key));
+    erase_keys(store, keys.collect())
+}
+
+/// Chunks go last: an array that had lost some would read as fill.
+pub fn erase_keys(store: &Store, keys: Vec<String>) -> Result<()> {
+    let (documents, chunks): (Vec<_>, Vec<_>) = keys.into_iter().partition(|key| is_metadata(key));
     let (root, members) = documents.into_iter().partition(|key| !key.contains('/'));
-    for keys in [root, members, chunks] {
+    // An array without its attributes would read with another meaning.
+    let (markers, rest) =
+        Vec::into_iter(members).partition(|key| key.rsplit('/').next().is_some_and(marks_node));
+    for keys in [root, markers, rest, chunks] {
         runtime::map_waiting(keys.len(), |n| store.delete(&keys[n]))?;
     }
     Ok(())

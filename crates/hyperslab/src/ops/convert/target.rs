@@ -6,10 +6,12 @@
 //! | A file to append to | in a copy beside it | one rename |
 //! | New, on S3 | in place, without metadata | its metadata |
 //! | A store to append to, or to replace on S3 | below a hidden prefix | moving chunks, then metadata |
+//!
+//! On disk, an append holds a lock from its start, and a second one is refused. In a bucket, both
+//! run, and the one that ends later finds the metadata changed and is refused then.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
@@ -18,9 +20,10 @@ use super::ConvertOptions;
 use crate::api::{Dataset, Handle, OpenOptions, name_of};
 use crate::format::{self, zarr::target as bucket};
 use crate::store::{
-    Draft, LocalFile, Location, Staging, Store, complete_cut_commit, hidden_name, is_metadata, is_node,
+    Draft, LocalFile, Location, Lock, Rival, Staging, Stamp, Store, complete_cut_commit, hidden_name,
+    is_metadata, is_node, lock_beside, lock_metadata,
 };
-use crate::{Error, Result, interruptible, runtime};
+use crate::{Error, Result, runtime};
 
 pub struct Target {
     pub dataset: Dataset,
@@ -48,10 +51,10 @@ struct Owner {
     location: Location,
     staging: Option<Staging>,
     /// The file that is appended to: its lock, and how it looked.
-    original: Option<(Arc<LocalFile>, Stamp)>,
+    original: Option<(Arc<LocalFile>, Option<Stamp>)>,
+    /// They keep other appends out.
+    locks: Vec<Lock>,
 }
-
-type Stamp = (u64, SystemTime);
 
 impl Target {
     pub fn begin(source: &Dataset, typed: &Path, options: &ConvertOptions) -> Result<Self> {
@@ -124,28 +127,38 @@ impl Target {
         runtime::check_interrupt()?;
         // Half a commit is worse than either end of it.
         let name = self.dataset.source_name().to_owned();
-        interruptible(|| false, || self.commit()).map_err(|error| error.in_file(&name))
+        runtime::winding_up(|| self.commit()).map_err(|error| error.in_file(&name))
     }
 
     fn commit(&mut self) -> Result<()> {
         let owner =
             self.owner.as_ref().ok_or_else(|| error!(Invalid, "only its starter ends a conversion"))?;
         if let (Some((_, stamp)), Location::Local(path)) = (&owner.original, &owner.location) {
-            ensure!(stamp_of(path)? == *stamp, Changed, "another program has changed it meanwhile");
+            ensure!(Stamp::at(path) == *stamp, Changed, "another program has changed it meanwhile");
         }
         if let Some((draft, store)) = &self.draft {
-            draft.check_unchanged()?;
-            if !self.site.appends && !self.site.writes_in_place {
+            if self.site.appends {
+                let _lock = lock_metadata(store)?;
+                draft.check_unchanged().and_then(|()| draft.commit())?;
+            } else if self.site.writes_in_place {
+                draft.commit()?;
+            } else {
                 bucket::mark(store)?;
-                bucket::erase(store, Some(&self.site.hidden))?;
+                let replaced = bucket::erase(store, Some(&self.site.hidden)).and_then(|()| draft.commit());
+                replaced.map_err(|error| {
+                    error.at("the old store may be gone, and the new one is not in place")
+                })?;
             }
-            draft.commit()?;
-            store.remove_below(&self.site.hidden)?;
-            if store.is_remote() {
-                bucket::release(store)?;
-            }
+            // From here on, nothing may take the result away again.
+            let owner = self.owner.take();
+            let tidied = store.remove_below(&self.site.hidden).and_then(|()| match store.is_remote() {
+                true => bucket::release(store),
+                false => Ok(()),
+            });
+            tidied.map_err(|error| error.at("it is complete, but temporary objects are left in it"))?;
+            return owner.map_or(Ok(()), Owner::publish);
         }
-        self.owner.take().and_then(|owner| owner.staging).map_or(Ok(()), Staging::publish)
+        self.owner.take().map_or(Ok(()), Owner::publish)
     }
 
     /// Removes the files that a killed worker was writing.
@@ -158,43 +171,53 @@ impl Target {
     }
 }
 
+impl Owner {
+    /// The locks are held until it is done.
+    fn publish(mut self) -> Result<()> {
+        self.staging.take().map_or(Ok(()), Staging::publish)
+    }
+}
+
 impl Drop for Target {
     fn drop(&mut self) {
-        interruptible(
-            || false,
-            || {
-                _ = self.dataset.discard();
-                let (Some((_, used)), Some(Owner { location, staging: None, .. })) =
-                    (&self.draft, &self.owner)
-                else {
-                    return;
-                };
-                // A store whose upload has failed does nothing more.
-                _ = used.settle();
-                _ = location.store().and_then(|store| match self.is_new_on_s3() {
-                    true => bucket::erase(&store, None).and_then(|()| bucket::release(&store)),
-                    false => store.remove_below(&self.site.hidden),
-                });
-            },
-        );
+        runtime::winding_up(|| {
+            _ = self.dataset.discard();
+            let (Some((_, used)), Some(Owner { location, staging: None, .. })) = (&self.draft, &self.owner)
+            else {
+                return;
+            };
+            // A store whose upload has failed does nothing more.
+            _ = used.settle();
+            _ = location.store().and_then(|store| match self.is_new_on_s3() {
+                true => bucket::erase(&store, None).and_then(|()| bucket::release(&store)),
+                false => store.remove_below(&self.site.hidden),
+            });
+        });
     }
 }
 
 fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<(Site, Owner)> {
     let hidden = hidden_name(&format!("{:016x}", fastrand::u64(..)));
     let mut site = Site { staged: None, hidden, writes_in_place: false, appends: false };
-    let mut owner = Owner { location: location.clone(), staging: None, original: None };
+    let mut owner = Owner { location: location.clone(), staging: None, original: None, locks: Vec::new() };
     let may_append = options.append.is_some();
     ensure!(!(may_append && options.overwrite), Invalid, "it cannot be both appended to and overwritten");
+    if let Location::Local(path) = location
+        && may_append
+        && !path.is_dir()
+    {
+        owner.locks.push(lock_beside(path, Rival::Refuse)?);
+    }
     match location {
         Location::Local(path) if may_append && path.is_dir() => {
             // The consolidated metadata of the store around it would go on giving the old shapes.
             let is_inner = is_node(&path.join(".."));
             ensure!(!is_inner, Unsupported, "it is a group inside a store; append to the whole store");
+            owner.locks.push(location.store()?.lock(&hidden_name("appending"), Rival::Refuse)?);
             site.appends = true;
         }
         Location::Local(path) if may_append && path.exists() => {
-            let (original, stamp) = (LocalFile::open(path, true)?, stamp_of(path)?);
+            let (original, stamp) = (LocalFile::open(path, true)?, Stamp::at(path));
             original.lock_as_hdf5(false)?;
             let staging = Staging::begin(path, false, true)?;
             fs::copy(path, staging.path())?;
@@ -245,9 +268,4 @@ fn check_apart(source: &Dataset, target: &Location) -> Result<()> {
         ensure!(!is_nested, Invalid, "the target and the source {file} lie one inside the other");
     }
     Ok(())
-}
-
-fn stamp_of(path: &Path) -> Result<Stamp> {
-    let metadata = fs::metadata(path)?;
-    Ok((metadata.len(), metadata.modified()?))
 }

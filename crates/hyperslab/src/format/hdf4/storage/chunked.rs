@@ -180,6 +180,10 @@ impl ChunkIndex for Chunked {
         self.file.source.is_remote()
     }
 
+    fn confirm(&self) -> Result<()> {
+        self.file.source.confirm()
+    }
+
     fn allows_slack(&self) -> bool {
         true
     }

@@ -32,6 +32,10 @@ impl ByteSource for Columns {
         Ok(self.records * self.record as u64)
     }
 
+    fn confirm(&self) -> Result<()> {
+        self.stored.source.confirm()
+    }
+
     fn access(&self) -> Access {
         if self.stored.source.access() == Access::Sequential { Access::Sequential } else { Access::Random }
     }

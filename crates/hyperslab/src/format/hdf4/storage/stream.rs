@@ -10,7 +10,7 @@ use crate::Result;
 use crate::codec::planes::unshuffle;
 use crate::codec::{Codec, Pipeline};
 use crate::model::zeroed_vec;
-use crate::runtime::lock;
+use crate::runtime::{Claim, PerProcess, Turns, lock};
 use crate::store::{Access, Blob, ByteSource, Source, check_range};
 
 /// How much of its stream a codec is shown before it resumes.
@@ -23,7 +23,8 @@ pub struct Stream {
     coded: Blob,
     len: u64,
     lanes: usize,
-    decoded: Mutex<Option<Decoded>>,
+    /// Decoding takes long, so it is done in turns.
+    decoded: PerProcess<(Turns, Mutex<Option<Decoded>>)>,
 }
 
 enum Decoded {
@@ -36,7 +37,7 @@ enum Decoded {
 impl Stream {
     /// The `len` bytes that `coded` decodes to, for a reader who moves along `lanes` places together.
     pub fn blob(codec: Arc<dyn Codec>, coded: Blob, len: u64, lanes: usize) -> Blob {
-        let stream = Self { codec, coded, len, lanes, decoded: Mutex::default() };
+        let stream = Self { codec, coded, len, lanes, decoded: PerProcess::new() };
         Blob::range(&(Arc::new(stream) as Source), 0, len)
     }
 
@@ -83,13 +84,19 @@ impl ByteSource for Stream {
         Ok(self.len)
     }
 
+    fn confirm(&self) -> Result<()> {
+        self.coded.source.confirm()
+    }
+
     fn access(&self) -> Access {
         Access::Sequential
     }
 
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         check_range(offset, out.len() as u64, self.len)?;
-        let mut decoded = lock(&self.decoded);
+        let (turns, decoded) = self.decoded.get();
+        let _turn = turns.take(Claim::All)?;
+        let mut decoded = lock(decoded);
         let decoded = match &mut *decoded {
             Some(decoded) => decoded,
             unopened => unopened.insert(self.open()?),

@@ -129,4 +129,8 @@ impl ChunkIndex for Index {
     fn is_remote(&self) -> bool {
         self.file.is_remote()
     }
+
+    fn confirm(&self) -> Result<()> {
+        self.file.input.source.confirm()
+    }
 }

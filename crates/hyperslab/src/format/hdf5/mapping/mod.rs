@@ -1,7 +1,7 @@
 //! Virtual data sets, whose elements are mapped from other data sets.
 //!
 //! A source is opened when a read first touches it. One that does not exist reads as fill, as the
-//! format defines; any other failure is an error. An unlimited mapping reaches as far as its source
+//! format defines, with a note; any other failure is an error. An unlimited mapping reaches as far as its source
 //! does, or with `%b` in its names, takes one block from each of a numbered series of sources.
 
 mod selection;
@@ -185,7 +185,11 @@ impl Mapping {
     }
 
     fn pieces(&self, file: &Arc<File>, shape: &[u64]) -> Result<Vec<Piece>> {
-        let Some(source) = self.source(file, Waiting::default())? else { return Ok(Vec::new()) };
+        let Some(source) = self.source(file, Waiting::default())? else {
+            let (place, missing) = (file.input.origin.location.name(), self.name());
+            note!(place, "the {missing} is not there, so its part reads as fill; put it beside this file");
+            return Ok(Vec::new());
+        };
         let name: Arc<str> = self.name().into();
         let pairs =
             pair(self.place.slabs(shape), self.from.slabs(&source.shape)).map_err(|error| error.at(&name))?;

@@ -1,0 +1,41 @@
+"""What local files look like, to tell one version of them from the next without reading them."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+
+class Stamp(NamedTuple):
+    """Of the files of one dataset."""
+
+    contents: tuple[int, ...]
+    inodes: int
+    host: str
+
+    def matches(self, other: "Stamp") -> bool:
+        """Machines that share a disk need not agree on its inodes."""
+        return self.contents == other.contents and (self.inodes == other.inodes or self.host != other.host)
+
+
+def stamp_of(files: list[os.stat_result]) -> Stamp:
+    sizes, times = (hash(tuple(getattr(file, name) for file in files)) for name in ("st_size", "st_mtime_ns"))
+    return Stamp((sizes, times), hash(tuple(file.st_ino for file in files)), platform.node())
+
+
+def digest(paths: Iterable[str]) -> str:
+    """Differs once any of these files is written, made or removed."""
+    total = hashlib.blake2b(digest_size=16)
+    for path in paths:
+        with suppress(OSError):
+            file = os.stat(path)
+            total.update(ascii((path, file.st_ino, file.st_size, file.st_ctime_ns)).encode())
+    return total.hexdigest()
+
+
+def files_below(folder: str) -> Iterator[str]:
+    for above, folders, names in os.walk(folder):
+        folders.sort()
+        yield from (os.path.join(above, name) for name in sorted(names))
