@@ -2,6 +2,7 @@
 //! or spare a copy.
 
 use std::fmt::Debug;
+use std::ops::Range;
 
 use super::Opening;
 use crate::{Error, Result};
@@ -13,6 +14,14 @@ pub enum Arrangement {
     Elements,
     /// Still shuffled. Each `block` elements (fewer in the last block) form their own byte planes.
     Planes { block: usize },
+}
+
+/// How much of a chunk's decoding a gather needs.
+pub struct Wanted {
+    /// It takes byte planes of elements of this width as well as it takes elements.
+    pub planes: Option<usize>,
+    /// It looks at no element outside these bytes. No checksum may go unverified for that.
+    pub bytes: Range<usize>,
 }
 
 /// One reversible step between bytes and bytes.
@@ -37,6 +46,11 @@ pub trait Codec: Debug + Send + Sync {
     /// Replaces the contents of `out` with the stored form of `decoded`.
     fn encode(&self, _decoded: &[u8], _out: &mut Vec<u8>) -> Result<()> {
         bail!(Unsupported, "{} cannot be written", self.name())
+    }
+
+    /// About how much memory encoding so many bytes takes, besides its input and output.
+    fn encoder_bytes(&self, _decoded: usize) -> usize {
+        0
     }
 
     /// The stored size of `decoded` bytes, where it does not depend on their values.
@@ -64,8 +78,13 @@ pub trait Codec: Debug + Send + Sync {
         false
     }
 
-    /// As [`Self::decode`], but a closing unshuffle of `width`-byte elements may be left undone.
-    fn decode_deferring(&self, stored: &[u8], _width: usize, out: &mut [u8]) -> Result<(usize, Arrangement)> {
+    /// As [`Self::decode`], but it may leave undone what is not `wanted`.
+    fn decode_deferring(
+        &self,
+        stored: &[u8],
+        _wanted: &Wanted,
+        out: &mut [u8],
+    ) -> Result<(usize, Arrangement)> {
         Ok((self.decode(stored, out)?, Arrangement::Elements))
     }
 

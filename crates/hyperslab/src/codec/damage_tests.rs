@@ -88,7 +88,7 @@ fn unnoticed_damage(pipeline: &Pipeline, stored: &[u8], decoded: &[u8]) -> usize
     assert!(out == decoded, "{pipeline:?} changes intact data");
     let unnoticed = |_: &usize| {
         let damaged = damage(stored, &mut rng);
-        _ = pipeline.decode_deferring(&damaged, 0, 4, &mut out);
+        _ = pipeline.decode_deferring(&damaged, 0, planes_of(4), &mut out);
         pipeline.decode(&damaged, 0, &mut out).is_ok() && out != decoded
     };
     (0..ROUNDS).filter(unnoticed).count()
@@ -197,6 +197,10 @@ fn any_codec_may_follow_another() {
     }
 }
 
+fn planes_of(width: usize) -> Wanted {
+    Wanted { planes: Some(width), bytes: 0..usize::MAX }
+}
+
 #[test]
 fn deferred_planes_unshuffle_to_the_elements() {
     let decoded = sample();
@@ -207,14 +211,17 @@ fn deferred_planes_unshuffle_to_the_elements() {
         let pipeline = Pipeline::new(codecs);
         let (stored, mut planes, mut out) = (encode(&pipeline, &decoded), sample(), vec![0; decoded.len()]);
         assert_eq!(
-            pipeline.decode_deferring(&stored, 0, 4, &mut planes).unwrap(),
+            pipeline.decode_deferring(&stored, 0, planes_of(4), &mut planes).unwrap(),
             Arrangement::Planes { block }
         );
         for (planes, out) in planes.chunks(block * 4).zip(out.chunks_mut(block * 4)) {
             crate::codec::planes::unshuffle(planes, 4, out);
         }
         assert_eq!(out, decoded);
-        assert_eq!(pipeline.decode_deferring(&stored, 0, 2, &mut planes).unwrap(), Arrangement::Elements);
+        assert_eq!(
+            pipeline.decode_deferring(&stored, 0, planes_of(2), &mut planes).unwrap(),
+            Arrangement::Elements
+        );
         assert_eq!(planes, decoded);
     }
 }

@@ -33,7 +33,7 @@ pub use compress::skipping_huffman::SkippingHuffman;
 pub use compress::szip::{Ccsds, Szip};
 pub use compress::szip_hdf4::SzipHdf4;
 pub use compress::zstd::Zstd;
-pub use contract::{Arrangement, Codec, copy_into, overflow, room};
+pub use contract::{Arrangement, Codec, Wanted, copy_into, overflow, room};
 pub use image::imcomp::Imcomp;
 pub use image::jpeg::Jpeg;
 pub use image::jpeg_ls::JpegLs;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::scratch::Scratch;
-use super::{Arrangement, Codec, copy_into, overflow};
+use super::{Arrangement, Codec, Wanted, copy_into, overflow};
 use crate::limits::MAX_FILTERS;
 use crate::{Error, ErrorKind, Result};
 
@@ -77,25 +77,24 @@ impl Pipeline {
         decode_steps(&self.steps(skipped).collect::<Steps>(), stored, None, out).map(drop)
     }
 
-    /// As [`Self::decode`], but a closing unshuffle of `width`-byte elements may be left to the
-    /// caller, who fuses it with the copy into the result.
+    /// As [`Self::decode`], but the closing step may leave undone what is not `wanted`. The caller
+    /// then fuses an unshuffle with the copy into the result.
     pub fn decode_deferring(
         &self,
         stored: &[u8],
         skipped: u32,
-        width: usize,
+        mut wanted: Wanted,
         out: &mut [u8],
     ) -> Result<Arrangement> {
         let steps: Steps = self.steps(skipped).collect();
-        if width < 2 || out.is_empty() || !out.len().is_multiple_of(width) {
-            return decode_steps(&steps, stored, None, out);
-        }
-        match steps.split_first() {
-            Some((last, earlier)) if last.shuffle_width() == Some(width) => {
+        wanted.planes =
+            wanted.planes.filter(|&width| width > 1 && !out.is_empty() && out.len().is_multiple_of(width));
+        match (steps.split_first(), wanted.planes) {
+            (Some((last, earlier)), Some(width)) if last.shuffle_width() == Some(width) => {
                 decode_steps(earlier, stored, None, out)?;
                 Ok(Arrangement::Planes { block: out.len() / width })
             }
-            _ => decode_steps(&steps, stored, Some(width), out),
+            _ => decode_steps(&steps, stored, Some(&wanted), out),
         }
     }
 
@@ -144,6 +143,11 @@ impl Pipeline {
         last.encode(encoded.as_deref().unwrap_or(decoded), out).map_err(named(&**last))
     }
 
+    /// About how much memory the encoders keep for a chunk of so many bytes.
+    pub fn encoder_bytes(&self, decoded: usize) -> usize {
+        self.steps(0).map(|codec| codec.encoder_bytes(decoded)).sum()
+    }
+
     /// The filters as users know them, such as `["shuffle", "deflate:4"]`.
     pub fn names(&self) -> Vec<String> {
         self.steps(0).map(Codec::name).collect()
@@ -183,11 +187,11 @@ impl Pipeline {
     }
 }
 
-/// Fills `out` exactly. With `deferred`, the closing step may leave planes of that width.
+/// Fills `out` exactly. The closing step may leave undone what is not `wanted`.
 fn decode_steps(
     steps: &[&dyn Codec],
     stored: &[u8],
-    deferred: Option<usize>,
+    wanted: Option<&Wanted>,
     out: &mut [u8],
 ) -> Result<Arrangement> {
     let expected = out.len();
@@ -196,8 +200,8 @@ fn decode_steps(
         None => Ok((stored.len(), Arrangement::Elements)),
         Some((&closing, earlier)) => {
             with_decoded(earlier, stored, Size::Exactly(expected).encoded_by(closing), &mut |input| {
-                match deferred {
-                    Some(width) => closing.decode_deferring(input, width, out),
+                match wanted {
+                    Some(wanted) => closing.decode_deferring(input, wanted, out),
                     None => closing.decode(input, out).map(|length| (length, Arrangement::Elements)),
                 }
                 .map_err(named(closing))

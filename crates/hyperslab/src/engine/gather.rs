@@ -7,11 +7,11 @@ use super::read::{needs_conversion, read_nested};
 use super::walk::{ChunkConsumer, Consumer, GridWalk, Located, Share, Walk};
 use super::{chunk_len, items, plain, stored_fill};
 use crate::Result;
-use crate::codec::{Arrangement, Scratch};
+use crate::codec::{Arrangement, Scratch, Wanted};
 use crate::kernel::{Form, Window, swap_in_place};
 use crate::layout::{Body, Encoding, Order, Piece, Stored};
 use crate::model::{Buffer, Slot};
-use crate::plan::strides;
+use crate::plan::{LoopNest, strides};
 use crate::runtime::cache::{Cache, Key};
 use crate::runtime::lock;
 use crate::store::Blob;
@@ -21,6 +21,8 @@ const MANY_CHUNKS: u64 = 128;
 /// A chunk of so few bytes, with rows of so few elements, is unshuffled sooner whole than row by row.
 const SMALL_CHUNK: usize = 256 << 10;
 const SHORT_ROW: u64 = 48;
+/// A chunk of this size leaves the processor's cache before it is gathered, so its codec unshuffles it.
+const LARGE_CHUNK: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Gather {
@@ -211,17 +213,17 @@ impl ChunkGather<'_> {
         let fuses = (self.word == 1 || self.word == size)
             && !matches!(order, Order::Strided(_))
             && !(share.whole && has_short_rows && len <= SMALL_CHUNK);
-        let decode = |out: &mut [u8]| match fuses {
-            true => filters.decode_deferring(stored, skipped, size, out),
-            false => filters.decode(stored, skipped, out).map(|()| Arrangement::Elements),
+        let decode = |bytes, out: &mut [u8]| {
+            filters.decode_deferring(stored, skipped, Wanted { planes: fuses.then_some(size), bytes }, out)
         };
         if !share.whole && self.keeps(&share.key) {
             let mut bytes = Buffer::zeroed(len)?;
-            let decoded = Arc::new(Decoded { arrangement: decode(&mut bytes)?, bytes });
+            let decoded = Arc::new(Decoded { arrangement: decode(0..len, &mut bytes)?, bytes });
             self.cache.insert(share.key.clone(), decoded.clone(), len);
             return self.gather(share, order, &decoded.bytes, decoded.arrangement);
         }
-        if share.whole && !(fuses && filters.defers_shuffle(skipped, size)) {
+        let is_fused = fuses && filters.defers_shuffle(skipped, size) && (len < LARGE_CHUNK || self.word > 1);
+        if share.whole && !is_fused {
             let decode =
                 |out: &mut [u8]| filters.decode(stored, skipped, out).map(|()| swap_in_place(out, self.word));
             if share.window.reborrow().strip(&strides).write_run(len, decode)? {
@@ -229,7 +231,9 @@ impl ChunkGather<'_> {
             }
         }
         let mut bytes = Scratch::new(len)?;
-        let arrangement = decode(&mut bytes)?;
+        let needed =
+            if share.whole { 0..len as u64 } else { LoopNest::new(share.window.part(), &strides).span(size) };
+        let arrangement = decode(needed.start as usize..needed.end as usize, &mut bytes)?;
         self.gather(share, order, &bytes, arrangement)
     }
 

@@ -237,6 +237,10 @@ impl GridWalk<'_> {
                         table.blob(&inner.cell.coords).map_err(|error| self.naming(&inner.key, error))?;
                     located.push((inner, blob.map(Chunk::from)));
                 }
+                // One shard may hold so many chunks that their shares would outweigh their values.
+                if located.len() as u64 == REMOTE_BATCH {
+                    self.deliver(&mut located.drain(..), &shard.inner, consumer)?;
+                }
             }
         }
         if !absent.is_empty() {

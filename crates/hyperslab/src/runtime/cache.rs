@@ -1,10 +1,12 @@
 //! Decoded chunks and shard tables that a later read may want again.
 //!
 //! One budget covers the process, so that a thousand open files need no more than one. Each entry
-//! belongs to an open handle, and goes when the handle does.
+//! belongs to an open handle, and goes when the handle does. Entries are spread over stripes with
+//! a lock each, so that many threads seldom meet.
 
 use std::any::Any;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use hashlink::LinkedHashMap;
@@ -16,18 +18,78 @@ use super::{PerProcess, lock};
 /// The array's identity, then the coordinates of the chunk at each level of sharding.
 pub type Key = SmallVec<[u64; 8]>;
 
-type Value = Arc<dyn Any + Send + Sync>;
-
 /// What an entry costs besides its contents.
-const OVERHEAD: usize = 256;
+const OVERHEAD: usize = 384;
+/// A handle has a bit for each.
+const STRIPES: usize = u32::BITS as usize;
 
-static CACHE: PerProcess<Mutex<Entries>> = PerProcess::new();
+static CACHE: PerProcess<Stripes> = PerProcess::new();
+
+#[derive(Default)]
+struct Stripes {
+    each: [Stripe; STRIPES],
+    bytes: AtomicUsize,
+    /// Counts insertions. An entry's age is read from it, which lookups can do without contention.
+    clock: AtomicU64,
+}
+
+/// Aligned so that two stripes share no cache line.
+#[derive(Default)]
+#[repr(align(128))]
+struct Stripe {
+    entries: Mutex<Entries>,
+    /// When its least recently used entry was used, or 0 if it is empty.
+    oldest: AtomicU64,
+}
 
 #[derive(Default)]
 struct Entries {
     /// From the least to the most recently used.
-    by_use: LinkedHashMap<(u64, Key), (Value, usize)>,
-    bytes: usize,
+    by_use: LinkedHashMap<(u64, Key), Cached>,
+    by_owner: HashMap<u64, HashSet<Key>>,
+}
+
+struct Cached {
+    value: Arc<dyn Any + Send + Sync>,
+    cost: usize,
+    used: u64,
+}
+
+impl Stripe {
+    /// What `change` returns is dropped after the lock is released, since freeing chunks takes time.
+    fn with<T>(&self, change: impl FnOnce(&mut Entries) -> T) -> T {
+        let mut entries = lock(&self.entries);
+        let result = change(&mut entries);
+        self.oldest.store(entries.by_use.front().map_or(0, |(_, cached)| cached.used), Relaxed);
+        result
+    }
+}
+
+impl Entries {
+    fn remove_oldest(&mut self) -> Option<Cached> {
+        let ((owner, key), cached) = self.by_use.pop_front()?;
+        if let Some(keys) = self.by_owner.get_mut(&owner) {
+            keys.remove(&key);
+        }
+        Some(cached)
+    }
+}
+
+impl Stripes {
+    fn forget(&self, removed: impl IntoIterator<Item = Cached>) {
+        self.bytes.fetch_sub(removed.into_iter().map(|cached| cached.cost).sum(), Relaxed);
+    }
+
+    /// Drops the least recently used entries of all stripes.
+    fn shrink_to(&self, budget: usize) {
+        while self.bytes.load(Relaxed) > budget {
+            let ages = self.each.iter().map(|stripe| (stripe.oldest.load(Relaxed), stripe));
+            let Some((_, stripe)) = ages.filter(|&(used, _)| used > 0).min_by_key(|&(used, _)| used) else {
+                return;
+            };
+            self.forget(stripe.with(Entries::remove_oldest));
+        }
+    }
 }
 
 /// One handle's share of the cache.
@@ -35,17 +97,18 @@ pub struct Cache {
     owner: u64,
     keeps: bool,
     keeps_chunks: bool,
-    has_entries: AtomicBool,
+    /// A bit for each stripe that may have entries of this handle.
+    stripes: AtomicU32,
 }
 
 impl Default for Cache {
     fn default() -> Self {
         static NEXT_OWNER: AtomicU64 = AtomicU64::new(0);
         Self {
-            owner: NEXT_OWNER.fetch_add(1, Ordering::Relaxed),
+            owner: NEXT_OWNER.fetch_add(1, Relaxed),
             keeps: true,
             keeps_chunks: true,
-            has_entries: AtomicBool::new(false),
+            stripes: AtomicU32::new(0),
         }
     }
 }
@@ -53,7 +116,7 @@ impl Default for Cache {
 impl Cache {
     /// Keeps nothing, for work that has a memory budget of its own.
     pub fn none() -> Self {
-        Self { owner: u64::MAX, keeps: false, keeps_chunks: false, has_entries: AtomicBool::new(false) }
+        Self { owner: u64::MAX, keeps: false, keeps_chunks: false, stripes: AtomicU32::new(0) }
     }
 
     /// Keeps the tables of shards alone, for work that needs each chunk once.
@@ -72,58 +135,86 @@ impl Cache {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.has_entries.load(Ordering::Relaxed)
+        self.stripes.load(Relaxed) == 0
     }
 
     pub fn get<T: Any + Send + Sync>(&self, key: &Key) -> Option<Arc<T>> {
-        if self.is_empty() {
+        let stripe = stripe_of(key);
+        if self.stripes.load(Relaxed) >> stripe & 1 == 0 {
             return None;
         }
-        let value = lock(CACHE.get()).by_use.to_back(&(self.owner, key.clone()))?.0.clone();
-        value.downcast().ok()
+        let all = CACHE.get();
+        let value = all.each[stripe].with(|entries| {
+            let cached = entries.by_use.to_back(&(self.owner, key.clone()))?;
+            cached.used = all.clock.load(Relaxed) + 1;
+            Some(cached.value.clone())
+        });
+        value?.downcast().ok()
     }
 
-    pub fn insert<T: Any + Send + Sync>(&self, key: Key, value: Arc<T>, bytes: usize) {
+    pub fn insert(&self, key: Key, value: Arc<dyn Any + Send + Sync>, bytes: usize) {
         let (cost, budget) = (bytes.saturating_add(OVERHEAD), self.budget());
         if cost > budget {
             return;
         }
-        self.has_entries.store(true, Ordering::Relaxed);
-        // Declared first, so that it is freed after the lock is released.
-        let mut evicted = Vec::new();
-        let mut entries = lock(CACHE.get());
-        let mut leaving = entries.by_use.insert((self.owner, key), (value, cost));
-        entries.bytes += cost;
-        loop {
-            if let Some((value, cost)) = leaving {
-                entries.bytes -= cost;
-                evicted.push(value);
-            }
-            if entries.bytes <= budget {
-                return;
-            }
-            leaving = entries.by_use.pop_front().map(|(_, entry)| entry);
-        }
+        let (all, stripe) = (CACHE.get(), stripe_of(&key));
+        // Lookups stamp the odd times between those of insertions.
+        let cached = Cached { value, cost, used: all.clock.fetch_add(2, Relaxed) + 2 };
+        all.bytes.fetch_add(cost, Relaxed);
+        all.forget(all.each[stripe].with(|entries| {
+            self.stripes.fetch_or(1 << stripe, Relaxed);
+            entries.by_owner.entry(self.owner).or_default().insert(key.clone());
+            entries.by_use.insert((self.owner, key), cached)
+        }));
+        all.shrink_to(budget);
     }
 
+    /// It looks at no entry of another handle.
     pub fn clear(&self) {
-        if !self.has_entries.swap(false, Ordering::Relaxed) {
-            return;
+        let used = self.stripes.swap(0, Relaxed);
+        for stripe in (0..STRIPES).filter(|stripe| used >> stripe & 1 == 1) {
+            let all = CACHE.get();
+            all.forget(all.each[stripe].with(|entries| {
+                let keys = entries.by_owner.remove(&self.owner).unwrap_or_default();
+                keys.into_iter()
+                    .filter_map(|key| entries.by_use.remove(&(self.owner, key)))
+                    .collect::<Vec<_>>()
+            }));
         }
-        let mut evicted = Vec::new();
-        let mut entries = lock(CACHE.get());
-        entries.by_use.retain(|(owner, _), entry| {
-            if *owner == self.owner {
-                evicted.push(entry.clone());
-            }
-            *owner != self.owner
-        });
-        entries.bytes -= evicted.iter().map(|(_, cost)| cost).sum::<usize>();
     }
 }
 
 impl Drop for Cache {
     fn drop(&mut self) {
         self.clear();
+    }
+}
+
+/// Multiplying by the golden ratio sends neighbouring chunks to different stripes.
+fn stripe_of(key: &Key) -> usize {
+    let mixed = key
+        .iter()
+        .fold(0u64, |hash, &part| (hash.rotate_left(23) ^ part).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    (mixed >> (u64::BITS - STRIPES.ilog2())) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clearing_one_handle_frees_its_entries_and_leaves_the_others() {
+        let (ours, theirs, value) = (Cache::default(), Cache::default(), Arc::new(7));
+        let keys: Vec<_> = (0..200).map(|n| Key::from_slice(&[1, n / 10, n % 10])).collect();
+        for key in &keys {
+            ours.insert(key.clone(), value.clone(), 0);
+            theirs.insert(key.clone(), Arc::new(8), 0);
+        }
+        assert!(ours.stripes.load(Relaxed).count_ones() > 24, "neighbours spread over the stripes");
+        ours.clear();
+        assert_eq!(Arc::strong_count(&value), 1);
+        assert!(
+            keys.iter().all(|key| ours.get::<i32>(key).is_none() && theirs.get::<i32>(key) == Some(8.into()))
+        );
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! All of it is stamped with the process id, so a forked child builds its own.
 
+mod bell;
 pub mod cache;
 pub mod fork;
 mod interrupt;

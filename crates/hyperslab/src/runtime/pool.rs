@@ -7,9 +7,12 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
+use super::bell::Bell;
 use super::interrupt::{POLL_INTERVAL, StopFlag, check_interrupt, sharing_flag, stop_flag};
 use super::notes::{Notebook, notebook, sharing_notebook};
 use super::{PerProcess, lock, threads, with_threads};
@@ -18,6 +21,9 @@ use crate::{Error, Result};
 /// Waking a thread costs as much as decoding a small chunk, so one that ran out of work stays
 /// awake this long, in case the next read follows at once.
 const SPIN: Duration = Duration::from_micros(100);
+/// All who spin take the pool's lock when a loop opens, so they are few.
+const MOST_SPINNING: usize = 8;
+const WOKEN_AT_ONCE: usize = 2;
 
 /// How many threads wait on round trips together.
 const WAITING_THREADS: usize = 32;
@@ -62,8 +68,8 @@ impl Progress {
         sharing_flag(self.stop.clone(), || sharing_notebook(self.notebook.clone(), work));
     }
 
-    fn has_work(&self) -> bool {
-        self.next.load(Ordering::Relaxed) < self.count
+    fn tasks_left(&self) -> usize {
+        self.count.saturating_sub(self.next.load(Ordering::Relaxed))
     }
 
     fn work(&self, task: &Task) {
@@ -98,46 +104,79 @@ impl Progress {
 
 struct Loop {
     progress: Progress,
-    /// Not really static: see `for_each`.
-    task: &'static Task<'static>,
+    task: BorrowedTask,
     nesting: (usize, usize),
     threads: usize,
     helpers: AtomicUsize,
+    /// Wakes the loop's caller.
+    bell: Arc<Bell>,
 }
+
+/// Valid for the loop's caller, and for a helper between `join` and `leave`: see `for_each`.
+struct BorrowedTask(*const Task<'static>);
+
+// SAFETY: it stands for a shared reference to a task, which is `Sync`.
+unsafe impl Send for BorrowedTask {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for BorrowedTask {}
 
 impl Loop {
     fn work(&self) {
+        // SAFETY: only the caller and those who have joined get here.
+        let task = unsafe { &*self.task.0 };
         let outer = NESTING.replace(self.nesting);
-        with_threads(self.threads, || self.progress.work(self.task));
+        with_threads(self.threads, || self.progress.work(task));
         NESTING.set(outer);
+    }
+}
+
+/// Which loops an idle thread may join.
+#[derive(Clone, Copy)]
+enum Idler {
+    /// The worker of this number joins any that may have so many threads.
+    Worker(usize),
+    /// A caller that waits for its helpers joins the loops that they open.
+    Caller { root: usize, depth: usize },
+}
+
+impl Idler {
+    fn may_join(self, work: &Loop) -> bool {
+        match self {
+            Self::Worker(number) => number + 1 < work.threads,
+            Self::Caller { root, depth } => work.nesting.0 == root && work.nesting.1 > depth,
+        }
     }
 }
 
 #[derive(Default)]
 struct Pool {
     state: Mutex<State>,
-    changed: Condvar,
-    /// Counts changes of the state, for threads that spin.
-    changes: AtomicUsize,
+    /// Counts the loops that were opened, for threads that spin.
+    opened: AtomicUsize,
+    spinning: AtomicUsize,
 }
 
 #[derive(Default)]
 struct State {
     open: Vec<Arc<Loop>>,
     workers: usize,
-    sleepers: usize,
+    sleepers: Vec<(Idler, Arc<Bell>)>,
+}
+
+/// Wakes a few sleepers for a loop, the latest first. Each that finds tasks left wakes a few more, so
+/// a short loop disturbs few threads, and none pays for waking them all.
+fn wake_for(work: &Loop, mut state: MutexGuard<State>) {
+    let mut woken = SmallVec::<[Arc<Bell>; WOKEN_AT_ONCE]>::new();
+    while woken.len() < WOKEN_AT_ONCE.min(work.progress.tasks_left().saturating_sub(1))
+        && let Some(latest) = state.sleepers.iter().rposition(|(idler, _)| idler.may_join(work))
+    {
+        woken.push(state.sleepers.remove(latest).1);
+    }
+    drop(state);
+    woken.iter().for_each(|bell| bell.ring());
 }
 
 impl Pool {
-    fn announce(&self, state: MutexGuard<State>) {
-        self.changes.fetch_add(1, Ordering::Release);
-        let sleepers = state.sleepers;
-        drop(state);
-        if sleepers > 0 {
-            self.changed.notify_all();
-        }
-    }
-
     fn publish(&'static self, work: &Arc<Loop>) {
         let mut state = lock(&self.state);
         state.open.push(work.clone());
@@ -150,70 +189,86 @@ impl Pool {
             }
             state.workers += 1;
         }
-        self.announce(state);
+        self.opened.fetch_add(1, Ordering::Release);
+        wake_for(work, state);
     }
 
     fn serve(&self, number: usize) {
+        let (idler, bell) = (Idler::Worker(number), Arc::default());
         loop {
-            let seen = self.changes.load(Ordering::Acquire);
-            if let Some(work) = self.join(|work| number + 1 < work.threads) {
+            let seen = self.opened.load(Ordering::Acquire);
+            if let Some(work) = self.join(idler) {
                 work.progress.helping(|| work.work());
-                self.leave(work);
-            } else {
-                self.wait_for_change(seen, Duration::MAX);
+                leave(&work);
+            } else if !self.spin(seen, || false) {
+                self.sleep(seen, idler, &bell, Duration::MAX);
             }
         }
     }
 
-    /// Joins the outermost open loop that has work left and is `wanted`.
-    fn join(&self, wanted: impl Fn(&Loop) -> bool) -> Option<Arc<Loop>> {
+    /// Joins the outermost open loop that has work left.
+    fn join(&self, idler: Idler) -> Option<Arc<Loop>> {
         let state = lock(&self.state);
-        let work = state.open.iter().find(|work| work.progress.has_work() && wanted(work))?;
+        let work =
+            state.open.iter().find(|work| work.progress.tasks_left() > 0 && idler.may_join(work))?.clone();
         work.helpers.fetch_add(1, Ordering::Relaxed);
-        Some(work.clone())
+        wake_for(&work, state);
+        Some(work)
     }
 
-    fn leave(&self, work: Arc<Loop>) {
-        let state = lock(&self.state);
-        work.helpers.fetch_sub(1, Ordering::Release);
-        drop(work);
-        self.announce(state);
-    }
-
-    fn wait_for_change(&self, seen: usize, timeout: Duration) {
-        let unchanged = || self.changes.load(Ordering::Acquire) == seen;
-        let start = Instant::now();
-        while unchanged() {
-            if start.elapsed() > SPIN {
-                let mut state = lock(&self.state);
-                state.sleepers += 1;
-                let woken = self.changed.wait_timeout_while(state, timeout, |_| unchanged());
-                woken.unwrap_or_else(PoisonError::into_inner).0.sleepers -= 1;
-                return;
+    /// Waits a moment for another loop to open or for `is_done`, and says whether either happened.
+    fn spin(&self, seen: usize, is_done: impl Fn() -> bool) -> bool {
+        let has_news = || self.opened.load(Ordering::Acquire) != seen || is_done();
+        if self.spinning.fetch_add(1, Ordering::Relaxed) < MOST_SPINNING {
+            let start = Instant::now();
+            while !has_news() && start.elapsed() < SPIN {
+                std::hint::spin_loop();
             }
-            std::hint::spin_loop();
+        }
+        self.spinning.fetch_sub(1, Ordering::Relaxed);
+        has_news()
+    }
+
+    /// Sleeps until `bell` rings, unless a loop has opened since `seen`.
+    fn sleep(&self, seen: usize, idler: Idler, bell: &Arc<Bell>, timeout: Duration) {
+        let mut state = lock(&self.state);
+        if self.opened.load(Ordering::Acquire) != seen {
+            return;
+        }
+        state.sleepers.push((idler, bell.clone()));
+        drop(state);
+        bell.wait(timeout);
+        // Only `wake_for` rings for a worker, and it has taken that off the list.
+        if let Idler::Caller { .. } = idler {
+            lock(&self.state).sleepers.retain(|(_, other)| !Arc::ptr_eq(other, bell));
         }
     }
 
     /// Closes a loop and waits for its helpers, meanwhile working on the loops that they open.
     fn retire(&self, work: &Arc<Loop>) {
         lock(&self.state).open.retain(|other| !Arc::ptr_eq(other, work));
-        let (root, depth) = work.nesting;
-        loop {
-            let seen = self.changes.load(Ordering::Acquire);
-            if work.helpers.load(Ordering::Acquire) == 0 {
-                // The last helper lets go of the loop while it holds the lock.
-                return drop(lock(&self.state));
-            }
-            if let Some(inner) = self.join(|other| other.nesting.0 == root && other.nesting.1 > depth) {
+        let idler = Idler::Caller { root: work.nesting.0, depth: work.nesting.1 };
+        let is_done = || work.helpers.load(Ordering::Acquire) == 0;
+        while !is_done() {
+            let seen = self.opened.load(Ordering::Acquire);
+            if let Some(inner) = self.join(idler) {
                 inner.work();
-                self.leave(inner);
-            } else {
-                self.wait_for_change(seen, POLL_INTERVAL);
-                // This raises the flag that the helpers look at, and they report it.
-                _ = catch_unwind(check_interrupt);
+                leave(&inner);
+                continue;
             }
+            if !self.spin(seen, is_done) {
+                self.sleep(seen, idler, &work.bell, POLL_INTERVAL);
+            }
+            // This raises the flag that the helpers look at, and they report it.
+            _ = catch_unwind(check_interrupt);
         }
+    }
+}
+
+/// The last helper to leave wakes the loop's caller, and nobody else.
+fn leave(work: &Loop) {
+    if work.helpers.fetch_sub(1, Ordering::Release) == 1 {
+        work.bell.ring();
     }
 }
 
@@ -226,13 +281,20 @@ pub fn for_each(count: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Resu
     let borrowed: &Task = &task;
     // SAFETY: other threads reach the task only between `join` and `leave`. `retire` stops further
     // joins and returns only when all have left, and nothing before it unwinds.
-    let task = unsafe { std::mem::transmute::<&Task, &'static Task<'static>>(borrowed) };
+    let task = BorrowedTask(unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(borrowed) });
     let progress = Progress::new(count);
     let nesting = match NESTING.get() {
         (_, 0) => (std::ptr::from_ref(&borrowed).addr(), 1),
         (root, depth) => (root, depth + 1),
     };
-    let work = Arc::new(Loop { progress, task, nesting, threads: threads(), helpers: AtomicUsize::new(0) });
+    let work = Arc::new(Loop {
+        progress,
+        task,
+        nesting,
+        threads: threads(),
+        helpers: AtomicUsize::new(0),
+        bell: Arc::default(),
+    });
     let pool = POOL.get();
     pool.publish(&work);
     work.work();

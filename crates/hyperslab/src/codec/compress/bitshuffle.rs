@@ -1,6 +1,7 @@
 //! Bit planes, and the HDF5 filter that stores them block by block, plain or compressed.
 
 use super::block::{Block, size_field};
+use super::side_by_side::{decode_blocks, sized_blocks};
 use crate::Result;
 use crate::codec::input::Input;
 use crate::codec::planes::{join_bits, shuffle, split_bits, unshuffle};
@@ -92,14 +93,18 @@ impl Codec for Bitshuffle {
         // Some detectors leave the block size at zero in the chunks that they write directly.
         let block_size = self.checked(if block_size == 0 { self.block_size } else { block_size })?;
         let (grouped, leftover) = room(out, length)?.split_at_mut(grouped_length(length, self.width));
-        for block in grouped.chunks_mut(block_size) {
-            let Some(compressor) = self.compressor else {
-                unshuffle_bits(input.take(block.len())?, self.width, block)?;
-                continue;
-            };
-            let (size, mut bits) = (input.size_be(4)?, Scratch::new(block.len())?);
-            compressor.decompress(input.take(size)?, &mut bits)?;
-            unshuffle_bits(&bits, self.width, block)?;
+        if let Some(compressor) = self.compressor {
+            let blocks = sized_blocks(&mut input, grouped.len().div_ceil(block_size))?;
+            decode_blocks(grouped, block_size, &|number, block| {
+                let mut bits = Scratch::new(block.len())?;
+                compressor.decompress(blocks[number], &mut bits)?;
+                unshuffle_bits(&bits, self.width, block)
+            })?;
+        } else {
+            let bits = input.take(grouped.len())?;
+            decode_blocks(grouped, block_size, &|number, block| {
+                unshuffle_bits(&bits[number * block_size..][..block.len()], self.width, block)
+            })?;
         }
         leftover.copy_from_slice(input.take(leftover.len())?);
         Ok(length)

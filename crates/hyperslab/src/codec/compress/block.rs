@@ -2,7 +2,6 @@
 //! block is known.
 
 use super::fastlz::{self, Dialect};
-use crate::codec::input::Input;
 use crate::codec::scratch::Scratch;
 use crate::codec::{Codec, Deflate, Zstd};
 use crate::{ErrorKind, Result};
@@ -59,10 +58,9 @@ impl Block {
         }
     }
 
-    /// Reads a block of `size` stored bytes, which is uncompressed if that is also its full size.
-    pub fn read_or_copy(self, input: &mut Input, size: usize, out: &mut [u8]) -> Result<()> {
-        let stored = input.take(size)?;
-        if size != out.len() {
+    /// Reads a block, which is uncompressed if it has its full size.
+    pub fn read_or_copy(self, stored: &[u8], out: &mut [u8]) -> Result<()> {
+        if stored.len() != out.len() {
             return self.decompress(stored, out);
         }
         out.copy_from_slice(stored);

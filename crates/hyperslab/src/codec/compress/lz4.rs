@@ -1,6 +1,7 @@
 //! LZ4 blocks in two framings, neither of them LZ4's own frame format.
 
 use super::block::{Block, size_field};
+use super::side_by_side::{decode_blocks, sized_blocks};
 use crate::Result;
 use crate::codec::input::Input;
 use crate::codec::{Codec, room};
@@ -50,10 +51,10 @@ impl Codec for Lz4 {
             Framing::Hdf5 { .. } => {
                 let block_size = input.size_be(4)?;
                 ensure!(block_size > 0, Corrupt, "the block size is zero");
-                for block in out.chunks_mut(block_size) {
-                    let size = input.size_be(4)?;
-                    Block::LZ4.read_or_copy(&mut input, size, block)?;
-                }
+                let blocks = sized_blocks(&mut input, out.len().div_ceil(block_size))?;
+                decode_blocks(out, block_size, &|number, block| {
+                    Block::LZ4.read_or_copy(blocks[number], block)
+                })?;
             }
         }
         Ok(out.len())

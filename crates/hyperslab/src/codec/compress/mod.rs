@@ -11,6 +11,7 @@ pub(super) mod lz4;
 pub(super) mod lzf;
 pub(super) mod lzma;
 pub(super) mod run_length;
+mod side_by_side;
 pub(super) mod skipping_huffman;
 pub(super) mod stream;
 pub(super) mod szip;

@@ -76,6 +76,20 @@ impl Codec for Zstd {
         Ok(())
     }
 
+    /// The tables grow with the level, up to 16 times the input rounded to a power of two.
+    fn encoder_bytes(&self, decoded: usize) -> usize {
+        let mebibytes = match self.level {
+            ..=4 => 2,
+            5..=8 => 6,
+            9..=11 => 20,
+            12..=14 | 16..=18 => 48,
+            15 => 64,
+            level @ 19.. => 80 << (level.min(22) - 19),
+        };
+        let tables = decoded.checked_next_power_of_two().unwrap_or(usize::MAX).saturating_mul(16);
+        tables.min(mebibytes << 20) + decoded.saturating_mul(8).min(1 << 20)
+    }
+
     fn decoded_size(&self, stored: &[u8]) -> Option<usize> {
         zstd_safe::get_frame_content_size(stored).ok()??.try_into().ok()
     }

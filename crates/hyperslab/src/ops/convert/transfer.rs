@@ -5,7 +5,7 @@
 
 use crate::model::{Pick, Values};
 use crate::ops::diff::Comparison;
-use crate::ops::stream::{Budget, Flow, Grain, Planned, View};
+use crate::ops::stream::{Budget, Flow, Grain, Planned, View, encoder_bytes};
 use crate::plan::rechunk::{Extent, Ruler, Side};
 use crate::{Array, Dataset, Result, engine};
 
@@ -26,7 +26,10 @@ impl Transfer {
         let grain = Grain::of_writes(&self.array.node.description());
         let rulers =
             grain.lengths.iter().zip(&self.offset).map(|(&length, &offset)| Ruler::new(length, offset));
-        let side = Side { rulers: rulers.collect(), scratch: grain.scratch };
+        let encoder =
+            if self.array.chunks().is_some() { encoder_bytes(&*self.array.with_stored(Ok)?) } else { 0 };
+        let scratch = grain.scratch.saturating_add(encoder);
+        let side = Side { rulers: rulers.collect(), scratch };
         // Elements that are not plain numbers may be converted once more on their way into the file.
         let held =
             if self.array.dtype().word_size().is_some() { 0 } else { self.array.dtype().size() as u64 };

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use crate::Result;
 use crate::engine::{Consumer, GridWalk, Walk, piece_starts};
 use crate::kernel::Window;
-use crate::layout::{Body, Order, Piece, Repr, Stored};
+use crate::layout::{Body, Layout, Order, Piece, Repr, Stored};
 use crate::model::{DataType, Description, Pick, Region};
 use crate::plan::Sections;
 use crate::runtime::cache::Cache;
@@ -17,6 +17,9 @@ const LOCAL_RUN: u64 = 4 << 10;
 const REMOTE_RUN: u64 = 1 << 20;
 /// What a thread holds of bytes without filters.
 const PLAIN_SCRATCH: u64 = 256 << 10;
+/// What each chunk of a shard takes while the shard is read, and while it is put together.
+const READ_ENTRY_BYTES: u64 = 32;
+const WRITTEN_ENTRY_BYTES: u64 = 128;
 /// A guess, since the length of a text is not known until it is read.
 const TEXT_BYTES: u64 = 64;
 
@@ -95,6 +98,7 @@ impl Grain {
                 is_sequential: false,
             },
         };
+        grain.scratch = grain.scratch.saturating_add(inner_chunks(stored).saturating_mul(READ_ENTRY_BYTES));
         grain.copies += u64::from(is_remote) + 2 * u64::from(matches!(stored.repr, Repr::Converted(_)));
         Ok(grain)
     }
@@ -149,6 +153,29 @@ impl Consumer for FirstGrain {
         }
         Ok(())
     }
+}
+
+/// What a thread holds to write a chunk besides its bytes: the tables of codecs, and that of a shard.
+pub fn encoder_bytes(stored: &Stored) -> u64 {
+    let Layout::Chunks { grid, encoding, .. } = &stored.layout else { return 0 };
+    let (leaf, inner) = encoding.innermost();
+    let outer: Vec<u64> = grid.0.iter().map(|edges| edges.extent(0).1).collect();
+    let bytes = volume(inner.unwrap_or(&outer), bytes_of(&stored.dtype));
+    let tables = leaf.filters.encoder_bytes(bytes.try_into().unwrap_or(usize::MAX)) as u64;
+    inner_chunks(stored).saturating_mul(WRITTEN_ENTRY_BYTES).saturating_add(tables)
+}
+
+/// How many chunks a shard holds, or 0 without shards.
+fn inner_chunks(stored: &Stored) -> u64 {
+    let Layout::Chunks { grid, encoding, .. } = &stored.layout else { return 0 };
+    let counts = |inner: &[u64]| {
+        grid.0
+            .iter()
+            .zip(inner)
+            .map(|(edges, &length)| edges.extent(0).1.div_ceil(length.max(1)))
+            .fold(1, u64::saturating_mul)
+    };
+    encoding.innermost().1.map_or(0, counts)
 }
 
 /// What one element takes in memory.

@@ -18,7 +18,7 @@ use std::sync::Mutex;
 pub use blocks::BlockStream;
 pub use budget::{Budget, memory_in};
 pub use fold::Shares;
-pub use grain::Grain;
+pub use grain::{Grain, encoder_bytes};
 use room::Rooms;
 pub use spill::Spill;
 pub use view::View;

@@ -1,8 +1,11 @@
 //! Decodes one blosc chunk: the header, a table of where blocks start, then each block's streams.
 
+use std::ops::Range;
+
 use super::filter::Filter;
 use super::header::{COPIED, Header};
 use crate::Result;
+use crate::codec::compress::side_by_side::decode_blocks;
 use crate::codec::input::Input;
 use crate::codec::scratch::Scratch;
 use crate::codec::{Arrangement, room};
@@ -15,13 +18,15 @@ const UNINITIALISED: u8 = 4;
 pub struct Chunk<'a> {
     header: Header,
     bytes: &'a [u8],
+    /// Blocks outside these decoded bytes are passed over.
+    pub needed: Range<usize>,
 }
 
 impl<'a> Chunk<'a> {
     /// Bytes may follow the chunk.
     pub fn parse(stored: &'a [u8]) -> Result<Self> {
         let header = Header::parse(stored)?;
-        Ok(Self { bytes: Input(stored).take(header.stored_size)?, header })
+        Ok(Self { bytes: Input(stored).take(header.stored_size)?, header, needed: 0..usize::MAX })
     }
 
     pub fn decoded_size(&self) -> usize {
@@ -53,11 +58,20 @@ impl<'a> Chunk<'a> {
             out.copy_from_slice(body.0);
         } else {
             ensure!(header.block_size > 0, Corrupt, "the header's block size is zero");
-            for start in (0..out.len()).step_by(header.block_size) {
-                let (earlier, rest) = out.split_at_mut(start);
-                let length = rest.len().min(header.block_size);
-                self.decode_block(Input::at(self.bytes, body.size_le()?)?, earlier, &mut rest[..length])?;
+            let block_size = header.block_size;
+            let starts = body.take(out.len().div_ceil(block_size).saturating_mul(4))?;
+            let stored = |number: usize| Input::at(self.bytes, Input(&starts[4 * number..]).size_le()?);
+            // With the delta filter, the other blocks are stored as their difference from the first.
+            let leading = usize::from(header.filters.contains(&Filter::Delta) && !out.is_empty());
+            let (first, others) = out.split_at_mut((leading * block_size).min(out.len()));
+            if leading > 0 {
+                self.decode_block(stored(0)?, &[], first)?;
             }
+            decode_blocks(others, block_size, &|number, block| {
+                let start = (leading + number) * block_size;
+                let is_needed = start < self.needed.end && start + block.len() > self.needed.start;
+                if is_needed { self.decode_block(stored(leading + number)?, first, block) } else { Ok(()) }
+            })?;
         }
         Ok(out.len())
     }
@@ -82,7 +96,7 @@ impl<'a> Chunk<'a> {
         for stream in out.chunks_mut(out.len() / streams) {
             // Blosc 2 stores a run of one byte as that byte negated, and then a token unless it is 0.
             match i32::from_le_bytes(input.array()?) {
-                size @ 1.. => compressor.read_or_copy(&mut input, size as usize, stream)?,
+                size @ 1.. => compressor.read_or_copy(input.take(size as usize)?, stream)?,
                 0 if self.header.blosc2 => stream.fill(0),
                 byte @ -255..0 if self.header.blosc2 && input.byte()? & 1 == 1 => stream.fill(-byte as u8),
                 size => bail!(Corrupt, "a stream has the size {size}"),

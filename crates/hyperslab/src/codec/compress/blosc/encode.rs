@@ -7,6 +7,7 @@ use crate::codec::compress::bitshuffle::{GROUP, shuffle_bits};
 use crate::codec::compress::block::{Block, size_field};
 use crate::codec::planes::shuffle;
 use crate::codec::scratch::Scratch;
+use crate::codec::{Codec, Zstd};
 
 const KIB: usize = 1024;
 /// A smaller chunk is stored as it is.
@@ -43,6 +44,15 @@ pub fn encode(blosc: &Blosc, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
         out.extend_from_slice(data);
     }
     record_end(out, STORED_SIZE_AT)
+}
+
+pub fn encoder_bytes(blosc: &Blosc, length: usize) -> usize {
+    let block = block_size(blosc, length);
+    let tables = match compressor(blosc).1 {
+        Block::Zstd { level } => Zstd::new(level, false).encoder_bytes(block),
+        _ => 0,
+    };
+    2 * block + tables
 }
 
 /// Writes the length so far into the field at `offset`.

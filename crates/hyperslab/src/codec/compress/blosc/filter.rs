@@ -35,7 +35,7 @@ impl Filter {
         }))
     }
 
-    /// `earlier` holds the decoded blocks before this one.
+    /// `earlier` is the first block, decoded, unless this is it.
     pub fn undo(self, source: &[u8], width: usize, earlier: &[u8], out: &mut [u8]) -> Result<()> {
         match self {
             Self::Shuffle { width } => unshuffle(source, width, out),

@@ -8,7 +8,7 @@ mod frame;
 mod header;
 
 use crate::Result;
-use crate::codec::{Arrangement, Codec};
+use crate::codec::{Arrangement, Codec, Wanted};
 use chunk::Chunk;
 
 pub use frame::Blosc2;
@@ -100,6 +100,10 @@ impl Codec for Blosc {
         encode::encode(self, decoded, out)
     }
 
+    fn encoder_bytes(&self, decoded: usize) -> usize {
+        encode::encoder_bytes(self, decoded)
+    }
+
     fn decoded_size(&self, stored: &[u8]) -> Option<usize> {
         Chunk::parse(stored).ok().map(|chunk| chunk.decoded_size())
     }
@@ -108,9 +112,15 @@ impl Codec for Blosc {
         self.shuffle == BloscShuffle::Bytes && usize::from(self.width) == width
     }
 
-    fn decode_deferring(&self, stored: &[u8], width: usize, out: &mut [u8]) -> Result<(usize, Arrangement)> {
+    fn decode_deferring(
+        &self,
+        stored: &[u8],
+        wanted: &Wanted,
+        out: &mut [u8],
+    ) -> Result<(usize, Arrangement)> {
         let mut chunk = Chunk::parse(stored)?;
-        let arrangement = chunk.defer_shuffle(width);
+        chunk.needed = wanted.bytes.clone();
+        let arrangement = wanted.planes.map_or(Arrangement::Elements, |width| chunk.defer_shuffle(width));
         Ok((chunk.decode(out)?, arrangement))
     }
 
