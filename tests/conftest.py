@@ -10,6 +10,7 @@ import netCDF4
 import numpy as np
 import pytest
 
+from azure_server import azure  # noqa: F401
 from http_server import web  # noqa: F401
 from s3_server import s3  # noqa: F401
 

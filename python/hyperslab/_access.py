@@ -75,7 +75,10 @@ def portable(place: Place) -> str:
         rest, _, query = rest.partition("#")[0].partition("?")
         rest += _HIDDEN_QUERY if query else ""
     host, slash, path = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+    # What stands before the `@` of an Azure URL is the container.
+    if not host.endswith(".core.windows.net") or scheme.lower().startswith("http"):
+        host = host.rpartition("@")[2]
+    return f"{scheme}://{host}{slash}{path}"
 
 
 def literal(file: str) -> str:

@@ -26,10 +26,10 @@ def open(
     coordinates: Coordinates = None,
     version: str | None = None,
 ) -> Dataset:
-    """Opens a path, an http(s):// or s3:// URL, a file's bytes or a seekable binary file object.
+    """Opens a path, a URL (http, https, s3, gs, az), a file's bytes or a seekable binary file object.
 
     The content tells the format. Mode "r+" allows changes in place. `storage` holds settings for
-    HTTP and S3, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
+    URLs, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
     files below the file's own directory or host, and below the directories or URLs in `trust`.
     `packing` states the rule for decoding, `cf`, `hdf4` or `divide`, for all arrays or by name.
     With `valid_range`, decoding masks values outside the valid range. `coordinates` names those that

@@ -162,7 +162,7 @@ def test_no_secret_is_in_an_error(web, guarded):
         assert SECRET not in "".join(traceback.format_exception(caught.value))
 
 
-def test_https_checks_the_certificate(web, url, tmp_path):
+def test_https_checks_the_certificate(web, url, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     command += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
@@ -173,6 +173,11 @@ def test_https_checks_the_certificate(web, url, tmp_path):
         location = f"{secure.url}/bucket/a.nc"
         with pytest.raises(OSError, match="certificate"):
             hs.open(location, storage={"retries": 0})
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(certificate))
+        assert_array_equal(hs.open("s3://bucket/a.nc", storage={"endpoint": secure.url})["t"][0], VALUES[0])
+        monkeypatch.setenv("AWS_CA_BUNDLE", str(key))
+        with pytest.raises(ValueError, match=r"key\.pem holds no certificate"):
+            hs.open("s3://bucket/a.nc", storage={"endpoint": secure.url})
         # A process loads its root certificates once.
         script = f"import hyperslab; print(hyperslab.open({location!r})['t'][-1, -1, -1])"
         trusting = os.environ | {"SSL_CERT_FILE": str(certificate)}

@@ -1,6 +1,9 @@
 """A server that misbehaves gives the right values or a clear error, and never fill or a mix."""
 
+import gzip
 import multiprocessing
+import os
+import re
 import signal
 import socket
 import subprocess
@@ -8,6 +11,7 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from email.utils import formatdate
 
 import numpy as np
 import pytest
@@ -75,16 +79,71 @@ def test_retries_are_bounded(web, url):
     assert len(web.log) == 3
 
 
-def test_a_retry_waits_as_long_as_the_server_asks(web, url):
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_retry_waits_as_long_as_the_server_asks(web, url, as_date):
     arrivals = []
 
     def alter(request, reply):
         arrivals.append(time.monotonic())
-        return reply if request.number else Reply(429, headers={"Retry-After": "1"})
+        asked = formatdate(time.time() + 2, usegmt=True) if as_date else "1"
+        return reply if request.number else Reply(429, headers={"Retry-After": asked})
 
     web.alter = alter
     assert_array_equal(read(url), VALUES)
     assert arrivals[1] - arrivals[0] >= 1
+
+
+def test_a_wait_of_hours_is_an_error(web, url):
+    web.alter = lambda *_: Reply(503, headers={"Retry-After": "7200"})
+    with pytest.raises(OSError, match="try again in 7200 s"):
+        read(url)
+
+
+def test_requests_slow_down_to_what_the_server_admits(web):
+    write_zarr(web.folder / "a.zarr", chunks=(1, 25, 50))
+    array, admitted = hs.open(f"{web.url}/a.zarr")["t"], threading.Semaphore(2)
+
+    def alter(_, reply):
+        if not admitted.acquire(blocking=False):
+            return Reply(503, b"<Error><Code>SlowDown</Code></Error>")
+        time.sleep(0.005)
+        admitted.release()
+        return reply
+
+    web.alter = alter
+    assert_array_equal(array[...], VALUES)
+    assert len(web.log) < 3 * 12 * 4 * 4
+
+
+@pytest.mark.parametrize("kind", ["netcdf4", "zarr3", "zarr3-sharded"])
+def test_a_server_may_send_less_than_was_asked_for(web, kind):
+    def shorten(_, reply):
+        if not reply.body:
+            return reply
+        first, _, size = re.findall(r"\d+", reply.headers.get("Content-Range", f"0-0/{len(reply.body)}"))
+        body = reply.body[: 20_000 if len(reply.body) > 1000 else 100]
+        sent = f"bytes {first}-{int(first) + len(body) - 1}/{size}"
+        return Reply(206, body, reply.headers | {"Content-Range": sent})
+
+    WRITERS[kind](web.folder / "a")
+    web.alter = shorten
+    assert_array_equal(hs.open(f"{web.url}/a")["t"][1:3], VALUES[1:3])
+
+
+@pytest.mark.parametrize("kind", ["netcdf4", "zarr3", "zarr3-sharded"])
+def test_a_content_encoding_is_undone_or_named(web, kind):
+    def encoded(name):
+        web.alter = lambda _, reply: replace(reply, headers=reply.headers | {"Content-Encoding": name})
+        return hs.open(f"{web.url}/a")["t"][1:3]
+
+    WRITERS[kind](web.folder / "a")
+    assert_array_equal(encoded("aws-chunked"), VALUES[1:3])
+    for name in ("br", "gzip"):
+        with pytest.raises(hs.Error, match=f"Content-Encoding,? {name}"):
+            encoded(name)
+    for file in filter(os.path.isfile, web.folder.rglob("*")):
+        file.write_bytes(gzip.compress(file.read_bytes(), 1))
+    assert_array_equal(encoded("gzip"), VALUES[1:3])
 
 
 def test_silence_times_out_and_is_retried(web, url):

@@ -96,6 +96,50 @@ def test_a_failed_upload_is_reported(web, answer):
         dataset["t"][0, 0, 0] = 1
 
 
+@pytest.mark.parametrize("body", [b"<Error><Code>InternalError</Code></Error>", b"<html></html>", b""])
+def test_a_success_that_is_no_listing_is_an_error(web, body):
+    write_zarr(web.folder / "bucket/a.zarr")
+    web.alter = lambda request, reply: Reply(200, body) if "list-type" in request.target else reply
+    with pytest.raises(OSError, match="cannot list"):
+        list(hs.open("s3://bucket/a.zarr", storage={"retries": 1}))
+
+
+def test_an_upload_that_fails_with_status_200_is_repeated(web):
+    write_zarr(web.folder / "bucket/a.zarr")
+    answers = [Reply(200), Reply(200, b"<?xml version='1.0'?>\n<Error><Code>SlowDown</Code></Error>")]
+    web.alter = lambda request, reply: answers.pop() if request.method == "PUT" else reply
+    with hs.open("s3://bucket/a.zarr", "r+") as dataset:
+        dataset["t"][0, 0, 0] = 1
+    assert not answers
+
+
+def test_odd_keys_do_not_spoil_a_listing(web):
+    (web.folder / "bucket/d").mkdir(parents=True)
+    write_netcdf(web.folder / "bucket/d/a b+\t.nc")
+    page = "".join(f"<Contents><Key>d/{key}</Key></Contents>" for key in ("", "..", "%01", "a+b%2B%09.nc"))
+    page += "".join(f"<CommonPrefixes><Prefix>d/{name}/</Prefix></CommonPrefixes>" for name in ("", "."))
+    listing = Reply(
+        200, f"<ListBucketResult>{page}<EncodingType>url</EncodingType></ListBucketResult>".encode()
+    )
+    web.alter = lambda request, reply: listing if "encoding-type=url" in request.target else reply
+    assert_array_equal(hs.open_many("s3://bucket/d/*.nc")["t"][0], VALUES[0])
+
+
+def test_a_bucket_that_has_gone_is_not_fill(web):
+    write_zarr(web.folder / "bucket/a.zarr")
+    array = hs.open("s3://bucket/a.zarr")["t"]
+    web.alter = lambda *_: Reply(404, b"<Error><Code>NoSuchBucket</Code></Error>")
+    with pytest.raises(hs.Error, match=r"NoSuchBucket|removed"):
+        array[...]
+
+
+@pytest.mark.parametrize("key", ["/a.zarr", "d//a.zarr", "a.zarr//"])
+def test_a_url_with_a_doubled_slash_is_not_written_to(s3, key):
+    with pytest.raises(ValueError, match="doubled slash"):
+        hs.create(f"{s3.url}/{key}", format="zarr3", storage=s3.storage)
+    assert not list(s3.folder.iterdir())
+
+
 def test_a_web_server_is_never_written_to(web):
     write_zarr(web.folder / "a.zarr")
     with pytest.raises(hs.Error, match="s3://"), hs.open(f"{web.url}/a.zarr", "r+") as dataset:

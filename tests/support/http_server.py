@@ -21,7 +21,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from s3_server import forget_aws_settings
+from s3_server import forget_cloud_settings
 
 
 @dataclass
@@ -156,11 +156,15 @@ def serve(folder, tls=None):
 @pytest.fixture
 def web(tmp_path, monkeypatch):
     """A server of an empty directory. It also plays S3, whose buckets are then its subdirectories."""
-    forget_aws_settings(monkeypatch)
+    forget_cloud_settings(monkeypatch)
     monkeypatch.setenv("NETRC", os.devnull)
     (tmp_path / "served").mkdir()
     with serve(tmp_path / "served") as server:
-        # Whatever goes wrong, no request leaves for Amazon or for a real metadata address.
-        monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
-        monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", server.url)
+        # Whatever goes wrong, no request leaves for a cloud or for a real metadata address.
+        for name in ("AWS_ENDPOINT_URL", "STORAGE_EMULATOR_HOST", "AZURE_STORAGE_SERVICE_ENDPOINT"):
+            monkeypatch.setenv(name, server.url)
+        for name in ("AWS_EC2_METADATA_SERVICE_ENDPOINT", "IDENTITY_ENDPOINT"):
+            monkeypatch.setenv(name, server.url)
+        for name in ("GCE_METADATA_HOST", "GCE_METADATA_IP"):
+            monkeypatch.setenv(name, server.url.removeprefix("http://"))
         yield server

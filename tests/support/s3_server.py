@@ -58,12 +58,13 @@ class Bucket:
 
 
 @functools.cache
-def shared_server():
+def shared_server(signed=True):
     """The endpoint and the root directory of one server, which ends with this process."""
     needed("rclone")
     root = Path(tempfile.mkdtemp(prefix="hyperslab-s3-"))
     atexit.register(shutil.rmtree, root, ignore_errors=True)
-    command = ["rclone", "serve", "s3", root, "--addr=127.0.0.1:0", f"--auth-key={KEY_ID},{SECRET_KEY}"]
+    command = ["rclone", "serve", "s3", root, "--addr=127.0.0.1:0"]
+    command += [f"--auth-key={KEY_ID},{SECRET_KEY}"] * signed
     command += [f"--dir-cache-time={CACHE_SECONDS}s", f"--config={os.devnull}", f"--cache-dir={root}/.cache"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={"PATH": os.environ["PATH"]})
     atexit.register(process.kill)
@@ -77,11 +78,11 @@ def shared_server():
     pytest.fail(f"rclone did not start:\n{said}")
 
 
-def forget_aws_settings(monkeypatch):
+def forget_cloud_settings(monkeypatch):
     """Keep the developer's own keys and endpoints out of a test."""
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
+    for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_", "GOOGLE_"))]:
         monkeypatch.delenv(name)
-    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "CLOUDSDK_CONFIG"):
         monkeypatch.setenv(name, os.devnull)
 
 
@@ -89,7 +90,7 @@ def forget_aws_settings(monkeypatch):
 def s3(monkeypatch):
     """An empty bucket."""
     endpoint, root = shared_server()
-    forget_aws_settings(monkeypatch)
+    forget_cloud_settings(monkeypatch)
     # A request that lost its options still goes to this server, and never to Amazon.
     monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
     folder = root / f"bucket-{uuid.uuid4().hex[:12]}"

@@ -8,7 +8,7 @@ use crate::failure::{Failure, Result};
 #[derive(Args)]
 #[command(next_help_heading = "Access")]
 pub struct Access {
-    /// The URL of an S3 server other than Amazon's
+    /// The URL of a bucket's server, other than the cloud's own
     #[arg(long, value_name = "URL")]
     endpoint: Option<String>,
 
@@ -24,7 +24,7 @@ pub struct Access {
     #[arg(long)]
     anonymous: bool,
 
-    /// Any other setting for HTTP and S3, such as timeout=60 or requester_pays=true
+    /// Any other setting for URLs, such as timeout=60, requester_pays=true or account=NAME
     #[arg(long, value_name = "NAME=VALUE")]
     storage: Vec<String>,
 }

@@ -1,6 +1,6 @@
 //! One request, carried through to a whole answer: redirects, a bucket's region, stalls and retries.
 //!
-//! Credentials go to the server's own origin and no other. Time limits are on progress, so a slow
+//! Credentials go only to the host that they belong to. Time limits are on progress, so a slow
 //! body of any size arrives. Everything here runs on the I/O thread.
 //!
 //! `object_store`'s own transport cannot serve. It leaves redirects to reqwest, which does not know
@@ -10,9 +10,9 @@
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use bytes::Bytes;
+use cookie_store::CookieStore;
 use futures_util::stream;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, LOCATION, RANGE};
 use http::{HeaderValue, Method, StatusCode};
@@ -20,18 +20,16 @@ use object_store::client::HttpRequest;
 use tokio::time::{sleep, timeout};
 use url::Url;
 
+use super::cloud::Bucket;
 use super::reply::Reply;
-use super::s3::Bucket;
+use super::retry::{Failures, Fault};
+use super::server::Service;
+use super::throttle::Turn;
 use super::{Remote, io};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_REDIRECTS, MAX_UNRANGED_BYTES};
 use crate::store::Span;
 use crate::{Error, Result};
 
-/// Most faults pass at once. Each later delay is four times longer.
-const FIRST_DELAY: Duration = Duration::from_millis(20);
-const LONGEST_DELAY: Duration = Duration::from_secs(20);
-/// A host that cannot be reached at all is more often mistyped than busy.
-const RETRIES_TO_CONNECT: u32 = 3;
 /// How much of a failure's or a redirect's body is read.
 const FAILURE_BYTES: usize = 16 << 10;
 /// An upload has made progress when the connection takes another such piece.
@@ -40,49 +38,43 @@ const UPLOAD_PIECE: usize = 64 << 10;
 pub struct Request<'a> {
     remote: &'a Remote,
     method: Method,
-    span: Span,
+    /// What is wanted of the object, if the answer is to be its bytes.
+    span: Option<Span>,
+    headers: Vec<(&'static str, String)>,
     body: Bytes,
     /// Where to start, in place of the remote's own URL.
     shortcut: Option<Url>,
-}
-
-/// Why an attempt gave no answer.
-enum Fault {
-    Final(Error),
-    Unreachable(Error),
-    /// With the delay that the server asks for, or zero.
-    Transient(Error, Duration),
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Final(error)
-    }
-}
-
-impl From<reqwest::Error> for Fault {
-    fn from(error: reqwest::Error) -> Self {
-        if error.is_connect() {
-            Self::Unreachable(error!(Io, "cannot connect: {}", io::root_cause(error)))
-        } else {
-            Self::Transient(error!(Io, "the answer was cut short: {}", io::root_cause(error)), Duration::ZERO)
-        }
-    }
+    is_urgent: bool,
 }
 
 impl<'a> Request<'a> {
-    pub fn new(remote: &'a Remote, method: Method, body: Bytes) -> Self {
-        Self { remote, method, span: Span::All, body, shortcut: None }
+    pub fn new(remote: &'a Remote, method: Method) -> Self {
+        let (headers, body) = (Vec::new(), Bytes::new());
+        Self { remote, method, span: None, headers, body, shortcut: None, is_urgent: false }
     }
 
     /// A range or a suffix must not be empty.
     pub fn get(remote: &'a Remote, span: Span) -> Self {
-        Self { span, ..Self::new(remote, Method::GET, Bytes::new()) }
+        Self { span: Some(span), ..Self::new(remote, Method::GET) }
+    }
+
+    pub fn with_body(self, body: Bytes) -> Self {
+        Self { body, ..self }
+    }
+
+    pub fn with_header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, value.to_owned()));
+        self
     }
 
     /// Goes straight to where an earlier request was redirected.
     pub fn by_shortcut(self, url: Url) -> Self {
         Self { shortcut: Some(url), ..self }
+    }
+
+    /// Does not queue behind other requests.
+    pub fn urgently(self) -> Self {
+        Self { is_urgent: true, ..self }
     }
 
     /// The answer, which must be a success.
@@ -93,39 +85,36 @@ impl<'a> Request<'a> {
 
     /// The first answer that asking again would not change, whatever its status.
     pub async fn send(&self) -> Result<Reply> {
-        let (mut retried, retries) = (0, self.remote.server.retries);
+        let (server, mut failures) = (&self.remote.server, Failures::default());
+        let mut turn = if self.is_urgent { None } else { Some(Turn::at(server.root_url()).await?) };
         loop {
-            let (error, asked_delay, allowed) = match self.attempt().await {
-                Ok(reply) => return Ok(reply),
-                Err(Fault::Final(error)) => return Err(error),
-                Err(Fault::Unreachable(error)) => (error, Duration::ZERO, retries.min(RETRIES_TO_CONNECT)),
-                Err(Fault::Transient(error, delay)) => (error, delay, retries),
+            let fault = match self.attempt().await {
+                Ok(reply) => {
+                    turn.iter().for_each(Turn::accepted);
+                    return Ok(reply);
+                }
+                Err(fault) => fault,
             };
-            if retried >= allowed {
-                return Err(if retried == 0 {
-                    error
-                } else {
-                    error.at(format!("after {} tries", retried + 1))
-                });
-            }
-            // The jitter keeps requests that failed together from returning together.
-            let backoff = (FIRST_DELAY * 4u32.pow(retried.min(8))).mul_f64(0.5 + fastrand::f64() / 2.0);
-            sleep(backoff.max(asked_delay).min(LONGEST_DELAY)).await;
-            retried += 1;
+            let others_got_through =
+                matches!(fault, Fault::Busy(..)) && turn.as_mut().is_some_and(Turn::refused);
+            sleep(failures.add(fault, server.retries, others_got_through)?).await;
         }
     }
 
     async fn attempt(&self) -> Result<Reply, Fault> {
         let Remote { server, path, query } = self.remote;
-        let _slot = io::slot().await?;
+        let _slot = if self.is_urgent { None } else { Some(io::slot().await?) };
         let mut redirected_to = self.shortcut.clone();
+        let mut cookies =
+            if let Service::Web(web) = &server.service { web.cookies() } else { CookieStore::new() };
         for _ in 0..=MAX_REDIRECTS {
-            let (region, home) = (server.bucket().map(Bucket::region), server.url(path, query.as_deref())?);
+            let (region, home) =
+                (server.bucket().and_then(Bucket::region), server.url(path, query.as_deref())?);
             let url = redirected_to.as_ref().unwrap_or(&home);
             let is_home = shares_credentials(&home, url);
-            let mut reply = self.round_trip(url, is_home).await?;
-            if let Some(bucket) = server.bucket().filter(|_| is_home)
-                && let Some(right) = reply.bucket_region().filter(|right| Some(right) != region.as_ref())
+            let mut reply = self.visit(url, is_home, &mut cookies).await?;
+            if let (Some(bucket), Some(region), true) = (server.bucket(), region, is_home)
+                && let Some(right) = reply.bucket_region().filter(|right| *right != region)
             {
                 bucket.move_to(&right);
                 redirected_to = None;
@@ -133,20 +122,32 @@ impl<'a> Request<'a> {
                 redirected_to = Some(next);
             } else {
                 reply.redirected_to = redirected_to;
-                if reply.is_transient() {
-                    return Err(Fault::Transient(
-                        reply.failure(server),
-                        reply.retry_after().unwrap_or_default(),
-                    ));
+                if reply.status.is_success() && (self.span.is_some() || !reply.has_root_element("Error")) {
+                    server.mark_served();
+                    return Ok(reply);
                 }
-                return Ok(reply);
+                return reply.passing_fault(server).map_or(Ok(reply), Err);
             }
         }
-        Err(error!(
-            Io,
-            "the server redirects more than {MAX_REDIRECTS} times, as it may when it wants a login"
-        )
-        .into())
+        let cause = "as it may when it wants a login";
+        Err(error!(Io, "the server redirects more than {MAX_REDIRECTS} times, {cause}").into())
+    }
+
+    /// Asks one URL on the way, with the credentials that belong there.
+    async fn visit(&self, url: &Url, is_home: bool, cookies: &mut CookieStore) -> Result<Reply, Fault> {
+        let mut head = self.head(url)?;
+        let had_credentials = match &self.remote.server.service {
+            Service::Web(web) => web.authorize(url, is_home, cookies, head.headers_mut()),
+            Service::Bucket(bucket) if is_home => {
+                bucket.sign(&mut head).await.map(|()| bucket.has_credentials())?
+            }
+            Service::Bucket(_) => false,
+        };
+        let reply = self.round_trip(head).await?;
+        if let Service::Web(web) = &self.remote.server.service {
+            web.remember(url, &reply.headers, cookies);
+        }
+        Ok(Reply { had_credentials, ..reply })
     }
 
     /// Where `reply` sends this request next. Writes are never sent on: a login page would answer
@@ -163,12 +164,13 @@ impl<'a> Request<'a> {
         Ok(Some(next))
     }
 
-    async fn round_trip(&self, url: &Url, with_credentials: bool) -> Result<Reply, Fault> {
-        let mut head = self.head(url)?;
-        if with_credentials {
-            self.remote.server.authorize(&mut head).await?;
-        }
-        let mut request = reqwest::Request::new(self.method.clone(), url.clone());
+    async fn round_trip(&self, head: HttpRequest) -> Result<Reply, Fault> {
+        // Signing may have added to the query.
+        let url = Url::parse(&head.uri().to_string())
+            .map_err(|cause| error!(Invalid, "the URL is not valid: {cause}"))?;
+        let client =
+            io::client(url.scheme() == "https", self.remote.server.bucket().and_then(Bucket::ca_bundle))?;
+        let mut request = reqwest::Request::new(self.method.clone(), url);
         *request.headers_mut() = head.into_parts().0.headers;
         // Added after signing, because proxies rewrite it.
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -176,7 +178,7 @@ impl<'a> Request<'a> {
         if !self.body.is_empty() {
             *request.body_mut() = Some(watched(self.body.clone(), progressed.clone()));
         }
-        let mut answer = pin!(io::client(url.scheme() == "https")?.execute(request));
+        let mut answer = pin!(client.execute(request));
         loop {
             match self.unless_stalled(&mut answer).await {
                 Err(_) if progressed.swap(false, Ordering::Relaxed) => {}
@@ -188,7 +190,8 @@ impl<'a> Request<'a> {
     /// The request in the form that is signed.
     fn head(&self, url: &Url) -> Result<HttpRequest> {
         let head = http::Request::builder().method(&self.method).uri(url.as_str());
-        let head = match self.span {
+        let head = self.headers.iter().fold(head, |head, (name, value)| head.header(*name, value));
+        let head = match self.span.unwrap_or(Span::All) {
             Span::Range { offset, len } => {
                 head.header(RANGE, format!("bytes={offset}-{}", offset.saturating_add(len - 1)))
             }
@@ -211,14 +214,14 @@ impl<'a> Request<'a> {
             body.extend_from_slice(&piece);
         }
         let headers = std::mem::take(response.headers_mut());
-        let reply = Reply { status, headers, body: body.into(), redirected_to: None };
+        let reply = Reply { status, headers, body: body.into(), redirected_to: None, had_credentials: false };
         // Without a Content-Length, a connection that breaks looks like the end of the body.
         if status == StatusCode::PARTIAL_CONTENT
             && reply
                 .content_range()
                 .is_some_and(|(range, _)| range.end - range.start > reply.body.len() as u64)
         {
-            return Err(Fault::Transient(error!(Io, "the answer was cut short"), Duration::ZERO));
+            return Err(Fault::Transient(error!(Io, "the answer was cut short")));
         }
         Ok(reply)
     }
@@ -226,7 +229,7 @@ impl<'a> Request<'a> {
     /// Reserves `more` bytes, unless the body would be larger than this request's can be.
     fn make_room(&self, status: StatusCode, body: &mut Vec<u8>, more: u64) -> Result<()> {
         let total = more.saturating_add(body.len() as u64);
-        match self.span {
+        match self.span.unwrap_or(Span::All) {
             Span::All => {
                 ensure!(total <= MAX_CHUNK_BYTES, Limit, "the object has over {MAX_CHUNK_BYTES} bytes")
             }
@@ -247,9 +250,7 @@ impl<'a> Request<'a> {
 
     async fn unless_stalled<T>(&self, step: impl Future<Output = T>) -> Result<T, Fault> {
         let limit = self.remote.server.timeout;
-        let stalled = |_| {
-            Fault::Transient(error!(Io, "timed out: the server was silent for {limit:?}"), Duration::ZERO)
-        };
+        let stalled = |_| Fault::Transient(error!(Io, "timed out: the server was silent for {limit:?}"));
         timeout(limit, step).await.map_err(stalled)
     }
 }

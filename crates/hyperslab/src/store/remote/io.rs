@@ -2,19 +2,21 @@
 //!
 //! Handles keep nothing from here, so those opened before a fork use the child's own thread.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::pin::{Pin, pin};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use reqwest::Client;
+use reqwest::{Certificate, Client};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinHandle;
 
 use crate::Result;
-use crate::runtime::{POLL_INTERVAL, PerProcess, check_interrupt};
+use crate::runtime::{POLL_INTERVAL, PerProcess, check_interrupt, lock};
 
 /// The most requests on the wire. With the open files, that fits a limit of 256 descriptors.
 pub const MOST_CONNECTIONS: usize = 64;
@@ -26,14 +28,14 @@ static RUNTIME: PerProcess<Result<Handle>> = PerProcess::new();
 static POOLS: PerProcess<Pools> = PerProcess::new();
 
 struct Pools {
-    plain: OnceLock<Result<Client>>,
-    secure: OnceLock<Result<Client>>,
+    /// By whether they are for HTTPS, and by their file of root certificates.
+    clients: Mutex<HashMap<(bool, Option<String>), Client>>,
     slots: Semaphore,
 }
 
 impl Default for Pools {
     fn default() -> Self {
-        Self { plain: OnceLock::new(), secure: OnceLock::new(), slots: Semaphore::new(MOST_CONNECTIONS) }
+        Self { clients: Mutex::default(), slots: Semaphore::new(MOST_CONNECTIONS) }
     }
 }
 
@@ -49,27 +51,44 @@ pub async fn slot() -> Result<SemaphorePermit<'static>> {
 }
 
 /// A client that follows no redirect and decodes no content. Only a `secure` one pays for loading
-/// the system's root certificates.
-pub fn client(secure: bool) -> Result<&'static Client> {
-    let pools = POOLS.get();
-    let client = if secure { &pools.secure } else { &pools.plain }.get_or_init(|| {
-        choose_cryptography();
-        let builder = Client::builder()
-            .user_agent(concat!("hyperslab/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            // HTTP/2 would put all requests on one connection, and stores limit each one's speed.
-            .http1_only()
-            .pool_max_idle_per_host(MOST_CONNECTIONS)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            // Another crate in the program may turn these features on.
-            .no_gzip()
-            .no_brotli()
-            .no_zstd()
-            .no_deflate();
-        let builder = if secure { builder } else { builder.tls_certs_only([]) };
-        builder.build().map_err(|cause| error!(Io, "cannot set up HTTP: {}", root_cause(cause)))
-    });
-    client.as_ref().map_err(Clone::clone)
+/// root certificates: those in `ca_bundle`, or else the system's.
+pub fn client(secure: bool, ca_bundle: Option<&str>) -> Result<Client> {
+    let ca_bundle = ca_bundle.filter(|_| secure);
+    Ok(match lock(&POOLS.get().clients).entry((secure, ca_bundle.map(str::to_owned))) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(place) => place.insert(new_client(secure, ca_bundle)?).clone(),
+    })
+}
+
+fn new_client(secure: bool, ca_bundle: Option<&str>) -> Result<Client> {
+    choose_cryptography();
+    let builder = Client::builder()
+        .user_agent(concat!("hyperslab/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        // HTTP/2 would put all requests on one connection, and stores limit each one's speed.
+        .http1_only()
+        .pool_max_idle_per_host(MOST_CONNECTIONS)
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        // Another crate in the program may turn these features on.
+        .no_gzip()
+        .no_brotli()
+        .no_zstd()
+        .no_deflate();
+    let builder = match ca_bundle {
+        Some(path) => {
+            builder.tls_certs_only(read_certificates(path, |pem| Certificate::from_pem_bundle(pem).ok())?)
+        }
+        None if secure => builder,
+        None => builder.tls_certs_only([]),
+    };
+    builder.build().map_err(|cause| error!(Io, "cannot set up HTTP: {}", root_cause(cause)))
+}
+
+pub fn read_certificates<T>(path: &str, parse: impl FnOnce(&[u8]) -> Option<Vec<T>>) -> Result<Vec<T>> {
+    let pem = std::fs::read(path)
+        .map_err(|cause| error!(Invalid, "the CA bundle {path} cannot be read: {cause}"))?;
+    let certificates = parse(&pem).filter(|certificates| !certificates.is_empty());
+    certificates.ok_or_else(|| error!(Invalid, "the CA bundle {path} holds no certificate"))
 }
 
 /// What lies at the bottom of a failure. The layers above it add little but the URL, a secret.

@@ -1,4 +1,4 @@
-//! The keys below a URL as a store. On S3 it is also listed and written; a web server is neither.
+//! The keys below a URL as a store. In a bucket it is also listed and written; a web server is neither.
 //!
 //! Whatever touches a key waits for that key's upload first, so the store reads its own writes.
 
@@ -69,6 +69,9 @@ impl RemoteStore {
             Unsupported,
             "a web server cannot be written to; use s3://"
         );
+        // Some servers list such a key as it is, and write to it with one slash.
+        let is_doubled = self.root.path.starts_with('/') || self.root.path.contains("//");
+        ensure!(!is_doubled, Invalid, "a URL with a doubled slash is not written to; take one out");
         self.root.child(key)
     }
 

@@ -1,12 +1,12 @@
-//! The names in an S3 bucket, one level at a time, and globs over them.
+//! The names in a bucket, one level at a time, and globs over them.
 
 use std::collections::BTreeSet;
 
 use futures_util::future::try_join_all;
 use glob::Pattern;
-use object_store::list::PaginatedListResult;
 
-use super::{Remote, operations};
+use super::Remote;
+use super::operations::{self, Page};
 use crate::Result;
 use crate::limits::{MAX_GROUP_DEPTH, MAX_LISTING_PAGES};
 use crate::store::Entry;
@@ -19,18 +19,20 @@ pub async fn list(bucket: &Remote, folder: &str, start: &str) -> Result<Vec<Entr
 
 async fn join_pages<F>(folder: &str, mut fetch: impl FnMut(Option<String>) -> F) -> Result<Vec<Entry>>
 where
-    F: Future<Output = Result<PaginatedListResult>>,
+    F: Future<Output = Result<Page>>,
 {
     let (mut token, mut entries) = (None, BTreeSet::new());
     for _ in 0..MAX_LISTING_PAGES {
         let page = fetch(token.clone()).await.map_err(|error| error.at("cannot list"))?;
-        let objects = page.result.objects.iter().map(|object| (&object.location, false));
-        for (key, is_prefix) in objects.chain(page.result.common_prefixes.iter().map(|key| (key, true))) {
-            // Consoles mark a folder with an empty object of the folder's own name, which has no name in it.
-            let name = key.as_ref().strip_prefix(folder);
+        let folders = page.prefixes.iter().map(|key| (key.strip_suffix('/').unwrap_or(key), true));
+        for (key, is_prefix) in page.keys.iter().map(|key| (&key[..], false)).chain(folders) {
+            // Consoles mark a folder with an empty object of the folder's own name. No URL reaches the dots.
+            let name = key
+                .strip_prefix(folder)
+                .filter(|name| !matches!(*name, "" | "." | "..") && !name.contains('/'));
             entries.extend(name.map(|name| Entry { name: name.to_owned(), is_prefix }));
         }
-        let next = page.page_token.filter(|token| !token.is_empty());
+        let next = page.token;
         ensure!(next.is_none() || next != token, Io, "cannot list: the server sends one page over and over");
         token = next;
         if token.is_none() {
@@ -100,7 +102,6 @@ fn literal_start(segment: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;
-    use object_store::ListResult;
 
     use super::*;
 
@@ -109,12 +110,8 @@ mod tests {
         let mut count = 0;
         let page = |_| {
             count += 1;
-            let result = ListResult {
-                common_prefixes: Vec::new(),
-                objects: Vec::new(),
-                extensions: Default::default(),
-            };
-            std::future::ready(Ok(PaginatedListResult { result, page_token: Some(next(count).to_string()) }))
+            let token = Some(next(count).to_string());
+            std::future::ready(Ok(Page { keys: Vec::new(), prefixes: Vec::new(), token }))
         };
         let error = join_pages("", page).now_or_never().unwrap().err().unwrap();
         (error.to_string(), count)

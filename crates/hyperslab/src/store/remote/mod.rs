@@ -1,27 +1,27 @@
-//! HTTP and S3 behind the blocking traits of `store`.
+//! HTTP and the clouds' buckets behind the blocking traits of `store`.
 //!
-//! Every request, to either service, goes through `exchange`, which retries, follows redirects and
-//! keeps credentials to their own host. `object` adds checked ranges of one version, `blocks` the
-//! metadata cache, and `source` and `keys` are what the rest of the library sees. `object_store` signs
-//! requests, fetches the keys of roles, and lists, writes and deletes; a module that does by hand
-//! what that crate also offers says why.
+//! Every request, to any service, goes through `exchange`, which retries, follows redirects and keeps
+//! credentials to their own host. `web` and `cloud` know those credentials. `object` adds checked
+//! ranges of one version, `blocks` the metadata cache, and `source` and `keys` are what the rest of
+//! the library sees. A module that does by hand what `object_store` also offers says why.
 //!
 //! A URL's query and user information may be secrets. No name or message holds either.
 
-mod aws;
 mod blocks;
+mod cloud;
 mod exchange;
 mod io;
 mod keys;
 mod listing;
-mod netrc;
 mod object;
 mod operations;
 mod options;
 mod reply;
-mod s3;
+mod retry;
 mod server;
 mod source;
+mod throttle;
+mod web;
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -31,6 +31,7 @@ pub use options::StorageOptions;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
+use self::cloud::Cloud;
 use self::keys::RemoteStore;
 use self::server::Server;
 use self::source::RemoteSource;
@@ -56,18 +57,16 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// An `http://` URL is percent-encoded, and an `s3://` URL holds the key as it is.
+    /// An `http://` URL is percent-encoded, and that of a bucket holds the key as it is.
     pub fn parse(url: &str, storage: &StorageOptions) -> Result<Self> {
-        let scheme = scheme_of(url).unwrap_or_default();
-        match scheme.to_ascii_lowercase().as_str() {
-            "http" | "https" => Self::parse_http(url, storage),
-            "s3" | "s3a" => Self::parse_s3(&url[scheme.len() + "://".len()..], storage),
-            "gs" | "gcs" | "az" | "azure" | "abfs" | "abfss" | "adl" | "wasb" | "wasbs" => bail!(
+        let scheme = scheme_of(url).unwrap_or_default().to_ascii_lowercase();
+        match Cloud::of_scheme(&scheme) {
+            Some(cloud) => Self::parse_in_cloud(cloud, &url[scheme.len() + "://".len()..], storage),
+            None if matches!(&scheme[..], "http" | "https") => Self::parse_http(url, storage),
+            None => bail!(
                 Unsupported,
-                "{scheme}:// is not supported; reach Google Cloud Storage and Azure by the object's \
-                 https:// URL, public, signed or with a bearer token"
+                "{scheme}:// is not supported; use https://, s3://, gs://, az:// or a path"
             ),
-            _ => bail!(Unsupported, "{scheme}:// is not supported; use http://, https://, s3:// or a path"),
         }
     }
 
@@ -86,11 +85,17 @@ impl Remote {
         })
     }
 
-    fn parse_s3(bucket_and_key: &str, storage: &StorageOptions) -> Result<Self> {
+    fn parse_in_cloud(cloud: Cloud, bucket_and_key: &str, storage: &StorageOptions) -> Result<Self> {
         let (bucket, key) = bucket_and_key.split_once('/').unwrap_or((bucket_and_key, ""));
-        let is_signed = key.split_once('?').is_some_and(|(_, query)| query.contains("Signature="));
-        ensure!(!is_signed, Invalid, "a signed URL starts with https://, not s3://");
-        Self { server: Arc::new(Server::s3(bucket, storage)?), path: String::new(), query: None }.child(key)
+        let query = key.split_once('?').map_or("", |(_, query)| query);
+        let is_signed = query.contains("Signature=") || query.split('&').any(|pair| pair.starts_with("sig="));
+        ensure!(
+            !is_signed,
+            Invalid,
+            "a signed URL starts with https://; on Azure, sas_token is an option too"
+        );
+        let server = Arc::new(Server::in_cloud(cloud, bucket, storage)?);
+        Self { server, path: String::new(), query: None }.child(key)
     }
 
     /// A URL that was found inside this object. This one's credentials go no further than its host.
@@ -195,7 +200,11 @@ impl Remote {
 /// Reads `text` as a `.netrc` and as an AWS config file.
 #[cfg(fuzzing)]
 pub fn parse_settings(text: &str) {
-    _ = (netrc::find(text, "a"), aws::section(text, "a"));
+    _ = (
+        web::logins(text),
+        cloud::aws::profile::sections(text),
+        StorageOptions::default().set("connection_string", text),
+    );
 }
 
 fn has_dot_segments(key: &str) -> bool {
@@ -214,9 +223,11 @@ fn escape_stray_percents(path: &str) -> String {
     escaped
 }
 
-/// The text of a user's settings file. A byte order mark makes it UTF-16, as PowerShell saves it.
-fn read_settings(path: &Path) -> Option<String> {
-    Some(encoding_rs::UTF_8.decode(&std::fs::read(path).ok()?).0.into_owned())
+/// The text of a user's settings file, which is empty if there is none. A byte order mark makes it
+/// UTF-16, as PowerShell saves it.
+fn read_settings(path: &Path) -> Result<String> {
+    let bytes = if path.is_file() { std::fs::read(path)? } else { Vec::new() };
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 #[cfg(test)]

@@ -14,8 +14,10 @@ use http::header::{ETAG, LAST_MODIFIED};
 use url::Url;
 
 use super::Remote;
+use super::cloud::Cloud;
 use super::exchange::Request;
 use super::reply::Reply;
+use crate::limits::MAX_UNRANGED_BYTES;
 use crate::runtime::{PerProcess, lock};
 use crate::store::precondition::bare_etag;
 use crate::store::{Precondition, Span, check_range};
@@ -26,12 +28,13 @@ const SMALLEST_PART: u64 = 1 << 20;
 /// A part is also what a retry repeats.
 const LARGEST_PART: u64 = 8 << 20;
 const PARTS_AT_ONCE: usize = 16;
+const FIRST_BYTE: Span = Span::Range { offset: 0, len: 1 };
 
 pub struct Object {
     remote: Remote,
     precondition: Option<Precondition>,
     version: OnceLock<Version>,
-    /// All of it, if the server ignores Range.
+    /// All of it, if the server ignores Range or compresses it.
     whole: OnceLock<Bytes>,
     /// Where the last request was redirected, which saves the next one a round trip.
     shortcut: PerProcess<Mutex<Option<Url>>>,
@@ -75,7 +78,7 @@ impl Object {
 
     /// The bytes of `span` that exist, if the whole object is in memory.
     pub fn held(&self, span: Span) -> Option<Bytes> {
-        self.whole.get().map(|whole| cut(whole, span))
+        self.whole.get().map(|whole| cut(whole, span).1)
     }
 
     /// Exactly the bytes of `span`.
@@ -111,27 +114,66 @@ impl Object {
         Ok(joined.into())
     }
 
-    /// The bytes of `span`, which is not empty, that exist. It takes one request.
+    /// The bytes of `span`, which is not empty, that exist. It takes one request as a rule.
     pub async fn read_clipped(&self, span: Span) -> Result<Bytes> {
-        if let Some(bytes) = self.held(span) {
-            return Ok(bytes);
+        let (start, bytes) = match span {
+            // Azure knows no suffixes, so the size is learnt first.
+            Span::Suffix(_) if self.remote.server.cloud() == Some(Cloud::Azure) => {
+                self.read_once(FIRST_BYTE).await?
+            }
+            _ => self.read_once(span).await?,
+        };
+        let wanted = clip(span, self.size().unwrap_or(0));
+        if wanted.is_empty() || (start, bytes.len() as u64) == (wanted.start, wanted.end - wanted.start) {
+            return Ok(if wanted.is_empty() { Bytes::new() } else { bytes });
+        }
+        // A server may send less than it was asked for.
+        let mut joined = if start == wanted.start { bytes.into() } else { Vec::new() };
+        while let offset = wanted.start + joined.len() as u64
+            && offset < wanted.end
+        {
+            let (start, bytes) = self.read_once(Span::Range { offset, len: wanted.end - offset }).await?;
+            ensure!(
+                start == offset,
+                Io,
+                "the server was asked for bytes from {offset}, and began at {start}"
+            );
+            joined.extend_from_slice(&bytes);
+        }
+        Ok(joined.into())
+    }
+
+    /// Some of the bytes of `span`, and where they start.
+    async fn read_once(&self, span: Span) -> Result<(u64, Bytes)> {
+        if let Some(whole) = self.whole.get() {
+            return Ok(cut(whole, span));
         }
         let reply = self.get(span).await?;
-        match reply.status {
-            StatusCode::PARTIAL_CONTENT => self.accept_part(reply, span),
-            StatusCode::OK | StatusCode::NON_AUTHORITATIVE_INFORMATION => self.accept_whole(reply, span),
-            StatusCode::NOT_FOUND | StatusCode::RANGE_NOT_SATISFIABLE if self.size().is_some() => {
-                Err(changed())
-            }
-            StatusCode::RANGE_NOT_SATISFIABLE => match span {
+        match reply.status.as_u16() {
+            206 if reply.is_gzipped()? => self.accept_whole(self.get_gzipped(reply).await?, span),
+            206 => self.accept_part(reply, span),
+            200 | 203 => self.accept_whole(reply, span),
+            404 | 416 if self.size().is_some() => Err(changed()),
+            416 => match span {
                 Span::Range { offset: offset @ 1.., .. } => {
                     bail!(Corrupt, "cut off or damaged: offset {offset} lies past the end")
                 }
                 // Only an empty object has no first and no last byte.
-                _ => self.pin(&reply, 0).map(|()| Bytes::new()),
+                _ => self.pin(&reply, 0).map(|()| (0, Bytes::new())),
             },
             _ => Err(reply.failure(&self.remote.server)),
         }
+    }
+
+    /// All of an object of which `part` is a range, since a range cannot be decompressed.
+    async fn get_gzipped(&self, part: Reply) -> Result<Reply> {
+        let Some((sent, size)) = part.content_range() else { return Ok(part) };
+        ensure!(
+            size <= MAX_UNRANGED_BYTES,
+            Unsupported,
+            "its Content-Encoding allows no ranges; download it first"
+        );
+        if sent == (0..size) { Ok(part) } else { Request::get(&self.remote, Span::All).succeed().await }
     }
 
     async fn get(&self, span: Span) -> Result<Reply> {
@@ -148,32 +190,36 @@ impl Object {
         Ok(reply)
     }
 
-    fn accept_part(&self, reply: Reply, span: Span) -> Result<Bytes> {
+    fn accept_part(&self, reply: Reply, span: Span) -> Result<(u64, Bytes)> {
         let Some((sent, size)) = reply.content_range() else {
             bail!(Io, "the server sent a part without a valid Content-Range that gives the object's size");
         };
         self.pin(&reply, size)?;
         let (wanted, count) = (clip(span, size), reply.body.len() as u64);
         ensure!(
-            sent == wanted && count == wanted.end - wanted.start,
+            wanted.start <= sent.start && sent.end <= wanted.end && count == sent.end - sent.start,
             Io,
             "the server was asked for bytes {wanted:?}, and sent {count} bytes as the range {sent:?}"
         );
-        Ok(reply.body)
+        Ok((sent.start, reply.body))
     }
 
-    fn accept_whole(&self, reply: Reply, span: Span) -> Result<Bytes> {
+    fn accept_whole(&self, reply: Reply, span: Span) -> Result<(u64, Bytes)> {
         ensure!(
             !reply.is_web_page(),
             Permission,
             "the server answered with a web page, not with data; it may be a login page or a folder's index"
         );
-        // Some servers honour Range and still answer 200.
-        if reply.content_range().is_some_and(|(sent, size)| sent != (0..size)) {
+        let whole = if reply.is_gzipped()? {
+            reply.gunzipped()?
+        } else if reply.content_range().is_some_and(|(sent, size)| sent != (0..size)) {
+            // Some servers honour Range and still answer 200.
             return self.accept_part(reply, span);
-        }
-        self.pin(&reply, reply.body.len() as u64)?;
-        Ok(if span == Span::All { reply.body } else { cut(self.whole.get_or_init(|| reply.body), span) })
+        } else {
+            reply.body.clone()
+        };
+        self.pin(&reply, whole.len() as u64)?;
+        Ok(if span == Span::All { (0, whole) } else { cut(self.whole.get_or_init(|| whole), span) })
     }
 
     fn pin(&self, reply: &Reply, size: u64) -> Result<()> {
@@ -208,7 +254,7 @@ fn clip(span: Span, size: u64) -> Range<u64> {
     }
 }
 
-fn cut(whole: &Bytes, span: Span) -> Bytes {
+fn cut(whole: &Bytes, span: Span) -> (u64, Bytes) {
     let range = clip(span, whole.len() as u64);
-    whole.slice(range.start as usize..range.end as usize)
+    (range.start, whole.slice(range.start as usize..range.end as usize))
 }

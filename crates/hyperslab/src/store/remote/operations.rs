@@ -1,110 +1,130 @@
-//! Listing, writing and deleting on S3, which `object_store` words and whose answers it parses.
+//! Listing, writing and deleting in a bucket.
 //!
-//! Its requests travel through `exchange`, like every read, so that one policy on credentials,
-//! regions and retries holds for all of them.
+//! `object_store`'s own cannot serve, because its paths are not a bucket's keys: it drops a doubled
+//! slash from one, and fails a whole listing for a key that holds a tab.
 
-use std::sync::Arc;
-use std::{fmt, iter};
-
-use async_trait::async_trait;
 use bytes::Bytes;
-use memchr::memmem;
-use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential};
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpResponseBody,
-    HttpService,
-};
-use object_store::list::{PaginatedListOptions, PaginatedListResult, PaginatedListStore};
-use object_store::path::Path;
-use object_store::{ClientOptions, ObjectStoreExt, StaticCredentialProvider};
+use http::Method;
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use super::Remote;
+use super::cloud::Cloud;
 use super::exchange::Request;
-use crate::{Error, ErrorKind, Result};
+use super::reply::Reply;
+use super::{ESCAPED, Remote};
+use crate::{ErrorKind, Result};
+
+pub struct Page {
+    /// Whole keys, and the prefixes that more keys share, which end in `/`.
+    pub keys: Vec<String>,
+    pub prefixes: Vec<String>,
+    /// What asks for the next page, if there is one.
+    pub token: Option<String>,
+}
 
 /// One page of the keys and folders that begin with `prefix` and hold no further `/`.
-pub async fn list_page(bucket: &Remote, prefix: &str, token: Option<String>) -> Result<PaginatedListResult> {
-    let options =
-        PaginatedListOptions { delimiter: Some("/".into()), page_token: token, ..Default::default() };
-    store(bucket)?.list_paginated(Some(prefix), options).await.map_err(ours)
+pub async fn list_page(bucket: &Remote, prefix: &str, token: Option<String>) -> Result<Page> {
+    let cloud = bucket.server.cloud();
+    let (start, token_name) = match cloud {
+        Some(Cloud::Azure) => ("restype=container&comp=list", "marker"),
+        Some(Cloud::Google) => ("list-type=2", "continuation-token"),
+        _ => ("list-type=2&encoding-type=url", "continuation-token"),
+    };
+    let mut query = format!("{start}&delimiter=%2F&prefix={}", utf8_percent_encode(prefix, ESCAPED));
+    query.extend(token.map(|token| format!("&{token_name}={}", utf8_percent_encode(&token, ESCAPED))));
+    let reply = Request::new(&Remote { query: Some(query), ..bucket.root() }, Method::GET).succeed().await?;
+    if cloud == Some(Cloud::Azure) { azure_page(&reply) } else { s3_page(&reply) }
+}
+
+pub fn put_request(target: &Remote, bytes: Bytes) -> Request<'_> {
+    let request = Request::new(target, Method::PUT).with_body(bytes);
+    match target.server.cloud() {
+        Some(Cloud::Azure) => request.with_header("x-ms-blob-type", "BlockBlob"),
+        _ => request,
+    }
 }
 
 pub async fn put(target: &Remote, bytes: Bytes) -> Result<()> {
-    store(target)?.put(&path(target)?, bytes.into()).await.map(drop).map_err(ours)
+    put_request(target, bytes).succeed().await.map(drop)
 }
 
 /// Succeeds too if there is no such object.
 pub async fn delete(target: &Remote) -> Result<()> {
-    match store(target)?.delete(&path(target)?).await.map_err(ours) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        result => result,
+    match Request::new(target, Method::DELETE).succeed().await {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
     }
 }
 
-fn path(target: &Remote) -> Result<Path> {
-    Path::parse(target.key()).map_err(|cause| error!(Invalid, "{cause}"))
+/// Any other document would parse as a listing of nothing.
+fn parse<T: DeserializeOwned>(reply: &Reply, root: &str) -> Result<T> {
+    ensure!(reply.has_root_element(root), Io, "the server's answer is not a listing");
+    quick_xml::de::from_reader(&reply.body[..]).map_err(|cause| error!(Io, "the listing is damaged: {cause}"))
 }
 
-/// It does no I/O and holds no connection, so each call can have its own.
-fn store(bucket: &Remote) -> Result<AmazonS3> {
-    // `exchange` supplies the host and the signature. Empty keys keep the builder from finding any.
-    let no_keys = AwsCredential { key_id: String::new(), secret_key: String::new(), token: None };
-    AmazonS3Builder::new()
-        .with_bucket_name("bucket")
-        .with_endpoint("https://bucket.invalid")
-        .with_virtual_hosted_style_request(true)
-        .with_credentials(Arc::new(StaticCredentialProvider::new(no_keys)))
-        .with_skip_signature(true)
-        .with_disable_bulk_delete(true)
-        .with_http_connector(Transport(bucket.root()))
-        .build()
-        .map_err(ours)
+fn unescaped(name: &str) -> String {
+    percent_decode_str(name).decode_utf8_lossy().into_owned()
 }
 
-/// The error that the transport gave, if that is where the failure began.
-fn ours(error: object_store::Error) -> Error {
-    let mut causes = iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    let found = causes.find_map(|cause| cause.downcast_ref::<Error>()).cloned();
-    found.unwrap_or_else(|| error!(Io, "the server's answer is not that of S3: {error}"))
-}
-
-/// Sends requests to the bucket whose root this is.
-#[derive(Clone)]
-struct Transport(Remote);
-
-impl fmt::Debug for Transport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.name())
+fn s3_page(reply: &Reply) -> Result<Page> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "PascalCase")]
+    struct Listing {
+        contents: Vec<Name>,
+        common_prefixes: Vec<Name>,
+        encoding_type: String,
+        is_truncated: bool,
+        next_continuation_token: String,
     }
-}
-
-impl HttpConnector for Transport {
-    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(self.clone()))
+    #[derive(Deserialize)]
+    struct Name {
+        #[serde(rename = "Key", alias = "Prefix")]
+        text: String,
     }
+    let listing: Listing = parse(reply, "ListBucketResult")?;
+    let token = Some(listing.next_continuation_token).filter(|token| !token.is_empty());
+    // Servers that know only the first version of the listing answer so.
+    ensure!(
+        token.is_some() || !listing.is_truncated,
+        Io,
+        "the server's listing breaks off, with no way to go on"
+    );
+    let is_escaped = listing.encoding_type == "url";
+    let key = |name: Name| if is_escaped { unescaped(&name.text.replace('+', " ")) } else { name.text };
+    let keys = |names: Vec<Name>| names.into_iter().map(key).collect();
+    Ok(Page { keys: keys(listing.contents), prefixes: keys(listing.common_prefixes), token })
 }
 
-#[async_trait]
-impl HttpService for Transport {
-    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let (head, body) = request.into_parts();
-        let path = head.uri.path().trim_start_matches('/').to_owned();
-        let target = Remote { path, query: head.uri.query().map(str::to_owned), ..self.0.clone() };
-        let request = Request::new(&target, head.method, HttpResponseBody::new(body).bytes().await?);
-        let reply = request.succeed().await.and_then(|reply| check_listing(&reply.body).map(|()| reply));
-        // `object_store` does not retry a failure of this kind, and `exchange` has done so already.
-        let reply = reply.map_err(|error| HttpError::new(HttpErrorKind::Unknown, error))?;
-        let mut response = HttpResponse::new(reply.body.into());
-        (*response.status_mut(), *response.headers_mut()) = (reply.status, reply.headers);
-        Ok(response)
+fn azure_page(reply: &Reply) -> Result<Page> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Listing {
+        blobs: Blobs,
+        #[serde(default)]
+        next_marker: String,
     }
-}
-
-/// `object_store` takes a page without a token for the last one, even if it says that it is not.
-/// Servers that know only the first version of the listing answer so.
-fn check_listing(body: &[u8]) -> Result<()> {
-    let has = |text: &str| memmem::find(body, text.as_bytes()).is_some();
-    let breaks_off = has("<IsTruncated>true") && !has("<NextContinuationToken>");
-    ensure!(!breaks_off, Io, "the server's listing breaks off, with no way to go on");
-    Ok(())
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "PascalCase")]
+    struct Blobs {
+        blob: Vec<Blob>,
+        blob_prefix: Vec<Blob>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Blob {
+        name: Name,
+    }
+    #[derive(Deserialize)]
+    struct Name {
+        #[serde(default, rename = "@Encoded")]
+        is_escaped: bool,
+        #[serde(default, rename = "$text")]
+        text: String,
+    }
+    let Listing { blobs, next_marker } = parse(reply, "EnumerationResults")?;
+    let key = |Blob { name }| if name.is_escaped { unescaped(&name.text) } else { name.text };
+    let keys = |blobs: Vec<Blob>| blobs.into_iter().map(key).collect();
+    let token = Some(next_marker).filter(|marker| !marker.is_empty());
+    Ok(Page { keys: keys(blobs.blob), prefixes: keys(blobs.blob_prefix), token })
 }

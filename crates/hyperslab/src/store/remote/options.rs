@@ -1,4 +1,4 @@
-//! What users say about reaching HTTP and S3. Values are checked when they are set, and no message
+//! What users say about reaching servers. Values are checked when they are set, and no message
 //! repeats one, since it may be a secret.
 
 use std::collections::BTreeMap;
@@ -24,6 +24,13 @@ pub(super) enum Setting {
     BearerToken,
     /// The session token beside an access key, as in fsspec, and otherwise a bearer token.
     Token,
+    ServiceAccount,
+    Account,
+    AccountKey,
+    SasToken,
+    BlobEndpoint,
+    /// Stands for the four above, and is kept as those.
+    ConnectionString,
     InstanceMetadata,
     RequesterPays,
     Timeout,
@@ -31,7 +38,7 @@ pub(super) enum Setting {
 }
 
 /// Each setting with its name, then its other spellings in fsspec, boto3 and obstore.
-const NAMES: [(Setting, &[&str]); 13] = [
+const NAMES: [(Setting, &[&str]); 19] = [
     (Setting::Endpoint, &["endpoint", "endpoint_url"]),
     (Setting::Region, &["region", "region_name", "default_region"]),
     (Setting::Anonymous, &["anonymous", "anon", "no_sign_request", "skip_signature"]),
@@ -41,6 +48,12 @@ const NAMES: [(Setting, &[&str]); 13] = [
     (Setting::SessionToken, &["session_token"]),
     (Setting::BearerToken, &["bearer_token", "bearer"]),
     (Setting::Token, &["token"]),
+    (Setting::ServiceAccount, &["service_account", "service_account_path", "application_credentials"]),
+    (Setting::Account, &["account", "account_name"]),
+    (Setting::AccountKey, &["account_key"]),
+    (Setting::SasToken, &["sas_token", "sas_key"]),
+    (Setting::BlobEndpoint, &["blob_endpoint"]),
+    (Setting::ConnectionString, &["connection_string"]),
     (Setting::InstanceMetadata, &["instance_metadata"]),
     (Setting::RequesterPays, &["requester_pays", "request_payer"]),
     (Setting::Timeout, &["timeout"]),
@@ -50,7 +63,8 @@ const NAMES: [(Setting, &[&str]); 13] = [
 impl Setting {
     fn named(name: &str) -> Result<Self> {
         let plain = name.to_ascii_lowercase().replace('-', "_");
-        let plain = plain.strip_prefix("aws_").unwrap_or(&plain);
+        let vendors = ["aws_", "google_", "azure_storage_"];
+        let plain = vendors.iter().find_map(|vendor| plain.strip_prefix(vendor)).unwrap_or(&plain);
         let Some((setting, _)) = NAMES.iter().find(|(_, names)| names.contains(&plain)) else {
             let known = NAMES.map(|(_, names)| names[0]).join(", ");
             bail!(Invalid, "unknown storage option {name:?}; the options are {known}");
@@ -64,13 +78,18 @@ impl Setting {
 
     fn is_secret(self) -> bool {
         use Setting::*;
-        matches!(self, AccessKeyId | SecretAccessKey | SessionToken | BearerToken | Token)
+        matches!(
+            self,
+            AccessKeyId | SecretAccessKey | SessionToken | BearerToken | Token | AccountKey | SasToken
+        )
     }
 
     fn check(self, value: &str) -> Result<()> {
         let (valid, expected) = match self {
-            Self::Endpoint => return endpoint_url(value).map(drop),
-            Self::Region => (is_region(value), "a name such as eu-west-1"),
+            Self::Endpoint | Self::BlobEndpoint => return endpoint_url(value).map(drop),
+            Self::Region => (is_label(value), "a name such as eu-west-1"),
+            Self::Account => (is_label(value), "a name of letters and digits"),
+            Self::ServiceAccount => (!value.is_empty() && !value.starts_with('{'), "the path of a file"),
             Self::Anonymous | Self::InstanceMetadata | Self::RequesterPays => {
                 (switch(value).is_some(), "true or false")
             }
@@ -84,7 +103,7 @@ impl Setting {
     }
 }
 
-/// How to reach HTTP and S3: credentials, endpoint and patience. `Debug` shows no secret.
+/// How to reach HTTP, S3, Google Cloud Storage and Azure: credentials, endpoint and patience. `Debug` shows no secret.
 ///
 /// ```
 /// let storage = hyperslab::StorageOptions::default().set("region", "eu-west-1")?.set("anonymous", "true")?;
@@ -98,13 +117,17 @@ impl StorageOptions {
     ///
     /// | Name | Meaning |
     /// |---|---|
-    /// | `endpoint` | The URL of an S3 server other than Amazon's |
+    /// | `endpoint` | The URL of a bucket's server, other than the cloud's own |
     /// | `region` | The bucket's region, which saves the request that finds it |
     /// | `anonymous` | `true` sends no credentials, whatever the environment holds |
     /// | `profile` | A profile in the AWS credentials and config files |
     /// | `access_key_id`, `secret_access_key`, `session_token` | S3 credentials |
-    /// | `bearer_token` | Sent over HTTP, to the host that is opened and no other |
+    /// | `bearer_token` | Sent to the web host that is opened and no other, or to Google or Azure |
     /// | `token` | `session_token` beside an access key, otherwise `bearer_token` |
+    /// | `service_account` | The path of a file of Google credentials |
+    /// | `account`, `account_key`, `sas_token` | An Azure storage account and its credentials |
+    /// | `blob_endpoint` | As `endpoint`, for Azure alone |
+    /// | `connection_string` | Those four in one |
     /// | `instance_metadata` | `true` asks the cloud's metadata address if there are no keys |
     /// | `requester_pays` | `true` accepts the charges of such a bucket |
     /// | `timeout` | Seconds without progress after which a request has failed; 20 by default |
@@ -112,8 +135,34 @@ impl StorageOptions {
     pub fn set(mut self, name: &str, value: &str) -> Result<Self> {
         let (setting, value) = (Setting::named(name)?, value.trim());
         setting.check(value)?;
-        self.0.insert(setting, value.to_owned());
+        match (setting, value) {
+            (Setting::ConnectionString, _) => return self.with_connection_string(value),
+            // As in gcsfs.
+            (Setting::Token, "anon") => self.0.insert(Setting::Anonymous, "true".into()),
+            _ => self.0.insert(setting, value.to_owned()),
+        };
         Ok(self)
+    }
+
+    fn with_connection_string(mut self, text: &str) -> Result<Self> {
+        let pairs = text.split(';').filter_map(|pair| pair.split_once('='));
+        let pairs =
+            BTreeMap::from_iter(pairs.map(|(name, value)| (name.trim().to_ascii_lowercase(), value.trim())));
+        let get = |name: &str| pairs.get(name).map(|value| (*value).to_owned());
+        let in_endpoint =
+            || Some(get("blobendpoint")?.split_once("://")?.1.split(['.', ':', '/']).next()?.to_owned());
+        let account = get("accountname").or_else(in_endpoint);
+        let account = account
+            .ok_or_else(|| error!(Invalid, "the connection string has no AccountName or BlobEndpoint"))?;
+        let scheme = get("defaultendpointsprotocol").unwrap_or_else(|| "https".into());
+        let suffix = get("endpointsuffix").unwrap_or_else(|| "core.windows.net".into());
+        let endpoint = get("blobendpoint").unwrap_or_else(|| format!("{scheme}://{account}.blob.{suffix}"));
+        for (name, option) in [("accountkey", "account_key"), ("sharedaccesssignature", "sas_token")] {
+            if let Some(value) = pairs.get(name) {
+                self = self.set(option, value)?;
+            }
+        }
+        self.set("account", &account)?.set("blob_endpoint", &endpoint)
     }
 
     /// The options that are set and are not secret, as [`set`](Self::set) takes them.
@@ -182,16 +231,18 @@ pub(super) fn fits_a_header(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic())
 }
 
-/// A region becomes part of a host name, so it must not be able to name another host.
-pub(super) fn is_region(text: &str) -> bool {
+/// A region or an account becomes part of a host name, so it must not be able to name another host.
+pub(super) fn is_label(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
-/// An endpoint is shown and pickled, so it may hold nothing that could be a secret.
-pub(super) fn endpoint_url(text: &str) -> Result<Url> {
+/// An endpoint is shown and pickled, so it may hold nothing that could be a secret. It is returned
+/// without a closing `/`.
+pub(super) fn endpoint_url(text: &str) -> Result<String> {
     let is_plain = |url: &Url| matches!(url.scheme(), "http" | "https") && !text.contains(['@', '?', '#']);
-    Url::parse(text).ok().filter(is_plain).ok_or_else(|| {
-        error!(Invalid, "the S3 endpoint must be an http:// or https:// URL without a password or a query")
+    let url = Url::parse(text).ok().filter(is_plain);
+    url.map(|url| url.as_str().trim_end_matches('/').to_owned()).ok_or_else(|| {
+        error!(Invalid, "the endpoint must be an http:// or https:// URL without a password or a query")
     })
 }
 

@@ -1,17 +1,13 @@
-//! A web host or an S3 bucket: where its requests go, and the credentials that belong to it.
+//! A web host or a bucket: where its requests go, and how patient they are.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use http::header::{AUTHORIZATION, HeaderValue};
-use object_store::client::HttpRequest;
-use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::netrc;
-use super::options::{Setting, StorageOptions};
-use super::s3::Bucket;
+use super::cloud::{Bucket, Cloud};
+use super::options::StorageOptions;
+use super::web::Web;
 use crate::Result;
 
 pub struct Server {
@@ -19,77 +15,61 @@ pub struct Server {
     pub origin: String,
     pub timeout: Duration,
     pub retries: u32,
-    service: Service,
+    pub service: Service,
+    has_served: AtomicBool,
 }
 
-enum Service {
-    Web { authorization: Option<HeaderValue> },
-    S3(Box<Bucket>),
+pub enum Service {
+    Web(Web),
+    Bucket(Box<dyn Bucket>),
 }
 
 impl Server {
     pub fn web(url: &Url, storage: &StorageOptions) -> Result<Self> {
-        let authorization = authorization(url, storage).map(HeaderValue::try_from).transpose();
-        let mut authorization = authorization.map_err(|_| error!(Invalid, "the token is not ASCII text"))?;
-        authorization.iter_mut().for_each(|value| value.set_sensitive(true));
-        Ok(Self::new(url.origin().ascii_serialization(), Service::Web { authorization }, storage))
+        Ok(Self::new(url.origin().ascii_serialization(), Service::Web(Web::new(url, storage)?), storage))
     }
 
-    pub fn s3(bucket: &str, storage: &StorageOptions) -> Result<Self> {
-        let service = Service::S3(Box::new(Bucket::new(bucket, storage)?));
-        Ok(Self::new(format!("s3://{bucket}"), service, storage))
+    pub fn in_cloud(cloud: Cloud, name: &str, storage: &StorageOptions) -> Result<Self> {
+        let (bucket, origin) = cloud.bucket(name, storage)?;
+        Ok(Self::new(origin, Service::Bucket(bucket), storage))
     }
 
     fn new(origin: String, service: Service, storage: &StorageOptions) -> Self {
-        Self { origin, timeout: storage.timeout(), retries: storage.retries(), service }
+        let (timeout, retries) = (storage.timeout(), storage.retries());
+        Self { origin, timeout, retries, service, has_served: false.into() }
     }
 
-    pub fn bucket(&self) -> Option<&Bucket> {
+    pub fn bucket(&self) -> Option<&dyn Bucket> {
         match &self.service {
-            Service::S3(bucket) => Some(bucket),
-            Service::Web { .. } => None,
+            Service::Bucket(bucket) => Some(&**bucket),
+            Service::Web(_) => None,
         }
+    }
+
+    pub fn cloud(&self) -> Option<Cloud> {
+        self.bucket().map(Bucket::cloud)
+    }
+
+    pub fn root_url(&self) -> String {
+        self.bucket().map_or_else(|| self.origin.clone(), Bucket::root_url)
     }
 
     /// The URL of a percent-encoded path.
     pub fn url(&self, path: &str, query: Option<&str>) -> Result<Url> {
-        let root = self.bucket().map_or_else(|| self.origin.clone(), Bucket::root_url);
-        let url = Url::parse(&format!("{root}/{path}"));
+        // Azure lists a container only by its bare name.
+        let slash = if path.is_empty() && self.cloud() == Some(Cloud::Azure) { "" } else { "/" };
+        let url = Url::parse(&format!("{}{slash}{path}", self.root_url()));
         let mut url = url.map_err(|cause| error!(Invalid, "the URL is not valid: {cause}"))?;
         url.set_query(query);
         Ok(url)
     }
 
-    pub fn has_credentials(&self) -> bool {
-        match &self.service {
-            Service::Web { authorization } => authorization.is_some(),
-            Service::S3(bucket) => bucket.has_credentials(),
-        }
+    /// Whether any request has succeeded, so that the bucket is known to have existed.
+    pub fn has_served(&self) -> bool {
+        self.has_served.load(Ordering::Relaxed)
     }
 
-    /// Adds the credentials to a request that is otherwise complete.
-    pub async fn authorize(&self, request: &mut HttpRequest) -> Result<()> {
-        match &self.service {
-            Service::Web { authorization } => {
-                request.headers_mut().extend(authorization.clone().map(|value| (AUTHORIZATION, value)));
-                Ok(())
-            }
-            Service::S3(bucket) => bucket.sign(request).await,
-        }
-    }
-}
-
-/// The first of: the URL's own user, the bearer token, and the host's entry in `.netrc`.
-fn authorization(url: &Url, storage: &StorageOptions) -> Option<String> {
-    let basic = |pair: &[u8]| format!("Basic {}", STANDARD.encode(pair));
-    if storage.is_on(Setting::Anonymous) {
-        None
-    } else if !url.username().is_empty() || url.password().is_some() {
-        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        Some(basic(&percent_decode_str(&pair).collect::<Vec<_>>()))
-    } else if let Some(token) = storage.get(Setting::BearerToken) {
-        Some(format!("Bearer {token}"))
-    } else {
-        netrc::login(url.host_str()?).map(|(user, password)| basic(format!("{user}:{password}").as_bytes()))
+    pub fn mark_served(&self) {
+        self.has_served.store(true, Ordering::Relaxed);
     }
 }
