@@ -4,6 +4,7 @@ with hyperslab.open("era5.nc") as dataset:
     values = dataset["t"][0, 10:20, ::2]
 """
 
+from ._archives import index, open_many
 from ._array import Array
 from ._convert import convert
 from ._errors import (
@@ -24,7 +25,7 @@ from ._errors import (
 from ._group import Dataset, Group
 from ._native import __version__, set_cache_size, set_threads
 from ._notes import Note
-from ._open import create, open, open_many
+from ._open import create, open
 from ._planner import project, runs
 from ._references import references
 
@@ -49,6 +50,7 @@ __all__ = [
     "__version__",
     "convert",
     "create",
+    "index",
     "open",
     "open_many",
     "project",

@@ -1,6 +1,5 @@
 """The arguments that say how files are reached, and what of them may be pickled."""
 
-import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -79,11 +78,6 @@ def portable(place: Place) -> str:
     if not host.endswith(".core.windows.net") or scheme.lower().startswith("http"):
         host = host.rpartition("@")[2]
     return f"{scheme}://{host}{slash}{path}"
-
-
-def literal(file: str) -> str:
-    """What `open_many` takes for this file and no other. HTTP has no globs."""
-    return file if file.lower().startswith(("http://", "https://")) else glob.escape(file)
 
 
 def _settings(storage: Storage) -> Iterator[tuple[str, str]]:

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from . import _native
-from ._access import Access, Coordinates, Packing, Place, Storage, Trust, literal, portable
+from ._access import Access, Coordinates, Packing, Place, Storage, Trust, portable
+from ._archives import Joining, Names, Repeats, is_many, open_sources
 from ._cluster import Job, run_on
 from ._errors import InvalidError
 from ._group import Dataset
 from ._labels import to_wanted
-from ._open import open, open_many
 
 
 def convert(
@@ -32,7 +32,9 @@ def convert(
     append: str | None = None,
     verify: bool = False,
     overwrite: bool = False,
-    along: str | None = None,
+    along: Names = None,
+    repeats: Repeats = None,
+    exclude: Names = None,
     packing: Packing = None,
     valid_range: bool = False,
     coordinates: Coordinates = None,
@@ -47,7 +49,8 @@ def convert(
     indices and to coordinate values, and `bbox` is (west, south, east, north). `chunks` and `shards`
     map dimensions to lengths, where -1 is the whole. Chunks, compression and shuffle are the source's
     unless they are given, and `compression=None` means none. `max_memory` is such as "64MB", and by
-    default 1 GiB. `append` adds the source's steps to the target along a dimension. `verify` reads
+    default 1 GiB. `append` adds the source's steps to the target along a dimension, and `repeats` says
+    what becomes of those that it has: "first" keeps them and "last" replaces them. `verify` reads
     the result back and compares it. What the target holds in another form is a `Note`.
 
     With `client`, a dask.distributed client, its workers write a Zarr target. They are sent `storage`,
@@ -65,41 +68,31 @@ def convert(
         "shuffle": shuffle,
         "max_memory": None if max_memory is None else str(max_memory),
         "append": append,
+        "repeats": repeats,
         "verify": bool(verify),
         "overwrite": bool(overwrite),
     }
     opening: dict[str, Any] = {"storage": storage, "trust": trust, "packing": packing}
     opening |= {"valid_range": valid_range, "coordinates": coordinates}
+    joining = Joining.of(along, repeats, exclude)
     if isinstance(source, Dataset):
-        if along or packing or trust or version or valid_range or coordinates:
-            raise InvalidError("along and the arguments of open do not apply to an open dataset")
+        if along or exclude or packing or trust or version or valid_range or coordinates:
+            raise InvalidError("along, exclude and the arguments of open do not apply to an open dataset")
         dataset = source
-    elif version is not None:
-        dataset = open(source, version=version, **opening)  # type: ignore[arg-type]
     else:
-        dataset = open(source, **opening) if _is_one_file(source) else open_many(source, along, **opening)  # type: ignore[arg-type]
+        dataset = open_sources(source, joining, version, **opening)
     with nullcontext() if dataset is source else dataset:
         native = dataset._origin.dataset
         if client is None:
             _native.convert(native, target, Access(storage).options, request)
             return
         reopen: Callable[[], Dataset] | Dataset = dataset
-        if dataset is not source and native.files:
-            reopen = partial(open_many, [literal(file) for file in native.files], along, **opening)
+        if dataset is not source and is_many(source):
+            reopen = partial(open_sources, native.sources, joining, **opening)
         elif isinstance(source, str | os.PathLike):
-            opening["version"] = native.version
-            reopen = partial(open, source if "://" in os.fspath(source) else portable(source), **opening)
+            file = source if "://" in os.fspath(source) else portable(source)
+            reopen = partial(open_sources, file, joining, native.version or version, **opening)
         run_on(client, dataset, Job(reopen, portable(target), storage, request))
-
-
-def _is_one_file(source: object) -> bool:
-    """A file whose own name has wildcards is taken as itself, and HTTP cannot be listed."""
-    if not isinstance(source, str | os.PathLike):
-        return False
-    text = os.fsdecode(source)
-    return (
-        not set(text) & set("*?[") or text.lower().startswith(("http://", "https://")) or os.path.exists(text)
-    )
 
 
 def _by_dimension(argument: str, given: Mapping[str, Any] | None) -> list[tuple[str, Any]]:

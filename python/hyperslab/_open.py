@@ -2,11 +2,10 @@
 
 import io
 import os
-from collections.abc import Iterable
 from functools import partial
 from typing import IO, Literal
 
-from ._access import Access, Coordinates, Packing, Place, Storage, Trust, access_for, literal, portable
+from ._access import Access, Coordinates, Packing, Place, Storage, Trust, access_for, portable
 from ._errors import InvalidError
 from ._group import Dataset
 from ._native import Dataset as NativeDataset
@@ -59,29 +58,6 @@ def open(
     return Dataset(Origin(None, access.options.open_file(_name_of(source), source)))
 
 
-def open_many(
-    sources: Place | Iterable[Place],
-    along: str | None = None,
-    *,
-    storage: Storage | None = None,
-    trust: Trust = (),
-    packing: Packing = None,
-    valid_range: bool = False,
-    coordinates: Coordinates = None,
-) -> Dataset:
-    """Opens a glob, or a list of paths, URLs and globs, for reading as one dataset.
-
-    The files are joined along the dimension `along`, in the order of its coordinate. By default that
-    is the one unlimited dimension, and else the one time coordinate. Where files differ in packing or
-    time units, read with `decoded` or `sel`. The other arguments are those of `open`.
-    """
-    access = Access(storage, trust, packing, None, valid_range, coordinates)
-    typed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    dataset = access.options.open_many(typed, along)
-    files = [literal(portable(file)) for file in dataset.files]
-    return Dataset(Origin(partial(_reopen_many, files, along, access), dataset))
-
-
 def create(
     target: Place, format: str | None = None, *, overwrite: bool = False, storage: Storage | None = None
 ) -> Dataset:
@@ -96,10 +72,6 @@ def create(
 def _reopen(source: str | bytes, access: Access) -> NativeDataset:
     options = access.options
     return options.open_bytes(source) if isinstance(source, bytes) else options.open(source, False)
-
-
-def _reopen_many(files: list[str], along: str | None, access: Access) -> NativeDataset:
-    return access.options.open_many(files, along)
 
 
 def _name_of(file: object) -> str:

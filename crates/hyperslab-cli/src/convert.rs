@@ -19,8 +19,9 @@ use crate::terminal;
   hyperslab convert MOD11A1.hdf region.nc -v LST_Day_1km --bbox=-113,40.5,-111,42
   hyperslab convert today.nc archive.zarr --append time")]
 pub struct Convert {
-    /// A file, a Zarr store, a URL or a quoted glob
-    source: PathBuf,
+    /// Files, Zarr stores, URLs, quoted globs, or @FILE for those that a file lists
+    #[arg(required = true)]
+    source: Vec<PathBuf>,
 
     /// A new file or Zarr store, or an s3:// URL for Zarr
     target: PathBuf,
@@ -76,7 +77,7 @@ impl Convert {
     pub fn run(self) -> Result<()> {
         let options = self.options()?;
         let conversion = terminal::noting(|| -> Result<_> {
-            Ok(options.start(&self.opening.open(&self.source)?, &self.target)?)
+            Ok(options.start(&self.opening.options()?.open_sources(&self.source)?, &self.target)?)
         })?;
         let bar = terminal::progress(u64::MAX);
         Ok(conversion.run(|done, total| {
@@ -90,6 +91,7 @@ impl Convert {
             .select(self.query.query()?)
             .chunks(lengths("--chunks", &self.chunks)?)
             .shards(lengths("--shards", &self.shards)?)
+            .repeats(self.opening.repeats.unwrap_or_default())
             .verify(self.verify)
             .overwrite(self.overwrite)
             .storage(self.opening.file.access.storage()?);

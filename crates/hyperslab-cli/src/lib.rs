@@ -11,6 +11,7 @@ mod cut;
 mod diff;
 mod failure;
 mod get;
+mod index;
 mod info;
 mod interrupt;
 mod npy;
@@ -55,6 +56,7 @@ enum Command {
     Put(put::Put),
     Convert(convert::Convert),
     Diff(diff::Diff),
+    Index(index::Index),
     References(references::References),
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = "Example:\n  source <(hyperslab completions bash)")]
@@ -72,6 +74,7 @@ impl Command {
             Self::Put(put) => put.run(),
             Self::Convert(convert) => convert.run(),
             Self::Diff(diff) => diff.run(),
+            Self::Index(index) => index.run(),
             Self::References(references) => references.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -3,16 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use hyperslab::{Array, Dataset, OpenOptions};
+use hyperslab::{Array, Dataset, OpenOptions, Repeats};
 
 use crate::access::Access;
 use crate::failure::{Failure, Result};
 
 #[derive(Args)]
 pub struct SourceFlags {
-    /// The dimension along which a glob's files are joined [default: the unlimited one, or time]
-    #[arg(long, value_name = "DIM", help_heading = "Source")]
-    along: Option<String>,
+    /// The dimensions along which files are joined [default: the unlimited one, or time]
+    #[arg(long, value_name = "DIM", value_delimiter = ',', help_heading = "Source")]
+    along: Vec<String>,
+    /// Which file counts where several hold a step: first or last [default: it is an error]
+    #[arg(long, value_name = "WHICH", help_heading = "Source")]
+    pub repeats: Option<Repeats>,
+    /// Leave these arrays out, and so out of what files must agree on
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Source")]
+    exclude: Vec<String>,
     #[command(flatten)]
     pub file: FileFlags,
 }
@@ -57,21 +63,14 @@ impl FileFlags {
 }
 
 impl SourceFlags {
-    pub fn open(&self, source: &Path) -> Result<Dataset> {
-        let options = self.file.options()?;
-        Ok(if is_glob(source) {
-            options.open_many([source], self.along.as_deref())
-        } else {
-            options.open(source)
-        }?)
+    pub fn options(&self) -> Result<OpenOptions> {
+        let options = self.file.options()?.along(&self.along).exclude(&self.exclude);
+        Ok(options.repeats(self.repeats.unwrap_or_default()))
     }
-}
 
-/// A file whose own name has wildcards is taken as itself, and HTTP cannot be listed.
-pub fn is_glob(source: &Path) -> bool {
-    let text = source.to_string_lossy().to_ascii_lowercase();
-    let is_http = text.starts_with("http://") || text.starts_with("https://");
-    text.contains(['*', '?', '[']) && !is_http && !source.exists()
+    pub fn open(&self, source: &Path) -> Result<Dataset> {
+        Ok(self.options()?.open_sources([source])?)
+    }
 }
 
 pub fn array(dataset: &Dataset, path: &str) -> Result<Array> {

@@ -59,6 +59,10 @@ pub fn points(parts: &[Object<'_>]) -> PyResult<Selection> {
 
 #[pymethods]
 impl Array {
+    fn unified(&self, py: Python<'_>) -> PyResult<Option<Self>> {
+        Ok(engine(py, || self.0.unified())?.map(Self))
+    }
+
     #[getter]
     fn path(&self) -> &str {
         self.0.path()

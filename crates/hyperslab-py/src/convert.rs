@@ -27,6 +27,7 @@ pub struct Request<'py> {
     shuffle: Option<bool>,
     max_memory: Option<String>,
     append: Option<String>,
+    repeats: Option<String>,
     verify: bool,
     overwrite: bool,
 }
@@ -44,6 +45,7 @@ impl Request<'_> {
             .select(query)
             .chunks(self.chunks)
             .shards(self.shards)
+            .repeats(self.repeats.map(|rule| rule.parse()).transpose().or_raise(py)?.unwrap_or_default())
             .verify(self.verify)
             .overwrite(self.overwrite)
             .storage(access.storage.clone());

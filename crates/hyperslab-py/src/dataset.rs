@@ -11,6 +11,11 @@ use crate::error::{OrRaise, errors};
 use crate::file_object::FileObject;
 use crate::group::Group;
 
+#[pyfunction]
+pub fn is_pattern(source: PathBuf) -> bool {
+    hyperslab::is_pattern(source)
+}
+
 /// How sources and targets are reached.
 #[pyclass(frozen, module = "hyperslab._native")]
 pub struct Options {
@@ -54,8 +59,29 @@ impl Options {
         engine(py, || self.open.clone().writable(writable).open(source)).map(Dataset)
     }
 
-    fn open_many(&self, py: Python<'_>, sources: Vec<PathBuf>, along: Option<&str>) -> PyResult<Dataset> {
-        engine(py, || self.open.open_many(sources, along)).map(Dataset)
+    /// These options, with those that say how many files join.
+    fn joining(
+        &self,
+        py: Python<'_>,
+        along: Vec<String>,
+        repeats: Option<&str>,
+        exclude: Vec<String>,
+    ) -> PyResult<Self> {
+        let repeats = repeats.map(str::parse).transpose().or_raise(py)?.unwrap_or_default();
+        let open = self.open.clone().along(along).repeats(repeats).exclude(exclude);
+        Ok(Self { open, storage: self.storage.clone() })
+    }
+
+    fn open_many(&self, py: Python<'_>, sources: Vec<PathBuf>) -> PyResult<Dataset> {
+        engine(py, || self.open.open_many(sources, None)).map(Dataset)
+    }
+
+    fn open_sources(&self, py: Python<'_>, sources: Vec<PathBuf>) -> PyResult<Dataset> {
+        engine(py, || self.open.open_sources(sources)).map(Dataset)
+    }
+
+    fn index(&self, py: Python<'_>, sources: Vec<PathBuf>, target: PathBuf) -> PyResult<()> {
+        engine(py, || self.open.index(sources, target))
     }
 
     fn open_bytes(&self, py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Dataset> {
@@ -108,8 +134,8 @@ impl Dataset {
     }
 
     #[getter]
-    fn files(&self) -> &[String] {
-        self.0.files()
+    fn sources(&self) -> &[String] {
+        self.0.sources()
     }
 
     #[getter]

@@ -51,6 +51,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<decoded::Decoded>()?;
     module.add_class::<group::Group>()?;
     module.add_function(wrap_pyfunction!(convert::convert, module)?)?;
+    module.add_function(wrap_pyfunction!(dataset::is_pattern, module)?)?;
     module.add_function(wrap_pyfunction!(decoded::cf_packing, module)?)?;
     module.add_function(wrap_pyfunction!(inputs::cast, module)?)?;
     module.add_function(wrap_pyfunction!(planner::project, module)?)?;

@@ -62,4 +62,5 @@ pub fn parse_text(text: &str) {
         _ = projection.forward(cf::Place { lat: 45.0, lon: 10.0 });
     }
     remote::parse_settings(text);
+    crate::ops::parse_pattern(text);
 }

@@ -45,6 +45,7 @@ pub use api::{
     project, runs,
 };
 pub use cf::{Calendar, Date, Packing, parse_latitude, parse_longitude};
+pub use domain::steps::Repeats;
 pub use domain::{Coordinates, Query};
 pub use engine::Plan;
 pub use error::{Error, ErrorKind, Result};
@@ -52,6 +53,9 @@ pub use model::{
     ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,
     Selection, TimeUnit, Values,
 };
-pub use ops::{BlockStream, Conversion, ConvertOptions, Difference, Tasks, diff, open_many, references};
+pub use ops::{
+    BlockStream, Conversion, ConvertOptions, Difference, Tasks, diff, index, is_pattern, open_many,
+    references,
+};
 pub use runtime::{Note, interruptible, set_cache_size, set_threads, with_notes};
 pub use store::remote::StorageOptions;

@@ -44,6 +44,12 @@ pub const MAX_GROUP_DEPTH: usize = 256;
 pub const MAX_MOSAIC_DEPTH: usize = 16;
 /// The largest product of the pieces that one read touches at each level of such nesting.
 pub const MAX_NESTED_PIECES: u64 = 1 << 22;
+/// The most parts of files that one read spans, and that one array of an aggregation has along an axis.
+pub const MAX_FRAGMENTS: u64 = 1 << 20;
+/// The most ways that are tried to place the named parts of a pattern in one path.
+pub const MAX_PATTERN_TRIES: u32 = 100_000;
+/// With more files open as one than this, none keeps its parsed metadata between visits.
+pub const MOST_FILES_KEPT_PARSED: usize = 512;
 /// The most redirects that one request follows.
 pub const MAX_REDIRECTS: usize = 10;
 /// The largest file that is held in memory because its server ignores Range.

@@ -10,9 +10,10 @@ import xarray as xr
 from xarray.backends import AbstractDataStore, BackendEntrypoint, StoreBackendEntrypoint
 
 from .._access import Packing, Storage, Trust, portable
+from .._archives import Joining, Names, Repeats, is_many, open_sources
 from .._array import Array
 from .._errors import UnknownNameError
-from .._group import Group
+from .._group import Dataset, Group
 from .._open import open
 from .file import File
 from .groups import Level, dims_of, grids_and_swaths, level_of, localise_links
@@ -20,7 +21,11 @@ from .variables import readable, to_variable, without_surrogates
 
 
 class Engine(BackendEntrypoint):
-    """`engine="hyperslab"`. `storage`, `trust`, `packing` and `version` are those of `hyperslab.open`."""
+    """`engine="hyperslab"`. `storage`, `trust`, `packing` and `version` are those of `hyperslab.open`.
+
+    The source may also be a glob, a list or a `hyperslab.Dataset`. `along`, `repeats` and `exclude` are
+    those of `hyperslab.open_many`.
+    """
 
     description = "Open netCDF, HDF5, HDF4 and Zarr, on disk and over HTTP and S3, with hyperslab"
     supports_groups = True
@@ -86,18 +91,16 @@ class _Source:
         trust: Trust = (),
         packing: Packing = None,
         version: str | None = None,
+        along: Names = None,
+        repeats: Repeats = None,
+        exclude: Names = None,
         use_zarr_fill_value_as_mask: bool | None = None,
         drop_variables: str | Iterable[str] | None = None,
         **decoders: Any,
     ) -> None:
-        if isinstance(source, str | os.PathLike) and not hasattr(source, "read") and "://" not in str(source):
-            source = portable(os.path.expanduser(source))
-        opener = partial(open, source, storage=storage, trust=trust, packing=packing, version=version)
-        # Two datasets on one file object would move each other's position, so it is opened once.
-        self._file = File(cache(opener) if hasattr(source, "read") else opener)
+        opening = {"storage": storage, "trust": trust, "packing": packing}
+        self._file = _file_of(source, Joining.of(along, repeats, exclude), version, opening)
         self.format = self._file.dataset.format
-        # If it has to be opened again, its branch may have moved on.
-        opener.keywords["version"] = self._file.dataset.version
         self._is_zarr = self.format in ("zarr2", "zarr3", "references")
         self._restate = packing is not None or self.format == "hdf4" or self._is_zarr
         self._decoders, mask_fill = decoders, use_zarr_fill_value_as_mask
@@ -133,6 +136,23 @@ class _Source:
             attributes = {name: value for name, value in attributes.items() if name[:3].lower() != "_nc"}
         store = _Store(self._file, variables, attributes, set(level.group.unlimited))
         return StoreBackendEntrypoint().open_dataset(store, **self._decoders)
+
+
+def _file_of(source: Any, joining: Joining, version: str | None, opening: dict[str, Any]) -> File:
+    is_path = isinstance(source, str | os.PathLike) and not hasattr(source, "read")
+    if is_local := is_path and "://" not in str(source):
+        source = os.path.expanduser(source)
+    if isinstance(source, list | tuple) or (is_path and (joining.exclude or is_many(source))):
+        # Many files hold no descriptors, and a glob must not match others later.
+        source = open_sources(source, joining, version, **opening)
+    if isinstance(source, Dataset):
+        return File(lambda: source)
+    opener = partial(open, portable(source) if is_local else source, version=version, **opening)
+    # Two datasets on one file object would move each other's position, so it is opened once.
+    file = File(cache(opener) if hasattr(source, "read") else opener)
+    # If it has to be opened again, its branch may have moved on.
+    opener.keywords["version"] = file.dataset.version
+    return file
 
 
 def _has_netcdf4_type(array: Array) -> bool:

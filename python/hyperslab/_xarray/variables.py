@@ -1,5 +1,6 @@
 """Arrays as xarray's variables: lazy, undecoded, and with the attributes that its decoding needs."""
 
+import contextlib
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -33,7 +34,7 @@ class LazyArray(BackendArray):
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         if self._refusal:
             raise InvalidError(self._refusal)
-        array, support = self._file.dataset[self._path], indexing.IndexingSupport
+        array, support = _as_one(self._file.dataset[self._path]), indexing.IndexingSupport
         check_continues(array._handle, *self._form)
         if self._meaning != _meaning(array):
             raise ChangedError(f"{array._handle.subject}: its packing or units have changed; open it again")
@@ -67,6 +68,12 @@ def _meaning(array: Array) -> str | None:
     return repr([attributes.get(name) for name in _OF_DECODING if name in attributes])
 
 
+def _as_one(array: Array) -> Array:
+    """Files that differ in packing or time units give their decoded values, with attributes to match."""
+    unified = array._handle.unified()
+    return array if unified is None else Array(array._origin, array.path, unified)
+
+
 def readable(members: Mapping[str, Any] | Group) -> dict[str, Any]:
     """The attributes or members by name. A link to nothing or an unknown type gives a warning."""
     found = {}
@@ -80,6 +87,9 @@ def readable(members: Mapping[str, Any] | Group) -> dict[str, Any]:
 
 def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, mask_fill: bool) -> Any:
     """With `restate`, packing is given in CF's terms. With `mask_fill`, the fill value is missing."""
+    # Files that do not fit together fail when this variable is read.
+    with contextlib.suppress(InvalidError):
+        array = _as_one(array)
     attributes, refusal = readable(array.attrs), None
     if mask_fill and array.fill_value is not None:
         attributes["_FillValue"] = array.fill_value

@@ -47,6 +47,18 @@ impl Dataset {
         &self.root.handle.files
     }
 
+    /// For each of [`Self::files`], a source that names it and no other from any directory. With them,
+    /// `open_many` gives this dataset again, labels included, whatever its globs match by then.
+    ///
+    /// ```no_run
+    /// let first = hyperslab::open_many(["runs/{member}/*.nc"], None)?;
+    /// let again = hyperslab::open_many(first.sources(), None)?;
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    pub fn sources(&self) -> &[String] {
+        &self.root.handle.sources
+    }
+
     /// Returns once every change so far would survive a power cut.
     pub fn flush(&self) -> Result<()> {
         if self.is_writable() { self.root.handle.flush() } else { Ok(()) }

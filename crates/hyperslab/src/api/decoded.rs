@@ -36,7 +36,7 @@ impl Array {
         let array = self.unified()?.unwrap_or_else(|| self.clone());
         let attributes = array.attributes_with_inherited()?;
         let mut rules = array.number_rules(&attributes)?.with_times(&attributes);
-        let masks = self.handle.stated.get().is_some_and(|stated| stated.valid_range);
+        let masks = self.masks_invalid();
         if masks || announces_invalid {
             rules = rules.and_then(|rules| rules.with_valid_range(&attributes, self.path(), masks));
         }
@@ -50,7 +50,18 @@ impl Array {
 
     /// Where files that were opened as one differ in packing or time units, this array cannot be
     /// read as stored. The result can: it holds the decoded values, with attributes that say so.
-    pub(crate) fn unified(&self) -> Result<Option<Self>> {
+    /// It is `None` where one set of attributes decodes all of the array.
+    ///
+    /// ```no_run
+    /// let time = hyperslab::open_many(["daily/*.nc"], None)?.array("time")?;
+    /// let counts = time.unified()?.unwrap_or(time).read_values(&hyperslab::Selection::all())?;
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the files differ in their grids, units or calendars.
+    pub fn unified(&self) -> Result<Option<Self>> {
         let node = self.handle.reading(self.path(), || self.node.unified())?;
         Ok(node.map(|node| Self::new(self.handle.clone(), self.path().to_owned(), node)))
     }
@@ -67,6 +78,10 @@ impl Array {
     pub(crate) fn number_rules(&self, attributes: &Attributes) -> Result<Decoding> {
         let (format, rule) = (self.handle.opened.format, self.stated_packing(attributes));
         Decoding::new(&self.node.description(), attributes, format, rule).map_err(|error| self.named(error))
+    }
+
+    pub(crate) fn masks_invalid(&self) -> bool {
+        self.handle.stated.get().is_some_and(|stated| stated.valid_range)
     }
 
     pub(crate) fn stated_packing(&self, attributes: &Attributes) -> Option<Packing> {

@@ -20,6 +20,8 @@ pub struct Handle {
     pub location: Option<String>,
     /// The locations of the files that were opened as one.
     pub files: Vec<String>,
+    /// What opens each of them again, with its labels.
+    pub sources: Vec<String>,
     pub opened: Opened,
     pub cache: Cache,
     /// Set once the names in it have been looked up.
@@ -59,6 +61,7 @@ impl Handle {
             name,
             location,
             files: Vec::new(),
+            sources: Vec::new(),
             opened,
             cache: Cache::default(),
             stated: OnceLock::new(),
@@ -79,6 +82,11 @@ impl Handle {
             generation: fork::generation(),
         });
         self
+    }
+
+    /// Takes over what the user stated of the dataset that this one is made from.
+    pub fn decode_as(&self, other: &Self) {
+        _ = self.stated.set(other.stated.get().cloned().unwrap_or_default());
     }
 
     pub fn is_writable(&self) -> bool {

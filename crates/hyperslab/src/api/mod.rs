@@ -1,5 +1,6 @@
 //! What users hold: datasets, groups and arrays, the options that open them, and the planner.
 
+pub(crate) mod aggregation;
 mod array;
 mod backlog;
 mod dataset;
@@ -8,6 +9,7 @@ mod decoded_read;
 mod edit;
 mod group;
 mod handle;
+mod joining;
 mod options;
 mod planner;
 mod side_by_side;
@@ -21,6 +23,7 @@ pub use dataset::Dataset;
 pub use decoded::Decoded;
 pub use group::{Group, Item};
 pub(crate) use handle::Handle;
+pub(crate) use joining::Joining;
 pub(crate) use options::name_of;
 pub use options::{CreateOptions, OpenOptions, create, open};
 pub use planner::{ChunkProjection, project, runs};

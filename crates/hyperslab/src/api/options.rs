@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use super::{Dataset, Handle};
+use super::{Dataset, Handle, Joining, aggregation};
 use crate::cf::{Packing, Stated};
 use crate::model::Format;
 use crate::store::remote::StorageOptions;
@@ -35,6 +35,7 @@ pub struct OpenOptions {
     trusted: Vec<PathBuf>,
     stated: Stated,
     version: Option<String>,
+    pub(crate) joining: Joining,
 }
 
 impl OpenOptions {
@@ -149,6 +150,17 @@ impl OpenOptions {
     }
 
     pub(crate) fn open_origin(&self, name: String, origin: Origin) -> Result<Dataset> {
+        let dataset = self.open_as_stored(name, origin.clone())?;
+        if self.writable || !aggregation::may_be_one(&dataset)? {
+            return Ok(dataset);
+        }
+        let is_part = origin.lazy;
+        self.stating(aggregation::layer(dataset, origin, self), is_part)
+    }
+
+    /// Leaves an aggregation's variables as the scalars that they are stored as.
+    pub(crate) fn open_as_stored(&self, name: String, origin: Origin) -> Result<Dataset> {
+        let is_part = origin.lazy;
         let place = (!matches!(origin.location, Location::Held(_))).then(|| origin.location.name());
         let mut opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
         if !self.writable {
@@ -156,11 +168,26 @@ impl OpenOptions {
                 .map_err(|error| error.in_file(&name))?;
         }
         let handle = Handle::for_reading(name, place, opened);
-        self.with_stated(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }))
+        self.stating(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }), is_part)
     }
 
     pub(crate) fn with_stated(&self, dataset: Dataset) -> Result<Dataset> {
+        self.stating(dataset, false)
+    }
+
+    /// All the options that change what a join gives, as a text to compare.
+    pub(crate) fn as_they_join(&self) -> String {
+        format!("{:?} {:?}", self.joining, self.stated)
+    }
+
+    /// One of many files need not have each array that the user spoke of.
+    fn stating(&self, dataset: Dataset, is_part: bool) -> Result<Dataset> {
         let mut stated = self.stated.clone();
+        if is_part {
+            let has = |path: &str| dataset.contains(path).unwrap_or(true);
+            stated.packing_by_array.retain(|(path, _)| has(path));
+            stated.coordinates.retain(|(_, path)| has(path));
+        }
         for (array, _) in &mut stated.packing_by_array {
             *array = dataset.array(array)?.path().to_owned();
         }

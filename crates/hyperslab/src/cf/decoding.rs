@@ -124,6 +124,15 @@ impl Decoding {
         self.is_like(other, |marker| marker.is_nan() || marker == missing::DEFAULT_FLOAT_FILL)
     }
 
+    /// Whether equal stored numbers stand for equal values, whatever their types and missing values.
+    pub fn counts_like(&self, other: &Self) -> bool {
+        let terms = |rules: &Self| {
+            let time = rules.time.as_ref().map(TimeScale::on_timeline);
+            (rules.scale.map(|scale| scale.in_cf_terms()), time, rules.stored == rules.read_as)
+        };
+        terms(self) == terms(other)
+    }
+
     /// As [`Self::agrees_with`], but packing in `float32` equals the `float64` that JSON makes of it.
     pub fn nearly_agrees_with(&self, other: &Self) -> bool {
         let is_single = [self, other].iter().any(|rules| rules.scale.is_some_and(|scale| scale.is_single));

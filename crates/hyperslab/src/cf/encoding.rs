@@ -152,7 +152,12 @@ pub fn describe_times(attributes: &mut Attributes, calendar: Calendar, tick: i12
 pub fn tick_of(dtype: &DataType, calendar: Calendar) -> i128 {
     let (DataType::DateTime(unit) | DataType::TimeDelta(unit)) = dtype else { return SECOND };
     let step = calendar.nanoseconds(1, *unit).filter(|&step| step > 0).unwrap_or(1);
-    TICKS.into_iter().map(|(tick, ..)| tick).find(|tick| step % tick == 0).unwrap_or(1)
+    whole_tick(step)
+}
+
+/// The nanoseconds of the coarsest unit, a second at most, of which so many are a whole number.
+pub fn whole_tick(nanoseconds: i128) -> i128 {
+    TICKS.into_iter().map(|(tick, ..)| tick).find(|tick| nanoseconds % tick == 0).unwrap_or(1)
 }
 
 /// Decoded times as `int64` counts of `tick`.

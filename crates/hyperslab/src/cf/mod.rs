@@ -27,7 +27,7 @@ pub use angle::{is_in_radians, parse_latitude, parse_longitude, rescale};
 pub use axis::{Axis, compare, number_at, show};
 pub use calendar::{Calendar, Date};
 pub use decoding::Decoding;
-pub use encoding::{describe_times, recount, tick_of};
+pub use encoding::{describe_times, recount, tick_of, whole_tick};
 pub use globe::{Area, Place};
 pub use labels::Labels;
 pub use mesh::Mesh;

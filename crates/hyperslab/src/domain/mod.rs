@@ -3,13 +3,16 @@
 //! A [`Domain`] is resolved from metadata alone. Selecting, cutting, joining and reducing all ask it,
 //! and none of them guesses from names. Values of coordinates are read when they are first needed.
 
+pub mod agreement;
 mod coordinate;
 mod discover;
+mod frame;
 mod line;
 mod locate;
 mod places;
 mod query;
 mod related;
+pub mod steps;
 mod survey;
 
 use std::sync::{Arc, Mutex, OnceLock};

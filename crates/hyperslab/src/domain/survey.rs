@@ -22,6 +22,8 @@ pub struct Survey {
     /// The arrays that bear the name of their one dimension.
     pub of_dimensions: Vec<String>,
     pub of_ragged_arrays: Vec<String>,
+    /// The arrays that name stations, profiles or trajectories.
+    pub of_identities: Vec<String>,
     pub groups: Vec<String>,
 }
 
@@ -67,6 +69,9 @@ impl Survey {
         self.with_roles.extend(Role::of(array.name(), &attributes).map(|role| (path(), role)));
         if array.shape().len() == 1 && array.stated_dims()? == [Some(array.name().to_owned())] {
             self.of_dimensions.push(path());
+        }
+        if attributes::text(&attributes, "cf_role").is_some_and(|role| role.ends_with("_id")) {
+            self.of_identities.push(path());
         }
         if RAGGED.iter().any(|name| attributes::text(&attributes, name).is_some()) {
             self.of_ragged_arrays.push(path());

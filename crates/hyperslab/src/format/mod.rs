@@ -4,6 +4,7 @@
 //! `x::create(&Location, ..) -> Result<Opened>`, where a local target exists and is empty.
 
 mod computed;
+pub mod derived;
 mod detect;
 pub mod eos;
 mod foreign;
@@ -16,6 +17,7 @@ mod netcdf4;
 pub mod netcdf_rules;
 mod node;
 pub mod references;
+pub mod tiled;
 pub mod zarr;
 
 pub use detect::{Input, create, open};

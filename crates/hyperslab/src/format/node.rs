@@ -35,6 +35,9 @@ pub trait Container: Send + Sync {
     /// that is being discarded.
     fn close(&self) -> Result<()>;
 
+    /// Frees parsed metadata that can be read again, since thousands of files may be open.
+    fn shed_caches(&self) {}
+
     /// What should be done in place of `flush` before a new dataset is closed and gets its name.
     fn finish(&self) -> Result<()> {
         self.flush()
@@ -74,6 +77,11 @@ impl Member {
 pub trait Object: Any + Send + Sync {
     /// One text is a `String` with no axes. Bookkeeping attributes are left out.
     fn attributes(&self) -> Result<Attributes>;
+
+    /// One attribute, found without reading the rest where the format allows.
+    fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        Ok(self.attributes()?.get(name)?.cloned())
+    }
 
     /// Equal for two names of one object, in formats where it can have several.
     fn identity(&self) -> Option<u64> {

@@ -9,6 +9,8 @@ mod stream;
 
 pub use convert::{Conversion, ConvertOptions, Tasks};
 pub use diff::{Difference, diff};
-pub use many::open_many;
+#[cfg(fuzzing)]
+pub use many::parse_pattern;
+pub use many::{index, is_pattern, open_many};
 pub use references::references;
 pub use stream::BlockStream;

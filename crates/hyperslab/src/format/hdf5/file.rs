@@ -84,6 +84,10 @@ impl File {
     pub fn release(&self) {
         self.input.source.close();
         std::mem::take(&mut *self.linked.lock()).values().for_each(|file| file.release());
+        self.forget_structures();
+    }
+
+    pub fn forget_structures(&self) {
         *self.structures.lock() = Structures::default();
     }
 

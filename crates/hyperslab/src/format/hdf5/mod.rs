@@ -50,4 +50,8 @@ impl Container for File {
         self.release();
         Ok(())
     }
+
+    fn shed_caches(&self) {
+        self.forget_structures();
+    }
 }

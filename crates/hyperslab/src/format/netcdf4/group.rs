@@ -7,6 +7,8 @@ use super::variable::Variable;
 use super::write;
 use super::{NON_COORDINATE, is_placeholder, shown_attributes};
 use crate::Result;
+use crate::format::hdf5::attributes;
+use crate::format::hdf5::element::Convention;
 use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{self, scales};
@@ -52,6 +54,10 @@ fn shown_kind(object: &ObjectRef) -> Result<Option<ObjectKind>> {
 impl Object for Group {
     fn attributes(&self) -> Result<Attributes> {
         shown_attributes(&self.inner.object)
+    }
+
+    fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        Ok(attributes::values(&self.inner.object, name, Convention::Netcdf)?.map(Attribute::from))
     }
 
     fn identity(&self) -> Option<u64> {

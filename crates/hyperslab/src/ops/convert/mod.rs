@@ -26,6 +26,7 @@ use target::Target;
 use transfer::Transfer;
 
 use super::diff::{Difference, compare_all};
+use super::many;
 use super::stream::{Budget, Flow, Planned, Stream};
 use crate::{Dataset, Result, runtime};
 
@@ -68,13 +69,11 @@ impl ConvertOptions {
         target: impl FnOnce() -> Result<Target>,
     ) -> Result<Conversion> {
         let budget = self.budget()?;
-        let subset = Subset::choose(source, self)?;
+        let with_axis = self.append.as_deref().map(|dimension| many::with_scalar_as_axis(source, dimension));
+        let subset = Subset::choose(with_axis.transpose()?.flatten().as_ref().unwrap_or(source), self)?;
         let target = target()?;
         let transfers = match self.append.as_deref().filter(|_| target.site.appends) {
-            Some(dimension) => {
-                let stream = Stream { budget, folder: &target.spill_folder(), advance: &|_| () };
-                append::append(&subset, &target.dataset, dimension, stream)?
-            }
+            Some(dimension) => append::append(&subset, &target.dataset, dimension, self.repeats)?,
             None => define::define(&subset, &target.dataset, self)?,
         };
         let (mut jobs, mut wants) = (Vec::new(), Vec::new());

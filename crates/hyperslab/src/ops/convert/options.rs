@@ -2,7 +2,7 @@
 
 use crate::model::Format;
 use crate::ops::stream::{Budget, memory_in};
-use crate::{Query, Result, StorageOptions};
+use crate::{Query, Repeats, Result, StorageOptions};
 
 const USUAL_MEMORY: u64 = 1 << 30;
 
@@ -31,6 +31,7 @@ pub struct ConvertOptions {
     pub(super) shuffle: Option<bool>,
     max_memory: Option<String>,
     pub(super) append: Option<String>,
+    pub(super) repeats: Repeats,
     pub(super) verify: bool,
     pub(super) overwrite: bool,
     pub(super) storage: StorageOptions,
@@ -93,6 +94,19 @@ impl ConvertOptions {
     /// Adds the source's steps to the target along this dimension. A target that does not exist is made.
     pub fn append(mut self, dimension: impl Into<String>) -> Self {
         self.append = Some(dimension.into());
+        self
+    }
+
+    /// Says what becomes of appended steps that the target has already: [`Repeats::First`] keeps its
+    /// own, and [`Repeats::Last`] replaces them.
+    ///
+    /// ```
+    /// use hyperslab::{ConvertOptions, Repeats};
+    ///
+    /// let safe_to_run_twice = ConvertOptions::new().append("time").repeats(Repeats::First);
+    /// ```
+    pub fn repeats(mut self, rule: Repeats) -> Self {
+        self.repeats = rule;
         self
     }
 

@@ -19,7 +19,8 @@ pub struct Transfer {
 impl Transfer {
     /// The shape of the array once the view is in it.
     pub fn shape(&self) -> Vec<u64> {
-        self.view.shape().into_iter().zip(&self.offset).map(|(length, offset)| length + offset).collect()
+        let ends = self.view.shape().into_iter().zip(&self.offset).map(|(length, offset)| length + offset);
+        ends.zip(self.array.shape()).map(|(end, length)| end.max(length)).collect()
     }
 
     pub fn plan(&self, budget: Budget, threads: usize) -> Result<Planned> {

@@ -1,32 +1,70 @@
 //! An array as all the files hold it together.
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
-
-use super::agreement::unify;
-use super::files::Files;
-use crate::Result;
+use super::axis::{JoinedAxis, Nature, axes_in};
+use super::files::{Files, Likeness};
+use super::tiling::{Holder, Tiling};
+use super::unity::{Variant, unify};
 use crate::api::Array;
+use crate::domain::agreement::is_spelled;
+use crate::format::derived::DerivedArray;
 use crate::format::{ArrayNode, Object};
-use crate::layout::{Comb, Layout, Mosaic, Piece, Pieces, Repr, Stored, Transform};
+use crate::layout::Stored;
 use crate::model::{Attributes, Description};
+use crate::runtime::get_or_try_init;
+use crate::{Error, Result};
 
-/// Joins an array, given as each file has it.
-pub fn join(files: &Arc<Files>, arrays: Vec<Option<Array>>) -> Result<Option<Arc<dyn ArrayNode>>> {
-    let Some(lead) = arrays.iter().flatten().next().cloned() else { return Ok(None) };
-    let Some(axis) = files.along.axis_in(&lead)? else {
-        return Ok(Some(Arc::new(Repeated { files: files.clone(), lead })));
-    };
-    let parts = Arc::new(Parts::new(files.clone(), arrays, lead, axis)?);
-    Ok(Some(Arc::new(Joined { description: Arc::new(parts.description()), parts, reading: OnceLock::new() })))
+pub enum Combined {
+    Repeated(Arc<Repeated>),
+    Joined(Arc<Joined>),
 }
 
-/// An array without the joined dimension, which every file repeats.
-struct Repeated {
-    files: Arc<Files>,
+impl Combined {
+    /// `lead` is the array in the first file that has it, which has the number `file`.
+    pub fn new(files: &Arc<Files>, file: usize, lead: Array) -> Result<Self> {
+        let axes = axes_of(files, file, &lead)?;
+        Ok(match axes.is_empty() {
+            true => {
+                Self::Repeated(Arc::new(Repeated { files: files.clone(), lead, checked: OnceLock::new() }))
+            }
+            false => Self::Joined(Arc::new(Joined::new(files, lead, axes)?)),
+        })
+    }
+
+    pub fn node(&self) -> Arc<dyn ArrayNode> {
+        match self {
+            Self::Repeated(repeated) => repeated.clone(),
+            Self::Joined(joined) => joined.clone(),
+        }
+    }
+
+    /// The numbers of the files that hold it.
+    pub fn holders(&self) -> Result<Vec<usize>> {
+        match self {
+            Self::Repeated(repeated) => repeated.holders(),
+            Self::Joined(joined) => Ok(joined.tiling.holders.iter().map(|holder| holder.file).collect()),
+        }
+    }
+}
+
+fn axes_of(files: &Files, file: usize, array: &Array) -> Result<Vec<(usize, Arc<JoinedAxis>)>> {
+    let group = array.path().rsplit_once('/').map_or("", |(group, _)| group);
+    axes_in(&files.axes_for(file, group)?, file, array)
+}
+
+/// An array without a joined dimension, which every file that has it repeats.
+pub struct Repeated {
     lead: Array,
+    files: Arc<Files>,
+    checked: OnceLock<()>,
+}
+
+impl Repeated {
+    fn holders(&self) -> Result<Vec<usize>> {
+        let likeness = self.files.likeness(&self.lead)?;
+        Ok((0..likeness.len()).filter(|&file| likeness[file] != Likeness::Absent).collect())
+    }
 }
 
 impl Object for Repeated {
@@ -45,176 +83,133 @@ impl ArrayNode for Repeated {
     }
 
     fn stored(&self) -> Result<Arc<Stored>> {
-        self.files.require_same(&self.lead)?;
-        self.lead.node.stored()
-    }
-}
-
-/// The arrays of the files, side by side.
-struct Parts {
-    arrays: Vec<Option<Array>>,
-    /// After the arrays, so that it drops the last hold on each file.
-    files: Arc<Files>,
-    lead: Array,
-    axis: usize,
-    shape: Vec<u64>,
-    /// Where each file starts on the axis, and where the last one ends.
-    edges: Vec<u64>,
-}
-
-impl Parts {
-    fn new(files: Arc<Files>, arrays: Vec<Option<Array>>, lead: Array, axis: usize) -> Result<Self> {
-        let full_shape = |array: &Array| {
-            files.along.is_new.then_some(1).into_iter().chain(array.shape()).collect::<Vec<_>>()
-        };
-        let (mut shape, mut edges) = (full_shape(&lead), vec![0u64]);
-        for (file, array) in files.list.iter().zip(&arrays) {
-            let own = array.as_ref().map(full_shape);
-            let length = file.steps.length.or_else(|| own.as_ref()?.get(axis).copied());
-            shape[axis] = length.ok_or_else(|| error!(Invalid, "it is not in {}", file.name()))?;
-            if let Some(own) = own.filter(|own| *own != shape) {
-                let (ours, theirs) = (&lead.handle.name, file.name());
-                bail!(
-                    Invalid,
-                    "the grids differ: its shape in {theirs} is {own:?}, and {ours} calls for {shape:?}"
-                );
-            }
-            let end = edges[edges.len() - 1].checked_add(shape[axis]);
-            edges.push(end.ok_or_else(|| error!(Limit, "the joined dimension is too long"))?);
-        }
-        shape[axis] = edges[arrays.len()];
-        Ok(Self { files, arrays, lead, axis, shape, edges })
-    }
-
-    fn description(&self) -> Description {
-        let mut description = (*self.lead.node.description()).clone();
-        if self.files.along.is_new {
-            description.max_shape.insert(0, Some(1));
-            for lengths in [&mut description.chunks, &mut description.shards].into_iter().flatten() {
-                lengths.insert(0, 1);
-            }
-        }
-        description.max_shape[self.axis] = description.max_shape[self.axis].map(|_| self.shape[self.axis]);
-        Description { shape: self.shape.clone(), ..description }
-    }
-
-    fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        let new = self.files.along.is_new.then(|| Some(self.files.along.name.clone()));
-        Ok(new.into_iter().chain(self.lead.node.dimension_names()?).collect())
-    }
-
-    /// The attributes in each file, once it is known that the axes and the grid are the same in all.
-    fn survey(&self) -> Result<Vec<(&Array, Attributes)>> {
-        let coordinates =
-            self.lead.domain()?.coordinates().to_vec().into_iter().filter(|found| !found.axes.is_empty());
-        for array in coordinates.map(|found| found.array).chain(self.lead.domain()?.grid_mapping().cloned()) {
-            if self.files.along.axis_in(&array)?.is_none() {
-                self.files.require_same(&array)?;
-            }
-        }
-        let dims = self.lead.node.dimension_names()?;
-        let surveyed = self.files.map(|index, file| {
-            let Some(array) = &self.arrays[index] else { return Ok(None) };
-            let own = array.stated_dims()?;
-            let clash =
-                dims.iter().zip(&own).find_map(|(a, b)| a.as_ref().zip(b.as_ref()).filter(|(a, b)| a != b));
-            if let Some((ours, theirs)) = clash {
-                bail!(
-                    Invalid,
-                    "an axis is {ours:?} in {}, and {theirs:?} in {}",
-                    self.lead.handle.name,
-                    file.name()
-                );
-            }
-            Ok(Some((array, array.attributes_with_inherited()?)))
+        get_or_try_init(&self.checked, || {
+            let holders = self.holders()?;
+            self.files.require_same(&self.lead, &holders)?;
+            check_frame(&self.files, &self.lead, &holders)
         })?;
-        Ok(surveyed.into_iter().flatten().collect())
-    }
-
-    /// `transforms` is empty, or has one for each file that has the array.
-    fn stored(self: &Arc<Self>, description: &Description, transforms: Vec<Transform>) -> Arc<Stored> {
-        let mut transforms = transforms.into_iter();
-        let transforms =
-            self.arrays.iter().map(|array| array.as_ref().and_then(|_| transforms.next())).collect();
-        let layout = Layout::Mosaic(Arc::new(Row { parts: self.clone(), transforms }));
-        Arc::new(Stored::new(
-            self.shape.clone(),
-            description.dtype.clone(),
-            Repr::Native,
-            Bytes::new(),
-            layout,
-        ))
+        self.lead.with_stored(Ok)
     }
 }
 
-/// The parts as the engine reads them.
-struct Row {
-    parts: Arc<Parts>,
-    transforms: Vec<Option<Transform>>,
-}
-
-impl Mosaic for Row {
-    fn pieces(&self, bounds: &[Range<u64>]) -> Result<Pieces> {
-        let Parts { files, arrays, axis, shape, edges, .. } = &*self.parts;
-        let piece = |index: usize| {
-            let mut from: Vec<_> = shape.iter().map(|&length| Comb::span(0, length)).collect();
-            from[*axis] = Comb::span(0, edges[index + 1] - edges[index]);
-            let mut place = from.clone();
-            place[*axis].start = edges[index];
-            from.drain(..usize::from(files.along.is_new));
-            let node = arrays[index].as_ref().map(|array| array.node.clone());
-            let source = move || {
-                node.as_ref().ok_or_else(|| error!(Name, "this file lacks the array"))?.stored().map(Some)
-            };
-            let (transform, name) = (self.transforms[index].clone(), files.list[index].name().into());
-            Piece { place, from, source: Arc::new(source), transform, name }
-        };
-        let first = edges[1..].partition_point(|&end| end <= bounds[*axis].start);
-        let end = edges[..arrays.len()].partition_point(|&start| start < bounds[*axis].end);
-        Ok(Pieces { list: (first..end).map(piece).collect(), tiled: true, remote: files.is_remote })
-    }
-}
-
-struct Joined {
-    parts: Arc<Parts>,
+pub struct Joined {
+    pub tiling: Arc<Tiling>,
     description: Arc<Description>,
-    reading: OnceLock<Reading>,
+    dims: Vec<Option<String>>,
+    /// Those of the first holder.
+    attributes: Attributes,
+    /// One for each holder.
+    variants: Vec<Option<Box<Variant>>>,
+    /// The first way in which a file does not fit. It shows when the array is read.
+    misfit: Option<Error>,
+    reading: OnceLock<Result<Reading>>,
 }
 
 /// The ways in which a joined array can be read.
 struct Reading {
+    attributes: Attributes,
     stored: Result<Arc<Stored>>,
-    unified: Option<Arc<Unified>>,
+    unified: Option<Arc<DerivedArray>>,
 }
 
 impl Joined {
+    /// Looks at the array in each file, once.
+    fn new(files: &Arc<Files>, lead: Array, mut axes: Vec<(usize, Arc<JoinedAxis>)>) -> Result<Self> {
+        let (mut attributes, own_dims) = (lead.attributes_with_inherited()?, lead.stated_dims()?);
+        let new_axes = axes.iter().filter(|(_, axis)| axis.is_new()).count();
+        // Text is as wide as each file needs, under a name that may say so.
+        let last = (new_axes + lead.shape().len()).checked_sub(1);
+        let is_text = is_spelled(&lead.dtype()) && axes.iter().all(|(position, _)| Some(*position) != last);
+        let compared_dims = &own_dims[..own_dims.len().saturating_sub(is_text.into())];
+        let seen = files.map(|file, own| {
+            let Some(array) = own.array(lead.path())? else { return Ok(None) };
+            let variant = Variant::of(&array, (&lead, &attributes))?;
+            let misfit = check_dims(&lead, compared_dims, &array).err();
+            Ok(Some((Holder { file, array }, variant, misfit)))
+        })?;
+        let (mut holders, mut variants, mut misfit) = (Vec::new(), Vec::new(), None);
+        for (holder, variant, fault) in seen.into_iter().flatten() {
+            holders.push(holder);
+            variants.push(variant);
+            misfit = misfit.or(fault);
+        }
+        for (position, axis) in axes.iter_mut().filter(|(_, axis)| axis.nature == Nature::Undefined) {
+            *axis = Arc::new(by_own_lengths(files, &holders, &axis.name, *position - new_axes)?);
+        }
+
+        let width = |holder: &&Holder| holder.array.shape().last().copied();
+        let widest = is_text.then(|| holders.iter().rev().max_by_key(width)).flatten();
+        let model = widest.map_or(&lead, |holder| &holder.array);
+        let description = joined_description(&model.node.description(), &axes, new_axes);
+        let new_dims = axes[..new_axes].iter().map(|(_, axis)| Some(axis.name.clone()));
+        let dims = new_dims.chain(model.stated_dims()?).collect();
+        let check = |holder| check_shape(holder, model, &description.shape, &axes, is_text).err();
+        let misfit = holders.iter().find_map(check).or(misfit);
+        // One file's least and greatest value are not those of all.
+        attributes.retain(|name| name != "actual_range");
+        let tiling = Arc::new(Tiling::new(files.clone(), holders, description.shape.clone(), axes)?);
+        Ok(Self {
+            tiling,
+            description: description.into(),
+            dims,
+            attributes,
+            variants,
+            misfit,
+            reading: OnceLock::new(),
+        })
+    }
+
     fn reading(&self) -> Result<&Reading> {
-        crate::runtime::get_or_try_init(&self.reading, || {
-            let stored = self.parts.stored(&self.description, Vec::new());
-            let Some(unity) = unify(&self.parts.survey()?, self.parts.files.first().dataset.format())? else {
-                return Ok(Reading { stored: Ok(stored), unified: None });
-            };
-            let fill_value = unity.attributes.get("_FillValue")?.and_then(|fill| fill.values().cloned());
-            let description =
-                Arc::new(Description { dtype: unity.dtype, fill_value, ..(*self.description).clone() });
-            let unified = Unified {
-                parts: self.parts.clone(),
-                stored: self.parts.stored(&description, unity.transforms),
-                attributes: without_range(unity.attributes),
-                description,
-            };
-            let stored = unity.conflict.map_or(Ok(stored), |conflict| Err(error!(Invalid, "{conflict}")));
-            Ok(Reading { stored, unified: Some(Arc::new(unified)) })
+        let lasting = || match self.prepare() {
+            Err(error) if error.is_of_the_machine() => Err(error),
+            reading => Ok(reading),
+        };
+        get_or_try_init(&self.reading, lasting)?.as_ref().map_err(Clone::clone)
+    }
+
+    fn prepare(&self) -> Result<Reading> {
+        let Tiling { files, holders, .. } = &*self.tiling;
+        let used = self.tiling.used_holders();
+        let numbers: Vec<usize> = used.iter().map(|&number| holders[number].file).collect();
+        if let Some(&first) = used.first() {
+            check_frame(files, &holders[first].array, &numbers)?;
+        }
+        if let Some(misfit) = &self.misfit {
+            return Err(misfit.clone());
+        }
+        let (mut attributes, stored) =
+            (self.attributes.clone(), self.tiling.stored(self.description.dtype.clone(), Vec::new()));
+        let Some(unity) = unify(&self.tiling, &self.variants, &mut attributes)? else {
+            return Ok(Reading { attributes, stored: Ok(stored), unified: None });
+        };
+        let fill_value = unity.attributes.get("_FillValue")?.and_then(|fill| fill.values().cloned());
+        let unified = Arc::new(DerivedArray {
+            stored: self.tiling.stored(unity.dtype.clone(), unity.transforms),
+            description: Arc::new(Description {
+                dtype: unity.dtype,
+                fill_value,
+                ..(*self.description).clone()
+            }),
+            dims: self.dims.clone(),
+            attributes: unity.attributes,
+        });
+        Ok(match unity.conflict {
+            // The first file's packing is not shown where it is untrue of the others.
+            Some(conflict) => Reading {
+                attributes: unified.attributes.clone(),
+                stored: Err(error!(Invalid, "{conflict}")),
+                unified: Some(unified),
+            },
+            None => Reading { attributes, stored: Ok(stored), unified: Some(unified) },
         })
     }
 }
 
 impl Object for Joined {
-    /// The first file's packing is not shown where it is untrue of the others.
     fn attributes(&self) -> Result<Attributes> {
         match self.reading() {
-            Ok(Reading { stored: Err(_), unified: Some(unified) }) => unified.attributes(),
-            _ => self.parts.lead.attributes_with_inherited().map(without_range),
+            Err(error) if error.is_of_the_machine() => Err(error),
+            reading => Ok(reading.map_or(&self.attributes, |reading| &reading.attributes).clone()),
         }
     }
 }
@@ -225,7 +220,7 @@ impl ArrayNode for Joined {
     }
 
     fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        self.parts.dimension_names()
+        Ok(self.dims.clone())
     }
 
     fn stored(&self) -> Result<Arc<Stored>> {
@@ -237,36 +232,81 @@ impl ArrayNode for Joined {
     }
 }
 
-/// The decoded values of files that differ.
-struct Unified {
-    parts: Arc<Parts>,
-    description: Arc<Description>,
-    attributes: Attributes,
-    stored: Arc<Stored>,
+/// Fails unless the files with these numbers agree on what the cells of `array`, which is in the
+/// first of them, stand for.
+fn check_frame(files: &Files, array: &Array, numbers: &[usize]) -> Result<()> {
+    let [file, _, ..] = *numbers else { return Ok(()) };
+    for part in array.frame()? {
+        if files.joining.excludes(part.array.path()) || !axes_of(files, file, &part.array)?.is_empty() {
+            continue;
+        }
+        match files.require_same(&part.array, numbers) {
+            Err(error) if !part.is_binding && !error.is_of_the_machine() => note!(array.path(), "{error}"),
+            compared => compared?,
+        }
+    }
+    Ok(())
 }
 
-impl Object for Unified {
-    fn attributes(&self) -> Result<Attributes> {
-        Ok(self.attributes.clone())
+fn check_dims(lead: &Array, dims: &[Option<String>], array: &Array) -> Result<()> {
+    for (ours, theirs) in dims.iter().zip(array.stated_dims()?).filter_map(|(a, b)| a.as_ref().zip(b)) {
+        let (a, b) = (lead.source_name(), array.source_name());
+        ensure!(*ours == theirs, Invalid, "an axis is {ours:?} in {a}, and {theirs:?} in {b}");
     }
+    Ok(())
 }
 
-impl ArrayNode for Unified {
-    fn description(&self) -> Arc<Description> {
-        self.description.clone()
+fn check_shape(
+    holder: &Holder,
+    model: &Array,
+    joined: &[u64],
+    axes: &[(usize, Arc<JoinedAxis>)],
+    is_text: bool,
+) -> Result<()> {
+    let (own, mut expected) = (holder.array.shape(), joined.to_vec());
+    let (ours, theirs) = (model.source_name(), holder.array.source_name());
+    for (position, axis) in axes {
+        expected[*position] = axis.length_in(holder.file);
+        let has_place = !axis.is_new() || expected[*position] > 0;
+        ensure!(
+            has_place,
+            Invalid,
+            "{ours} has a place along {:?}, and {theirs}, which holds it too, has none",
+            axis.name
+        );
     }
-
-    fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        self.parts.dimension_names()
-    }
-
-    fn stored(&self) -> Result<Arc<Stored>> {
-        Ok(self.stored.clone())
-    }
+    expected.drain(..axes.iter().filter(|(_, axis)| axis.is_new()).count());
+    let compared = own.len().saturating_sub(is_text.into());
+    let fits = own.len() == expected.len() && own[..compared] == expected[..compared];
+    ensure!(
+        fits,
+        Invalid,
+        "the grids differ: its shape in {theirs} is {own:?}, and {ours} calls for {expected:?}"
+    );
+    Ok(())
 }
 
-/// One file's least and greatest value are not those of all.
-fn without_range(mut attributes: Attributes) -> Attributes {
-    attributes.retain(|name| name != "actual_range");
-    attributes
+fn by_own_lengths(files: &Files, holders: &[Holder], name: &str, axis: usize) -> Result<JoinedAxis> {
+    let lacking =
+        (0..files.list.len()).find(|&file| holders.get(file).is_none_or(|holder| holder.file != file));
+    if let Some(file) = lacking {
+        bail!(Invalid, "it is not in {}", files.list[file].name());
+    }
+    let lengths = holders.iter().map(|holder| holder.array.shape().get(axis).copied().unwrap_or(0));
+    JoinedAxis::counted(name.to_owned(), &files.list, lengths)
+}
+
+fn joined_description(own: &Description, axes: &[(usize, Arc<JoinedAxis>)], new_axes: usize) -> Description {
+    let mut joined = own.clone();
+    joined.max_shape.splice(..0, vec![Some(1); new_axes]);
+    for lengths in
+        [Some(&mut joined.shape), joined.chunks.as_mut(), joined.shards.as_mut()].into_iter().flatten()
+    {
+        lengths.splice(..0, vec![1; new_axes]);
+    }
+    for (position, axis) in axes {
+        joined.shape[*position] = axis.placement.length;
+        joined.max_shape[*position] = joined.max_shape[*position].map(|_| axis.placement.length);
+    }
+    joined
 }

@@ -28,32 +28,47 @@ pub fn describe(array: &Array, attributes: &Attributes, prefix: &str) -> Result<
     // xarray takes Zarr 2's fill value for `_FillValue`, so nothing else may become it.
     let marker = attributes.get("_FillValue").ok().flatten().and_then(|marker| marker.values());
     let marker = marker.and_then(|marker| marker.cast(&stored.dtype).ok()?.reshape(&[]).ok());
-    let new = || Listing {
-        stored: &stored,
-        marker: marker.as_ref(),
-        prefix,
-        chunks: Object::default(),
-        inlined: 0,
-    };
-    match array.handle.reading(array.path(), || Ok(new().by_ranges()))? {
+    let mut listing = Listing::new(&stored, marker.as_ref(), prefix);
+    let listed = array.handle.reading(array.path(), || {
+        Ok(match stored.layout {
+            Layout::Mosaic(_) => super::joined::list(&stored, marker.as_ref(), prefix),
+            Layout::Chunks { .. } => {
+                listing.by_ranges(false).map(|form| (form, std::mem::take(&mut listing.chunks)))
+            }
+        })
+    })?;
+    match listed.and_then(|(form, chunks)| Ok((listing.document(form)?, chunks))) {
         Err(reason) if reason.kind() == ErrorKind::Unsupported => {
             let is_small =
                 byte_count(&stored.shape, stored.dtype.size()).is_ok_and(|len| len <= MAX_INLINE_BYTES);
-            if is_small { new().by_value(&array.read_values(&Selection::all())?) } else { Err(reason) }
+            let listing = Listing::new(&stored, marker.as_ref(), prefix);
+            if is_small { listing.by_value(&array.read_values(&Selection::all())?) } else { Err(reason) }
         }
         described => described,
     }
 }
 
-struct Listing<'a> {
+/// How the chunks of an array are stored.
+#[derive(Clone, PartialEq)]
+pub struct Form {
+    pub chunks: Vec<u64>,
+    pub byte_order: ByteOrder,
+    pub filters: Vec<Value>,
+}
+
+pub struct Listing<'a> {
     stored: &'a Stored,
     marker: Option<&'a Values>,
     prefix: &'a str,
-    chunks: Object,
-    inlined: usize,
+    pub chunks: Object,
+    pub inlined: usize,
 }
 
-impl Listing<'_> {
+impl<'a> Listing<'a> {
+    pub fn new(stored: &'a Stored, marker: Option<&'a Values>, prefix: &'a str) -> Self {
+        Self { stored, marker, prefix, chunks: Object::default(), inlined: 0 }
+    }
+
     fn by_value(mut self, values: &Values) -> Result<(Object, Object)> {
         let (dtype, mut filters) = (values.dtype(), Vec::new());
         let mut packed = Vec::new();
@@ -69,14 +84,16 @@ impl Listing<'_> {
         }
         filters.push(json!({"id": "zlib", "level": 6}));
         let chunks: Vec<u64> = values.shape().iter().map(|&length| length.max(1)).collect();
-        let document = self.document(&chunks, ByteOrder::NATIVE, filters)?;
+        let document =
+            self.document(Form { chunks: chunks.clone(), byte_order: ByteOrder::NATIVE, filters })?;
         if !values.is_empty() {
             self.inline(&vec![0; chunks.len()], &packed)?;
         }
         Ok((document, self.chunks))
     }
 
-    fn by_ranges(mut self) -> Result<(Object, Object)> {
+    /// With `by_rows`, an array that is stored in one piece gets a chunk for each step of its first axis.
+    pub fn by_ranges(&mut self, by_rows: bool) -> Result<Form> {
         let Stored { shape, repr, layout, .. } = self.stored;
         let Layout::Chunks { grid, index, encoding } = layout else {
             bail!(Unsupported, "it is virtual, or shorter than its dimensions");
@@ -98,22 +115,30 @@ impl Listing<'_> {
         if shape.contains(&0) {
             // There is no chunk to refer to.
         } else if chunks == *shape && encoding.filters.is_empty() {
-            chunks = self.list_rows(&**index, order)?;
+            chunks = self.list_rows(&**index, order, by_rows)?;
         } else {
             ensure!(*order == Order::C, Unsupported, "its elements are not in C order");
             self.list_chunks(&chunks, &**index, &encoding.filters)?;
         }
-        Ok((self.document(&chunks, byte_order, filters)?, self.chunks))
+        Ok(Form { chunks, byte_order, filters })
     }
 
-    fn document(&self, chunks: &[u64], byte_order: ByteOrder, filters: Vec<Value>) -> Result<Object> {
+    fn document(&self, Form { chunks, byte_order, filters }: Form) -> Result<Object> {
         let Stored { shape, dtype, .. } = self.stored;
-        Version2Array { shape, chunks, dtype, byte_order, fill_value: self.marker, filters, compressor: None }
-            .document()
+        Version2Array {
+            shape,
+            chunks: &chunks,
+            dtype,
+            byte_order,
+            fill_value: self.marker,
+            filters,
+            compressor: None,
+        }
+        .document()
     }
 
     /// Cuts an array that is stored in one piece along its first axis, and returns the chunks' shape.
-    fn list_rows(&mut self, index: &dyn ChunkIndex, order: &Order) -> Result<Vec<u64>> {
+    fn list_rows(&mut self, index: &dyn ChunkIndex, order: &Order, by_rows: bool) -> Result<Vec<u64>> {
         let (mut chunks, size) = (self.stored.shape.clone(), self.stored.element_size());
         let mut coords = ChunkCoords::new(chunks.len());
         let mut place = vec![0; chunks.len()];
@@ -134,7 +159,8 @@ impl Listing<'_> {
         let row = total / rows;
         let fitting = (1..=rows.min(PLAIN_CHUNK_BYTES / row).max(1)).rev().find(|count| rows % count == 0);
         let is_worth_a_request = |count: &u64| count * row >= PLAIN_CHUNK_BYTES / 64;
-        let together = if steps == dense { fitting.filter(is_worth_a_request).unwrap_or(rows) } else { 1 };
+        let together =
+            if steps == dense && !by_rows { fitting.filter(is_worth_a_request).unwrap_or(rows) } else { 1 };
         check_count(rows / together)?;
         for number in 0..rows / together {
             if let Some(first) = place.first_mut() {

@@ -1,7 +1,9 @@
-//! Describes a netCDF or HDF file as kerchunk references, version 1: a Zarr 2 store whose chunks
-//! are ranges of the file. What that cannot express is left out, and named.
+//! Describes netCDF or HDF files as kerchunk references, version 1: a Zarr 2 store whose chunks
+//! are ranges of the files. What that cannot express of one file is left out, and named. Many files
+//! are described exactly or not at all.
 
 mod array;
+mod joined;
 
 use std::collections::HashSet;
 
@@ -16,6 +18,17 @@ use crate::{Error, ErrorKind, Result};
 /// libraries read its chunks where they lie. [`open`](crate::open) reads the JSON once it is saved.
 ///
 /// `omitted` is told of each array, group or attribute that references cannot express, and why.
+///
+/// ```no_run
+/// let days = hyperslab::open_many(["daily/*.nc"], None)?;
+/// let json = hyperslab::references(&days, |reason| eprintln!("left out: {reason}"))?;
+/// # Ok::<(), hyperslab::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the dataset is not in such files, or is joined from files whose packing, filters or chunks do
+/// not make one Zarr array. [`index`](crate::index) saves any join.
 pub fn references(dataset: &Dataset, omitted: impl FnMut(Error)) -> Result<String> {
     let (format, refusal) = (dataset.format(), |error| Err(dataset.handle.naming("/", error)));
     if format.is_zarr() || format == Format::References {
@@ -24,16 +37,17 @@ pub fn references(dataset: &Dataset, omitted: impl FnMut(Error)) -> Result<Strin
             "references are made for netCDF and HDF files, and this is {format}"
         ));
     }
-    if dataset.location().is_none() || dataset.files().len() > 1 {
-        return refusal(error!(Invalid, "references need one file that has a path or a URL"));
+    if dataset.location().is_none() && dataset.files().is_empty() {
+        return refusal(error!(Invalid, "references need files that have a path or a URL"));
     }
-    if dataset.location().is_some_and(|place| place.starts_with("http") && place.contains('?')) {
+    let mut places = dataset.location().into_iter().chain(dataset.files().iter().map(String::as_str));
+    if places.any(|place| place.starts_with("http") && place.contains('?')) {
         return refusal(error!(
             Invalid,
             "references would have to hold the URL's query, which may be a secret"
         ));
     }
-    let mut builder = Builder::default();
+    let mut builder = Builder { is_join: dataset.files().len() > 1, ..Builder::default() };
     builder.group(dataset, 0)?;
     builder.omitted.into_iter().for_each(omitted);
     Ok(format!("{{\"version\": 1, \"refs\": {}}}\n", builder.keys.to_text()))
@@ -41,6 +55,7 @@ pub fn references(dataset: &Dataset, omitted: impl FnMut(Error)) -> Result<Strin
 
 #[derive(Default)]
 struct Builder {
+    is_join: bool,
     keys: Object,
     omitted: Vec<Error>,
     seen: HashSet<u64>,
@@ -51,9 +66,8 @@ struct Builder {
 impl Builder {
     /// Notes what cannot be expressed. A damaged file or a failed request ends the job.
     fn unless_omitted<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
-        use ErrorKind::{Invalid, Limit, Unsupported};
         match result {
-            Err(error) if matches!(error.kind(), Unsupported | Limit | Invalid) => {
+            Err(error) if cannot_be_said(&error) => {
                 self.omitted.push(error);
                 Ok(None)
             }
@@ -77,11 +91,24 @@ impl Builder {
             let named = zarr::check_name(&member.name, Version::Two).map_err(naming);
             let added = named.and_then(|()| match group.get(&member.name)? {
                 Item::Group(inner) => self.group(&inner, depth + 1),
+                Item::Array(array) if self.is_join => self.joined_array(array),
                 Item::Array(array) => self.array(&array),
             });
-            self.unless_omitted(added)?;
+            if self.is_join { added? } else { _ = self.unless_omitted(added)? }
         }
         Ok(())
+    }
+
+    fn joined_array(&mut self, array: Array) -> Result<()> {
+        // Times that each file counts from its own day are few, and go inline under one unit.
+        let array = match array.unified()? {
+            Some(unified) if unified.decoded_quietly()?.calendar().is_some() => unified,
+            _ => array,
+        };
+        self.array(&array).map_err(|error| match cannot_be_said(&error) {
+            true => error.at("references cannot be exact, and `index` can"),
+            false => error,
+        })
     }
 
     fn array(&mut self, array: &Array) -> Result<()> {
@@ -124,6 +151,10 @@ impl Builder {
         };
         Ok(shape.into_iter().map(name).collect())
     }
+}
+
+fn cannot_be_said(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Limit | ErrorKind::Invalid)
 }
 
 fn prefix_of(path: &str) -> String {

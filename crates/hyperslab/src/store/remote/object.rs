@@ -76,6 +76,12 @@ impl Object {
         self.version.get().map(|version| version.size)
     }
 
+    /// What tells this version from the next, once a read has succeeded and if the server says.
+    pub fn mark(&self) -> Option<String> {
+        let Version { size, etag, modified } = self.version.get()?;
+        Some(format!("{size} {}", etag.as_ref().or(modified.as_ref())?))
+    }
+
     /// The bytes of `span` that exist, if the whole object is in memory.
     pub fn held(&self, span: Span) -> Option<Bytes> {
         self.whole.get().map(|whole| cut(whole, span).1)

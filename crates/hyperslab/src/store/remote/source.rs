@@ -34,6 +34,14 @@ impl RemoteSource {
     }
 }
 
+impl Remote {
+    /// What tells this version of the object from the next. It costs a request for one byte.
+    pub fn version_mark(&self) -> Result<Option<String>> {
+        let source = RemoteSource::new(self.clone(), None);
+        source.read(0, 1).map(|_| source.blocks.object.mark())
+    }
+}
+
 impl ByteSource for RemoteSource {
     fn location(&self) -> Option<&str> {
         Some(&self.name)
