@@ -429,5 +429,6 @@ def test_places_in_radians_are_selected_in_degrees(tmp_path, command, dtype, is_
 
 def test_degrees_west_do_not_pass_for_degrees_east(along):
     array = along("west", [100.0, 110.0], standard_name="longitude", units="degrees_west")
-    with pytest.raises(KeyError):
+    assert array.sel(west=110) == array.sel(lon=-110) == 1
+    with pytest.raises(IndexError, match="off the grid"):
         array.sel(lon=100)

@@ -24,10 +24,14 @@ pub fn markers(
     };
     let mut fills = stated("_FillValue")?;
     fills.extend(zarr2_fill(description, format));
-    let has_default = fills.is_empty() && *dtype == description.dtype && (is_packed || dtype.is_float());
+    let others = stated("missing_value")?;
+    // A marker of NaN on integers says that every one of them is a value.
+    let marks_nothing = dtype.is_integer() && others.iter().any(|marker| marker.to_f64().is_nan());
+    let has_default =
+        fills.is_empty() && !marks_nothing && *dtype == description.dtype && (is_packed || dtype.is_float());
     let default = default_fill(dtype).filter(|_| has_default);
     let mut markers = Vec::new();
-    for number in fills.into_iter().chain(stated("missing_value")?).chain(default) {
+    for number in fills.into_iter().chain(others).chain(default) {
         let marker = held_as(number, dtype)
             .or_else(|| same_bits(number, &description.dtype, dtype).filter(|_| dtype.is_integer()));
         markers.extend(marker.filter(|marker| !markers.contains(marker)));

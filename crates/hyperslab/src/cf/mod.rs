@@ -24,7 +24,7 @@ mod unpack;
 mod valid;
 
 pub use angle::{is_in_radians, parse_latitude, parse_longitude, rescale};
-pub use axis::{Axis, compare, number_at, show};
+pub use axis::{Axis, TURN, compare, number_at, show};
 pub use calendar::{Calendar, Date};
 pub use decoding::Decoding;
 pub use encoding::{describe_times, recount, tick_of, whole_tick};

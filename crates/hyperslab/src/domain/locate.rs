@@ -1,6 +1,5 @@
 //! From a [`Query`] to indices: which coordinate each name means, and where its values lie.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use super::query::{Query, Term, Wanted};
@@ -181,57 +180,6 @@ impl Domain {
         let others = self.list.iter().filter(|known| !known.is_dimension).map(|known| known.array.name());
         let names: Vec<_> = self.dims.iter().map(String::as_str).chain(others).collect();
         error!(Name, "there is no dimension or coordinate {:?}; its own are {names:?}", term.name)
-    }
-}
-
-impl Query {
-    /// As [`Coordinates::locate`], for arrays that are cut together. Each takes the terms that it
-    /// knows, and follows the others along the dimensions that they share. A term that no array
-    /// knows is an error.
-    pub(crate) fn locate_all(&self, arrays: &[Array]) -> Result<Vec<Vec<Index>>> {
-        let mut is_known = vec![false; self.terms.len()];
-        let mut by_grid = HashMap::new();
-        let mut by_dimension = HashMap::new();
-        let mut own = Vec::new();
-        for array in arrays {
-            if self.terms.is_empty() {
-                own.push(vec![None; array.shape().len()]);
-                continue;
-            }
-            let grid = array.domain()?;
-            let mut terms = Vec::new();
-            for (term, is_known) in self.terms.iter().zip(&mut is_known) {
-                let target = grid.target(term).map_err(|error| array.named(error))?;
-                *is_known |= target.is_some();
-                terms.extend(target.map(|target| (target, term)));
-            }
-            let paths = grid
-                .list
-                .iter()
-                .map(|it| &it.array)
-                .chain(&grid.mapping)
-                .map(|array| array.path().to_owned());
-            let key = (grid.dims.clone(), array.shape(), paths.collect::<Vec<_>>());
-            if !by_grid.contains_key(&key) {
-                by_grid.insert(key.clone(), grid.choose(&terms).map_err(|error| array.named(error))?);
-            }
-            for (dimension, index) in grid.dims.iter().cloned().zip(array.shape()).zip(&by_grid[&key]) {
-                if let Some(index) = index {
-                    by_dimension.entry(dimension).or_insert_with(|| index.clone());
-                }
-            }
-            own.push(by_grid[&key].clone());
-        }
-        if let Some((array, unknown)) = arrays.first().zip(is_known.iter().position(|known| !known)) {
-            return Err(array.named(array.domain()?.unknown(&self.terms[unknown])));
-        }
-        let complete = |(array, own): (&Array, Vec<Option<Index>>)| {
-            let dimensions = array.dims()?.into_iter().zip(array.shape());
-            let index =
-                |(dimension, own): (_, Option<Index>)| own.or_else(|| by_dimension.get(&dimension).cloned());
-            Ok(dimensions.zip(own).map(|axis| index(axis).unwrap_or((..).into())).collect())
-        };
-        arrays.iter().zip(own).map(complete).collect()
     }
 }
 

@@ -5,6 +5,7 @@
 
 pub mod agreement;
 mod coordinate;
+mod cut;
 mod discover;
 mod frame;
 mod line;
@@ -107,6 +108,17 @@ impl Domain {
                 map.or(Some(Horizontal::Rectilinear { lat, lon }))
             }
             _ => self.map(),
+        }
+    }
+
+    /// The array's axes that a place on the globe chooses along.
+    pub fn place_axes(&self) -> Vec<usize> {
+        match self.horizontal() {
+            Some(Horizontal::Cells { lat, .. }) => lat.axes[lat.axes.len().saturating_sub(2)..].to_vec(),
+            Some(Horizontal::Rectilinear { lat: y, lon: x } | Horizontal::Map { x, y, .. }) => {
+                [&y.axes[..], &x.axes].concat()
+            }
+            None => Vec::new(),
         }
     }
 

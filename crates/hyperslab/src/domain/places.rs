@@ -80,9 +80,7 @@ impl Domain {
             (None, Some(cells)) => Arc::new(load_cells(cells, steps)?),
             (None, None) => {
                 let grid = Grid::Map(self.projection()?);
-                let axis = |role| self.with_role(role).map(|found| found.axes[0]);
-                let axes = [Role::Northing, Role::Easting].into_iter().filter_map(axis).collect();
-                Arc::new(Places { axes, steps, grid })
+                Arc::new(Places { axes: self.place_axes(), steps, grid })
             }
         };
         if let (Grid::Map(projection), Some(mapping)) = (&places.grid, &self.mapping) {

@@ -115,6 +115,18 @@ impl Array {
         Ok(None)
     }
 
+    /// The length of a dimension that is in sight of this array.
+    pub(super) fn length_of(&self, dimension: &str) -> Result<u64> {
+        for path in groups_above(self.path()) {
+            if let Some(Item::Group(group)) = Group::root(self.handle.clone()).find(path)?
+                && let Some(found) = group.with_node(|node| node.dimension(dimension))?
+            {
+                return Ok(found.length());
+            }
+        }
+        Err(self.named(error!(Name, "it points along the dimension {dimension:?}, which is not there")))
+    }
+
     /// Whether both arrays mean one dimension by this name.
     fn shares(&self, dimension: &str, other: &Array) -> Result<bool> {
         Ok(group_of(self.path()) == group_of(other.path())
@@ -178,7 +190,7 @@ impl Array {
     }
 }
 
-fn is_unnamed(dim: &Option<String>) -> bool {
+pub(super) fn is_unnamed(dim: &Option<String>) -> bool {
     dim.as_ref().is_none_or(|name| name.starts_with("fakeDim") || name.starts_with("phony_dim_"))
 }
 

@@ -29,7 +29,7 @@ pub fn define(subset: &Subset, target: &Dataset, options: &ConvertOptions) -> Re
     let definer = Definer { target, options, format };
     let mut refusals = Vec::new();
     for group in &subset.groups {
-        refusals.extend(definer.group(group, &places).err());
+        refusals.extend(definer.group(group, &subset.attributes_of(group)?, &places).err());
     }
     if !refusals.is_empty() {
         return Err(together(refusals));
@@ -63,7 +63,7 @@ fn together(refusals: Vec<Error>) -> Error {
 }
 
 impl Definer<'_> {
-    fn group(&self, source: &Group, places: &Flattening) -> Result<()> {
+    fn group(&self, source: &Group, stated: &Attributes, places: &Flattening) -> Result<()> {
         let path = places.of_group(source.path());
         let group = if self.target.contains(&path)? {
             self.target.group(&path)
@@ -71,7 +71,7 @@ impl Definer<'_> {
             self.target.create_group(&path)
         }?;
         let (taken, mut attributes) = (group.attributes()?, Attributes::default());
-        for (name, value) in source.attributes()?.iter() {
+        for (name, value) in stated.iter() {
             let is_taken = !matches!(taken.get(name), Ok(None));
             let prefix =
                 if is_taken { format!("{}_", source.path()[1..].replace('/', "_")) } else { String::new() };
@@ -83,6 +83,7 @@ impl Definer<'_> {
     fn array(&self, view: &View, axes: &Axes, path: &str) -> Result<Transfer> {
         view.check_readable()?;
         let mut attributes = stated_for_cf(&view.array)?;
+        self.keep_meaning_of_fill(&view.array, &mut attributes);
         let (view, array) = match self.create(view, axes, path, &mut attributes) {
             Ok(array) => (view.clone(), array),
             Err(refusal) => {
@@ -98,6 +99,35 @@ impl Definer<'_> {
         nothing.cast(&array.dtype()).map_err(|error| array.named(error))?;
         self.attributes(view.array.path(), &attributes, |name, value| array.set_attribute(name, value))?;
         Ok(Transfer { offset: vec![0; view.picks.len()], view, array })
+    }
+
+    /// Fill values that readers would refuse, or take otherwise than in the source.
+    fn keep_meaning_of_fill(&self, source: &Array, attributes: &mut Attributes) {
+        let (path, fill) = (source.path(), attributes.get(FILL_VALUE).ok().flatten().cloned());
+        let is_zero = |fill: Values| fill.number(0).is_some_and(|fill| fill.to_f64() == 0.0);
+        match fill {
+            Some(fill) if source.dtype().is_integer() && fill.number().is_some_and(f64::is_nan) => {
+                note!(
+                    path,
+                    "no integer is NaN, so that {FILL_VALUE} is written as missing_value, where it does no harm"
+                );
+                attributes.retain(|name| name != FILL_VALUE);
+                if matches!(attributes.get("missing_value"), Ok(None)) {
+                    attributes.set("missing_value", fill);
+                }
+            }
+            None if (source.handle.opened.format, self.format != Format::Zarr2) == (Format::Zarr2, true)
+                && source.fill_value().is_some_and(is_zero)
+                && source.stated_dims().is_ok_and(|dims| dims.iter().any(Option::is_some)) =>
+            {
+                note!(
+                    path,
+                    "xarray takes its Zarr 2 fill value, 0, as missing, but in the copy 0 is a value; set \
+                     {FILL_VALUE} to 0 if it is not"
+                );
+            }
+            _ => {}
+        }
     }
 
     /// Takes `_FillValue` out of the attributes where the array's fill value says it.

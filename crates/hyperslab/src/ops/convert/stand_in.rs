@@ -2,9 +2,13 @@
 
 use serde_json::Value as Json;
 
-use crate::cf::{Calendar, describe_times, recount, tick_of};
-use crate::model::{Attribute, Attributes, DataType, Number, Values};
+use crate::cf::{Calendar, describe_times, number_at, recount, tick_of};
+use crate::model::{Attribute, Attributes, DataType, Number, Values, element_count};
 use crate::ops::stream::View;
+use crate::plan::rechunk::Extent;
+
+/// The most dates that are read to choose their unit.
+const MOST_TIMES_SEEN: usize = 1 << 20;
 
 /// The view in a plainer type, with the attributes by which CF or xarray tell what it was.
 pub fn plainer(view: &View, attributes: &mut Attributes) -> Option<View> {
@@ -28,13 +32,22 @@ pub fn plainer(view: &View, attributes: &mut Attributes) -> Option<View> {
             (*base).clone()
         }
         DataType::DateTime(unit) if !matches!(unit.code(), "ps" | "fs" | "as" | "generic") => {
-            let (calendar, tick) = (Calendar::Gregorian, tick_of(&view.dtype(), Calendar::Gregorian));
+            let calendar = Calendar::Gregorian;
+            let tick = coarsest_tick(view).unwrap_or_else(|| tick_of(&view.dtype(), calendar));
             describe_times(attributes, calendar, tick);
             return Some(view.clone().changed(DataType::Int64, move |times| recount(&times, calendar, tick)));
         }
         _ => return None,
     };
     Some(view.clone().changed(dtype.clone(), move |values| values.cast(&dtype)))
+}
+
+/// CDO and NCO read no unit finer than seconds, and dates in nanoseconds seldom need one.
+fn coarsest_tick(view: &View) -> Option<i128> {
+    element_count(&view.shape()).ok().filter(|&count| count <= MOST_TIMES_SEEN)?;
+    let times = view.read(&Extent { origin: vec![0; view.picks.len()], counts: view.shape() }).ok()?;
+    let all = || (0..times.len()).filter_map(|at| number_at(&times, at, Some(Calendar::Gregorian))?.whole());
+    [1_000_000_000, 1_000_000, 1_000].into_iter().find(|tick| all().all(|time| time % tick == 0))
 }
 
 /// An attribute as JSON: itself in Zarr, and text elsewhere.

@@ -45,10 +45,16 @@ pub fn choose(options: &ConvertOptions, view: &View, grows: &[bool], format: For
     if format == Format::Netcdf3 || view.picks.is_empty() {
         return Ok(chosen);
     }
+    // OME-Zarr needs its nested keys. Between the versions, each takes its own default.
+    let separator = view.array.separator().filter(|_| format == view.array.handle.opened.format);
+    chosen = separator.into_iter().fold(chosen, ArrayOptions::separator);
     let filters = view.array.filters();
     let (compression, shuffle) = match asked_compression(options) {
         Some(asked) => (asked.map(str::to_owned), false),
-        None => (like(&filters, format), filters.iter().any(|filter| filter.contains("shuffle"))),
+        None => (
+            without_plugins(like(&filters, format), view, format),
+            filters.iter().any(|filter| filter.contains("shuffle")),
+        ),
     };
     if takes_filters {
         let by_default = shuffle && compression.is_some() && !view.dtype().is_variable();
@@ -77,6 +83,18 @@ fn like(filters: &[String], format: Format) -> Option<String> {
         parsed => parsed.is_ok(),
     });
     Some(same.unwrap_or(if format.is_zarr() { "zstd:3" } else { "deflate:4" }).to_owned())
+}
+
+/// Every HDF5 library has deflate, and few have the others.
+fn without_plugins(compression: Option<String>, view: &View, format: Format) -> Option<String> {
+    let compression = compression?;
+    if format.is_zarr() || matches!(compression.parse(), Ok(Compression::Deflate(_))) {
+        return Some(compression);
+    }
+    if matches!(view.array.handle.opened.format, Format::Hdf5 | Format::Netcdf4) {
+        note!("/", "{compression} becomes deflate:4, which needs no plugin; name the compression to keep it");
+    }
+    Some("deflate:4".to_owned())
 }
 
 struct Lengths<'a> {
@@ -124,12 +142,14 @@ impl Lengths<'_> {
         Some(lengths)
     }
 
-    /// A shard is one chunk long on the axes that the user did not name.
+    /// A shard is one chunk long on the axes that the user did not name. Where none is named, the
+    /// source's shards grow to hold whole chunks.
     fn shards(&self, options: &ConvertOptions, chunks: &[u64]) -> Result<Option<Vec<u64>>> {
         let asked = self.asked(&options.shards);
         if self.is_coordinate() || asked.iter().all(Option::is_none) {
-            let is_kept = self.format == Format::Zarr3 && self.view.array.chunks().as_deref() == Some(chunks);
-            return Ok(self.view.array.shards().filter(|_| is_kept));
+            let old = self.view.array.shards().filter(|_| self.format == Format::Zarr3);
+            let fit = |(shard, chunk): (u64, &u64)| shard.next_multiple_of(*chunk);
+            return Ok(old.map(|old| old.into_iter().zip(chunks).map(fit).collect()));
         }
         let length = |axis: usize| match (asked[axis], chunks[axis]) {
             (Some(shard), chunk) if shard >= self.shape[axis] => Ok(shard.next_multiple_of(chunk)),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::ConvertOptions;
 use crate::format::Node;
 use crate::limits::MAX_GROUP_DEPTH;
-use crate::model::{Picks, Selection};
+use crate::model::Attributes;
 use crate::ops::flatten::Flattening;
 use crate::ops::stream::View;
 use crate::{Array, Dataset, Group, Item, Result};
@@ -14,6 +14,8 @@ pub struct Subset {
     /// Parents come before their members.
     pub groups: Vec<Group>,
     pub views: Vec<View>,
+    /// How the names of the groups' attributes start that the cut makes untrue.
+    outdated: Vec<&'static str>,
     /// Arrays were not chosen by name.
     pub is_everything: bool,
 }
@@ -41,18 +43,27 @@ impl Subset {
                 }
             }
         }
-        let cut = |(array, indices): (&Array, _)| {
-            let region =
-                Selection::outer(indices).region(&array.shape()).map_err(|error| array.named(error))?;
-            let Picks::Outer(picks) = region.picks else { unreachable!("the selection is an outer product") };
-            Ok(View::new(array.unified()?.unwrap_or_else(|| array.clone()), picks))
-        };
-        let views = found.arrays.iter().zip(options.query.locate_all(&found.arrays)?).map(cut);
+        let cut = options.query.cut(&found.arrays)?;
         Ok(Self {
-            views: views.collect::<Result<_>>()?,
+            views: cut.parts.into_iter().map(|(array, picks)| View::new(array, picks)).collect(),
+            outdated: cut.outdated,
             groups: found.groups,
             is_everything: options.arrays.is_none(),
         })
+    }
+
+    /// The attributes of one of its groups that are still true.
+    pub fn attributes_of(&self, group: &Group) -> Result<Attributes> {
+        let (mut attributes, mut untrue) = (group.attributes()?, Vec::new());
+        attributes.retain(|name| {
+            let is_outdated = self.outdated.iter().any(|start| name.starts_with(start));
+            untrue.extend(is_outdated.then(|| name.to_owned()));
+            !is_outdated
+        });
+        if !untrue.is_empty() {
+            note!(group.path(), "the attributes {untrue:?} are not true of the cut, and are left out");
+        }
+        Ok(attributes)
     }
 
     pub fn flattening(&self) -> Flattening {
