@@ -38,6 +38,7 @@ class Dataset:
     location: str | None
     name: str
     version: str | None
+    files: list[str]
     sources: list[str]
     is_writable: bool
     def root(self) -> Group: ...

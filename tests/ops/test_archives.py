@@ -80,7 +80,7 @@ def test_a_path_that_exists_is_no_pattern(command):
 
 def test_patterns_that_cannot_be_meant_are_refused():
     piece("a" * 40 + ".nc", "t", [0])
-    with pytest.raises(hs.Error, match="their own .time."):
+    with pytest.raises(hs.Error, match=r"their own .time."):
         hs.open_many("{time}.nc")
     with pytest.raises(hs.Error, match="more than 100000 ways"):
         hs.open_many("".join(f"{{p{n}}}" for n in range(12)) + "{p0=.nc}")
@@ -109,7 +109,7 @@ def test_repeats_choose_a_file(command, rule, expected):
         hs.open_many("?.nc")
     assert hs.open_many(["b.nc", "a.nc"], repeats=rule)["t"][:, 0, 0].tolist() == expected
     assert xr.open_dataset("?.nc", engine="hyperslab", repeats=rule)["t"][:, 0, 0].values.tolist() == expected
-    with pytest.raises(hs.Error, match="base .*exclude"):
+    with pytest.raises(hs.Error, match=r"base .*exclude"):
         hs.convert("?.nc", "all.zarr", repeats=rule)
     command("convert", "a.nc", "b.nc", "all.zarr", "--repeats", rule, "--exclude", "base", "--verify")
     joined = xr.open_zarr("all.zarr")
@@ -215,7 +215,7 @@ def test_a_file_that_was_corrected_is_never_misread():
 def test_named_parts_on_s3_and_over_http(s3, web, tmp_path):
     for member in MEMBERS:
         piece(s3.folder / member / "t.nc", "t", [0])
-        piece(tmp_path / member / "t.nc", "t", [0])
+        piece(tmp_path / "served" / member / "t.nc", "t", [0])
     on_s3 = hs.open_many(f"{s3.url}/{{member}}/*.nc", storage=s3.storage)
     listed = hs.open_many([f"{web.url}/{{member={member}}}/t.nc" for member in MEMBERS])
     for dataset in (on_s3, pickle.loads(pickle.dumps(listed))):

@@ -54,13 +54,13 @@ def test_an_ensemble_is_indexed_and_moved(cfdm):
     values = ensemble()
     hs.index("runs/{member}/*.nc", "all.nc")
     os.chdir("..")
-    shutil.move("old", "new place")
-    dataset = hs.open("new place/all.nc")
+    shutil.move("old", "new")
+    dataset = hs.open("new/all.nc")
     assert sorted(dataset) == ["lat", "lon", "member", "pr", "tas", "time", "time_bnds"]
     assert sorted(dataset.dims) == ["lat", "lon", "member", "side", "time"]
     assert (dataset["member"][...].tolist(), dataset["pr"].chunks) == (MEMBERS, (1, 1, 2, 3))
     assert_array_equal(dataset["pr"][::-1, 2:5], values["pr"][::-1, 2:5])
-    assert_array_equal(field_of(cfdm, "new place/all.nc", "tas").data.array, values["tas"])
+    assert_array_equal(field_of(cfdm, "new/all.nc", "tas").data.array, values["tas"])
 
 
 def test_what_cfdm_writes_is_read(cfdm):
@@ -210,12 +210,12 @@ def test_references_follow_repeats_and_differing_time_units(options):
 
 def test_references_that_cannot_be_exact_are_refused():
     packed_days(2)
-    with pytest.raises(hs.Error, match="`index`.*packing"):
+    with pytest.raises(hs.Error, match=r"`index`.*packing"):
         hs.references("*.nc")
     for part in range(2):
         dataset = xr.Dataset(
             {"v": (("time", "x"), np.zeros((3, 100_000)))}, {"time": 3 * part + np.arange(3)}
         )
         dataset.to_netcdf(f"{part}.nc4", encoding={"v": {"chunksizes": (2, 100_000), "zlib": True}})
-    with pytest.raises(hs.Error, match="`index`.*inside a chunk"):
+    with pytest.raises(hs.Error, match=r"`index`.*inside a chunk"):
         hs.references("*.nc4")

@@ -1,5 +1,6 @@
 """Small archives, written by xarray."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ def ensemble():
     values = {"tas": counting(3, 6), "pr": -counting(3, 6)}
     for number, member in enumerate(MEMBERS):
         for name, cuts in {"tas": (0, 2, 6), "pr": (0, 3, 4, 6)}.items():
-            for first, end in zip(cuts, cuts[1:], strict=False):
+            for first, end in pairwise(cuts):
                 piece(
                     f"runs/{member}/{name}_{first}.nc",
                     name,

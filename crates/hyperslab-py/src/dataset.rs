@@ -134,6 +134,11 @@ impl Dataset {
     }
 
     #[getter]
+    fn files(&self) -> &[String] {
+        self.0.files()
+    }
+
+    #[getter]
     fn sources(&self) -> &[String] {
         self.0.sources()
     }
