@@ -8,15 +8,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Any
 
 from . import _native
 from ._access import Access, Storage
 from ._group import Dataset
-
-# So many tasks are handed out for each thread, which bounds the wait after a failure.
-_TASKS_A_THREAD = 4
+from ._tasks import results_of
 
 _joined: dict[str, _native.Tasks] = {}
 _joining = threading.Lock()
@@ -43,37 +41,15 @@ def run_on(client: Any, source: Dataset, job: Job) -> None:
         # Unlike scattered data, the result of a task is made again if its worker dies.
         shared = client.submit(bytes, pickled, pure=False)
         for stage, count in enumerate(tasks.counts):
-            _run_stage(client, shared, tasks.ticket, stage, count)
+            submit = partial(client.submit, _convert_block, shared, tasks.ticket, stage, pure=False)
+            for _ in results_of(client, (partial(submit, number) for number in range(count))):
+                pass
         tasks.end(True)
     finally:
         tasks.end(False)
         # Workers that cannot be reached hold nothing that matters.
         with suppress(Exception):
             client.run(_leave, tasks.ticket, on_error="ignore")
-
-
-def _run_stage(client: Any, job: Any, ticket: str, stage: int, count: int) -> None:
-    from distributed import as_completed, wait  # type: ignore[import-not-found, unused-ignore]
-
-    numbers, running = iter(range(count)), set()
-    completed: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call, unused-ignore]
-
-    def submit(most: int) -> None:
-        for number in islice(numbers, most):
-            future = client.submit(_convert_block, job, ticket, stage, number, pure=False)
-            running.add(future)
-            completed.add(future)
-
-    try:
-        submit(_TASKS_A_THREAD * max(sum(client.nthreads().values()), 16))
-        for future in completed:
-            running.remove(future)
-            future.result()
-            submit(1)
-    finally:
-        # dask cannot stop a task that has begun, and it must not write after the clean-up.
-        with suppress(Exception):
-            wait(running)  # type: ignore[no-untyped-call, unused-ignore]
 
 
 def _convert_block(pickled: bytes, ticket: str, stage: int, number: int) -> None:

@@ -6,13 +6,12 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from . import _native
+from . import _native, _reduce
 from ._access import Access, Coordinates, Packing, Place, Storage, Trust, portable
 from ._archives import Joining, Names, Repeats, is_many, open_sources
 from ._cluster import Job, run_on
 from ._errors import InvalidError
 from ._group import Dataset
-from ._labels import to_wanted
 
 
 def convert(
@@ -24,6 +23,11 @@ def convert(
     isel: Mapping[str, Any] | None = None,
     sel: Mapping[str, Any] | None = None,
     bbox: Sequence[float] | None = None,
+    reduce: _reduce.Steps | None = None,
+    regions: _reduce.Regions = None,
+    weights: str | None = None,
+    baseline: slice | str | None = None,
+    min_valid: float | None = None,
     chunks: Mapping[str, int] | None = None,
     shards: Mapping[str, int] | None = None,
     compression: str | None = "source",
@@ -53,20 +57,22 @@ def convert(
     what becomes of those that it has: "first" keeps them and "last" replaces them. `verify` reads
     the result back and compares it. What the target holds in another form is a `Note`.
 
+    `reduce` lists steps, whose result is what is written. They and their options are as in `Dataset.reduce`.
+
     With `client`, a dask.distributed client, its workers write a Zarr target. They are sent `storage`,
     and `max_memory` is that of each task. The other arguments are those of `open_many` and `create`.
     """
-    request = {
+    if not reduce and any(option is not None for option in (regions, weights, baseline, min_valid)):
+        raise InvalidError("regions, weights, baseline and min_valid go with reduce")
+    steps = _reduce.steps_of(reduce, regions, weights, baseline, min_valid) if reduce else None
+    request: dict[str, Any] = {
         "format": format,
-        "arrays": [arrays] if isinstance(arrays, str) else None if arrays is None else list(arrays),
-        "isel": _by_dimension("isel", isel),
-        "sel": [(name, to_wanted(value)) for name, value in _by_dimension("sel", sel)],
-        "bbox": None if bbox is None else tuple(bbox),
-        "chunks": _by_dimension("chunks", chunks),
-        "shards": _by_dimension("shards", shards),
+        "chosen": _reduce.chosen(arrays, isel, sel, bbox, max_memory),
+        "steps": steps,
+        "chunks": _reduce.by_dimension("chunks", chunks),
+        "shards": _reduce.by_dimension("shards", shards),
         "compression": None if compression == "source" else compression or "none",
         "shuffle": shuffle,
-        "max_memory": None if max_memory is None else str(max_memory),
         "append": append,
         "repeats": repeats,
         "verify": bool(verify),
@@ -92,10 +98,12 @@ def convert(
         elif isinstance(source, str | os.PathLike):
             file = source if "://" in os.fspath(source) else portable(source)
             reopen = partial(open_sources, file, joining, native.version or version, **opening)
-        run_on(client, dataset, Job(reopen, portable(target), storage, request))
-
-
-def _by_dimension(argument: str, given: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
-    if given is not None and not isinstance(given, Mapping):
-        raise InvalidError(f'{argument} maps the names of dimensions, as in {{"time": 10}}, and is {given!r}')
-    return list((given or {}).items())
+        if steps is None:
+            run_on(client, dataset, Job(reopen, portable(target), storage, request))
+            return
+        options = Access(storage).options
+        if append is None:
+            _native.check_conversion(native, target, options, request)
+        result = _reduce.reduce_on(client, native, reopen, request["chosen"], steps)
+        whole = _reduce.chosen(None, None, None, None, max_memory)
+        _native.convert(result, target, options, request | {"chosen": whole, "steps": None})

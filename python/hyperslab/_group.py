@@ -1,6 +1,6 @@
 """Groups, and the root group that is a dataset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import TracebackType
 from typing import Any, Self
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _display, _native
+from . import _display, _native, _reduce
 from ._array import Array
 from ._attributes import Attributes
 from ._errors import InvalidError
@@ -172,6 +172,35 @@ class Dataset(Group):
     def location(self) -> str | None:
         """The absolute path, or the URL without secrets. Bytes and file objects have none."""
         return self._origin.dataset.location
+
+    def reduce(
+        self,
+        *steps: str,
+        arrays: str | Iterable[str] | None = None,
+        isel: Mapping[str, Any] | None = None,
+        sel: Mapping[str, Any] | None = None,
+        bbox: Sequence[float] | None = None,
+        regions: _reduce.Regions = None,
+        weights: str | None = None,
+        baseline: slice | str | None = None,
+        min_valid: float | None = None,
+        max_memory: str | int | None = None,
+        client: Any = None,
+    ) -> "Dataset":
+        """Statistics as a read-only dataset, by steps such as "max:day", "mean:month" and "mean:area".
+
+        `arrays`, `isel`, `sel` and `bbox` select first, as in `convert`. Missing values are skipped, and
+        means weigh each cell by its length in time or its area. `weights` names an array to weigh by
+        instead, or is "none". `regions` is a GeoJSON file or mapping, for a step over "regions".
+        `baseline` is the `slice` of dates whose means an anomaly subtracts. With `min_valid`, a result is
+        missing where less than that share of its period or region has values. `max_memory` is such as
+        "64MB", and by default 1 GiB. With `client`, a dask.distributed client, its workers do the work.
+        """
+        source, chosen = self._origin.dataset, _reduce.chosen(arrays, isel, sel, bbox, max_memory)
+        request = _reduce.steps_of(steps, regions, weights, baseline, min_valid)
+        if client is None:
+            return Dataset(Origin(None, _native.reduce(source, chosen, request)))
+        return Dataset(Origin(None, _reduce.reduce_on(client, source, self, chosen, request)))
 
     def flush(self) -> None:
         """Commits what has been written so far."""

@@ -1,4 +1,4 @@
-"""Conversions on dask.distributed, with real worker processes."""
+"""Conversions and reductions on dask.distributed, with real worker processes."""
 
 import os
 import signal
@@ -11,6 +11,7 @@ from distributed import Client, WorkerPlugin
 
 import hyperslab as hs
 from convert_files import contents, load, maps, weather
+from reduce_files import field, series
 from s3_server import s3  # noqa: F401
 
 SERIES = {"chunks": {"time": -1, "y": 64, "x": 128}, "max_memory": "2MB"}
@@ -68,3 +69,31 @@ def test_a_task_that_fails_leaves_nothing(tmp_path, client):
     with pytest.raises(hs.Error, match="only Zarr"):
         hs.convert(tmp_path / "in.nc", tmp_path / "out.nc", client=client)
     assert [path.name for path in tmp_path.iterdir()] == ["in.nc"]
+
+
+@pytest.mark.filterwarnings("ignore::hyperslab.Note")
+def test_a_reduction_has_the_same_bits_with_a_worker_killed(tmp_path, client):
+    dataset = series(tmp_path / "a.nc", field(400, 30, 40).astype("f8"), range(400), chunks=(9, 30, 40))
+    witness = tmp_path / "killed"
+
+    class Killer(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "memory" and key.startswith("_run") and not witness.exists():
+                witness.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.register_plugin(Killer(), name="killer")
+    try:
+        found = dataset.reduce("anomaly:month-of-year", "std:time", client=client)
+    finally:
+        client.wait_for_workers(2)
+        client.unregister_worker_plugin("killer")
+    assert witness.exists()
+    assert (
+        found["t"][...].tobytes() == dataset.reduce("anomaly:month-of-year", "std:time")["t"][...].tobytes()
+    )
+
+    options = {"reduce": ["p90:month"], "isel": {"lat": slice(5, 9)}, "max_memory": "1MB"}
+    for name, runner in {"here.nc": None, "there.nc": client}.items():
+        hs.convert(tmp_path / "a.nc", tmp_path / name, client=runner, **options)
+    xr.testing.assert_identical(load(tmp_path / "there.nc"), load(tmp_path / "here.nc"))

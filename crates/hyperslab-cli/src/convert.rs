@@ -7,6 +7,7 @@ use hyperslab::{ConvertOptions, Format};
 
 use crate::failure::{Failure, Result};
 use crate::query::{QueryFlags, terms};
+use crate::reduce::ReduceFlags;
 use crate::source::SourceFlags;
 use crate::terminal;
 
@@ -17,6 +18,7 @@ use crate::terminal;
 #[command(after_help = "Examples:
   hyperslab convert 'daily/*.nc' series.zarr --chunks time=-1,lat=16,lon=16 --verify
   hyperslab convert MOD11A1.hdf region.nc -v LST_Day_1km --bbox=-113,40.5,-111,42
+  hyperslab convert 'daily/*.nc' anomalies.nc --reduce anomaly:month-of-year --baseline 1991..2020
   hyperslab convert today.nc archive.zarr --append time")]
 pub struct Convert {
     /// Files, Zarr stores, URLs, quoted globs, or @FILE for those that a file lists
@@ -32,6 +34,9 @@ pub struct Convert {
 
     #[command(flatten)]
     query: QueryFlags,
+
+    #[command(flatten)]
+    reduce: ReduceFlags,
 
     /// netcdf3, netcdf4, hdf5, zarr2 or zarr3 [default: by the target's suffix]
     #[arg(long, help_heading = "Target")]
@@ -102,6 +107,7 @@ impl Convert {
         if self.shuffle {
             options = options.shuffle(true);
         }
+        options = self.reduce.options()?.into_iter().fold(options, ConvertOptions::reduce);
         options = self.format.into_iter().fold(options, ConvertOptions::format);
         options = self.compression.iter().fold(options, ConvertOptions::compression);
         options = self.append.iter().fold(options, ConvertOptions::append);

@@ -20,6 +20,7 @@ mod picture;
 mod put;
 mod query;
 mod reader;
+mod reduce;
 mod references;
 mod source;
 mod stations;

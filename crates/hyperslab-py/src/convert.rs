@@ -11,21 +11,43 @@ use crate::dataset::{Dataset, Options};
 use crate::decoded::{Wanted, query};
 use crate::error::{OrRaise, exception};
 use crate::key::index;
+use crate::reduce::Steps;
+
+/// The arguments that converting and reducing share, as a dictionary.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Chosen<'py> {
+    pub arrays: Option<Vec<String>>,
+    isel: Vec<(String, Bound<'py, PyAny>)>,
+    sel: Vec<(String, Wanted)>,
+    bbox: Option<[f64; 4]>,
+    pub max_memory: Option<String>,
+}
+
+impl Chosen<'_> {
+    pub fn query(&self) -> PyResult<hyperslab::Query> {
+        let mut query = query(&self.sel);
+        for (name, positions) in &self.isel {
+            query = query.index(name, index(positions)?);
+        }
+        if let Some([west, south, east, north]) = self.bbox {
+            query = query.bbox(west, south, east, north);
+        }
+        Ok(query)
+    }
+}
 
 /// The arguments of `convert`, as a dictionary.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Request<'py> {
     format: Option<String>,
-    arrays: Option<Vec<String>>,
-    isel: Vec<(String, Bound<'py, PyAny>)>,
-    sel: Vec<(String, Wanted)>,
-    bbox: Option<[f64; 4]>,
+    chosen: Chosen<'py>,
+    steps: Option<Steps>,
     chunks: Vec<(String, i64)>,
     shards: Vec<(String, i64)>,
     compression: Option<String>,
     shuffle: Option<bool>,
-    max_memory: Option<String>,
     append: Option<String>,
     repeats: Option<String>,
     verify: bool,
@@ -34,15 +56,8 @@ pub struct Request<'py> {
 
 impl Request<'_> {
     fn options(self, py: Python<'_>, access: &Options) -> PyResult<ConvertOptions> {
-        let mut query = query(&self.sel);
-        for (name, positions) in &self.isel {
-            query = query.index(name, index(positions)?);
-        }
-        if let Some([west, south, east, north]) = self.bbox {
-            query = query.bbox(west, south, east, north);
-        }
         let mut options = ConvertOptions::new()
-            .select(query)
+            .select(self.chosen.query()?)
             .chunks(self.chunks)
             .shards(self.shards)
             .repeats(self.repeats.map(|rule| rule.parse()).transpose().or_raise(py)?.unwrap_or_default())
@@ -51,10 +66,11 @@ impl Request<'_> {
             .storage(access.storage.clone());
         let format = self.format.map(|name| name.parse()).transpose().or_raise(py)?;
         options = format.into_iter().fold(options, ConvertOptions::format);
-        options = self.arrays.into_iter().fold(options, ConvertOptions::arrays);
+        options = self.steps.map(Steps::options).into_iter().fold(options, ConvertOptions::reduce);
+        options = self.chosen.arrays.into_iter().fold(options, ConvertOptions::arrays);
         options = self.compression.into_iter().fold(options, ConvertOptions::compression);
         options = self.shuffle.into_iter().fold(options, ConvertOptions::shuffle);
-        options = self.max_memory.into_iter().fold(options, ConvertOptions::max_memory);
+        options = self.chosen.max_memory.into_iter().fold(options, ConvertOptions::max_memory);
         Ok(self.append.into_iter().fold(options, ConvertOptions::append))
     }
 }
@@ -71,6 +87,19 @@ pub fn convert(
     let options = request.options(py, access)?;
     let conversion = engine(py, || options.start(&source.0, target))?;
     engine(py, move || conversion.run(|_, _| ()))
+}
+
+/// Raises what the conversion would refuse, and leaves the target as it was.
+#[pyfunction]
+pub fn check_conversion(
+    py: Python<'_>,
+    source: &Dataset,
+    target: PathBuf,
+    access: &Options,
+    request: Request<'_>,
+) -> PyResult<()> {
+    let options = request.options(py, access)?;
+    engine(py, || hyperslab::with_notes(drop, || options.start(&source.0, target).map(drop)))
 }
 
 /// Empty once it has ended.

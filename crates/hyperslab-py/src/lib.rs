@@ -14,6 +14,7 @@ mod group;
 mod inputs;
 mod key;
 mod planner;
+mod reduce;
 mod results;
 mod stream;
 
@@ -50,12 +51,15 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<decoded::Coordinates>()?;
     module.add_class::<decoded::Decoded>()?;
     module.add_class::<group::Group>()?;
+    module.add_class::<reduce::ReductionTasks>()?;
+    module.add_function(wrap_pyfunction!(convert::check_conversion, module)?)?;
     module.add_function(wrap_pyfunction!(convert::convert, module)?)?;
     module.add_function(wrap_pyfunction!(dataset::is_pattern, module)?)?;
     module.add_function(wrap_pyfunction!(decoded::cf_packing, module)?)?;
     module.add_function(wrap_pyfunction!(inputs::cast, module)?)?;
     module.add_function(wrap_pyfunction!(planner::project, module)?)?;
     module.add_function(wrap_pyfunction!(planner::runs, module)?)?;
+    module.add_function(wrap_pyfunction!(reduce::reduce, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)?;
     module.add_function(wrap_pyfunction!(set_cache_size, module)?)?;
     module.add_function(wrap_pyfunction!(set_threads, module)?)?;

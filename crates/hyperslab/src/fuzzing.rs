@@ -44,7 +44,7 @@ pub fn open_folder(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Result
     options.open_origin("a folder".into(), options.origin(Location::Keys(Arc::new(files)))?)
 }
 
-/// Gives `text` to each parser of coordinates, dates, time units, WKT and credentials.
+/// Gives `text` to each parser of coordinates, dates, time units, WKT, credentials, steps and regions.
 pub fn parse_text(text: &str) {
     for role in [None, Role::named("lat"), Role::named("lon")] {
         _ = cf::typed::number(text, role);
@@ -63,4 +63,5 @@ pub fn parse_text(text: &str) {
     }
     remote::parse_settings(text);
     crate::ops::parse_pattern(text);
+    crate::ops::parse_reduction(text);
 }

@@ -54,8 +54,8 @@ pub use model::{
     Selection, TimeUnit, Values,
 };
 pub use ops::{
-    BlockStream, Conversion, ConvertOptions, Difference, Tasks, diff, index, is_pattern, open_many,
-    references,
+    BlockStream, Conversion, ConvertOptions, Difference, ReduceOptions, Reduction, ReductionTasks, Tasks,
+    diff, index, is_pattern, open_many, references,
 };
 pub use runtime::{Note, interruptible, set_cache_size, set_threads, with_notes};
 pub use store::remote::StorageOptions;

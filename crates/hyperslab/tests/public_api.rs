@@ -443,6 +443,37 @@ fn tasks() {
     let _: fn(Tasks) -> Result<()> = Tasks::finish;
 }
 
+fn reductions() {
+    use hyperslab::{ReduceOptions, Reduction, ReductionTasks};
+
+    implements!(ReduceOptions: Clone + Debug + Send + Sync);
+    let _: fn(Vec<String>) -> ReduceOptions = |a| ReduceOptions::new(a);
+    let _: fn(ReduceOptions, Vec<String>) -> ReduceOptions = |a, b| ReduceOptions::arrays(a, b);
+    let _: fn(ReduceOptions, Query) -> ReduceOptions = ReduceOptions::select;
+    let _: fn(ReduceOptions, &str) -> ReduceOptions = |a, b| ReduceOptions::regions(a, b);
+    let _: fn(ReduceOptions, &str) -> ReduceOptions = |a, b| ReduceOptions::regions_geojson(a, b);
+    let _: fn(ReduceOptions, &str) -> ReduceOptions = |a, b| ReduceOptions::weights(a, b);
+    let _: fn(ReduceOptions, Option<&str>, Option<&str>) -> ReduceOptions = ReduceOptions::baseline;
+    let _: fn(ReduceOptions, f64) -> ReduceOptions = ReduceOptions::min_valid;
+    let _: fn(ReduceOptions, &str) -> ReduceOptions = |a, b| ReduceOptions::max_memory(a, b);
+    let _: fn(&ReduceOptions, &Dataset) -> Result<Reduction> = ReduceOptions::start;
+    let _: fn(&Dataset, &ReduceOptions) -> Result<Dataset> = Dataset::reduce;
+    let _: fn(ConvertOptions, ReduceOptions) -> ConvertOptions = ConvertOptions::reduce;
+
+    implements!(Reduction: Debug + Send + Sync);
+    let _: fn(&Reduction) -> Result<Plan> = Reduction::explain;
+    let _: fn(&Reduction, &str) -> Result<Vec<u64>> = Reduction::shape_of;
+    let _: fn(Reduction, fn(u64, u64)) -> Result<Dataset> = |a, b| Reduction::run(a, b);
+    let _: fn(Reduction) -> ReductionTasks = Reduction::tasks;
+
+    implements!(ReductionTasks: Debug + Send + Sync);
+    let _: fn(&ReductionTasks) -> Vec<u64> = ReductionTasks::counts;
+    let _: fn(&ReductionTasks) -> u32 = ReductionTasks::fingerprint;
+    let _: fn(&ReductionTasks, usize, u64) -> Result<Vec<u8>> = ReductionTasks::run;
+    let _: fn(&ReductionTasks, usize, u64, &[u8]) -> Result<()> = ReductionTasks::accept;
+    let _: fn(&ReductionTasks) -> Result<Dataset> = ReductionTasks::finish;
+}
+
 fn time_unit() {
     implements!(TimeUnit: Clone + Copy + Debug + Display + Eq + FromStr + PartialEq + Send + Sync);
     let _: fn(TimeUnit) -> &'static str = TimeUnit::code;

@@ -6,6 +6,7 @@ mod json;
 mod locate;
 mod npy;
 mod picture;
+mod reduced;
 mod table;
 
 use std::cell::OnceCell;
@@ -14,13 +15,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use hyperslab::{BlockStream, Coordinates, Selection, Values};
+use hyperslab::{BlockStream, Coordinates, Plan, ReduceOptions, Selection, Values};
 
 use crate::cut::{self, Cut};
 use crate::failure::{Failure, Result};
 use crate::output::{Output, Writer, check_is_not_input};
 use crate::query::QueryFlags;
 use crate::reader::{BLOCK_BYTES, Reader};
+use crate::reduce::ReduceFlags;
 use crate::source::{self, SourceFlags};
 use crate::{stations, terminal};
 
@@ -33,6 +35,7 @@ use crate::{stations, terminal};
   hyperslab get era5.nc t2m '0,10:20,::2' -o values.npy
   hyperslab get 'daily/*.nc' t2m --sel lat=40.01 --sel lon=-105.27 --sel time=2021-06..2021-08
   hyperslab get 'daily/*.nc' t2m --points stations.csv -o series.csv
+  hyperslab get 'daily/*.nc' t2m --reduce mean:year --reduce mean:area -o global.png
   hyperslab get s3://bucket/era5.zarr t2m --isel time=-1 --bbox=-12,35,30,60 -o map.png")]
 pub struct Get {
     /// A file, a Zarr store, a URL, or a glob in quotes
@@ -54,7 +57,7 @@ pub struct Get {
     json: bool,
 
     /// Give the array's values as they are stored
-    #[arg(long)]
+    #[arg(long, conflicts_with = "reduce")]
     raw: bool,
 
     /// Print what the read would cost, as JSON, and read no values
@@ -73,6 +76,13 @@ pub struct Get {
     query: QueryFlags,
 
     #[command(flatten)]
+    reduce: ReduceFlags,
+
+    /// The most memory for a reduction, such as 64MB [default: 1GiB]
+    #[arg(long, value_name = "SIZE", requires = "reduce", help_heading = "Reduction")]
+    max_memory: Option<String>,
+
+    #[command(flatten)]
     source: SourceFlags,
 }
 
@@ -85,12 +95,13 @@ impl Get {
             Some(section) => Selection::section(section).map_err(Failure::usage)?,
             None => parse_key(self.key.as_deref().unwrap_or("..."))?,
         };
-        for input in std::iter::once(&self.file).chain(&self.points) {
+        for input in std::iter::once(&self.file).chain(&self.points).chain(&self.reduce.regions) {
             self.output.iter().try_for_each(|output| check_is_not_input(output, input))?;
         }
         let stations = self.points.as_deref().map(stations::read).transpose()?;
         let opening = terminal::progress(1);
-        let array = source::array(&self.source.open(&self.file)?, &self.array)?;
+        let dataset = self.source.open(&self.file)?;
+        let array = source::array(&dataset, &self.array)?;
         let reader = if self.raw || self.explain {
             Reader::raw(&array)
         } else {
@@ -105,6 +116,15 @@ impl Get {
         drop(opening);
         if self.query.has_values() {
             locate::note_chosen_cell(&job);
+        }
+        if let Some(options) = self.reduce.options()? {
+            let options = self.max_memory.iter().fold(options, ReduceOptions::max_memory);
+            let reduction = job.start_reducing(&dataset, options)?;
+            if self.explain {
+                let (shape, plan) = (reduction.shape_of(array.path())?, reduction.explain()?);
+                return Output::write_to(None, |out| write_plan(&shape, &plan, out));
+            }
+            job = job.reduced(reduction)?;
         }
         // A bar would be drawn in among the data.
         job.shows_progress = self.output.is_some() || !io::stdout().is_terminal();
@@ -203,8 +223,12 @@ impl Job {
 
 fn explain(job: &Job, out: &mut Writer<'_>) -> Result<()> {
     let plan = job.reader.array.explain(&job.cut.selection(&job.cut.whole()))?;
+    write_plan(&job.cut.shape(), &plan, out)
+}
+
+fn write_plan(shape: &[u64], plan: &Plan, out: &mut Writer<'_>) -> Result<()> {
     let report = serde_json::json!({
-        "shape": job.cut.shape(),
+        "shape": shape,
         "chunks": plan.chunks(),
         "runs": plan.runs(),
         "bytes": plan.bytes(),

@@ -1,4 +1,4 @@
-//! What goes into a picture: one long axis is a line, two are a map, and stations get a line each.
+//! What goes into a picture: one long axis is a line, two are a map, and stations and regions get a line each.
 
 use hyperslab::DataType;
 
@@ -33,8 +33,14 @@ pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
         _ if job.cut.len() == 0 => {
             return Err(job.refusal("the selection is empty, so there is nothing to draw"));
         }
-        [x] => lines(job, &captions, x, &[])?,
-        [_, x] if (2..=MOST_LINES).contains(&stations.len()) => lines(job, &captions, x, stations)?,
+        [x] => lines(job, &captions, x, (0, &[]))?,
+        [_, x] if (2..=MOST_LINES).contains(&stations.len()) => lines(job, &captions, x, (0, stations))?,
+        [regions, x] | [x, regions] if are_few_regions(job, regions) => {
+            let turns = job.cut.loops[regions.along].turns;
+            let cells = regions.cells(&job.cut, &(0..turns))?;
+            let names: Vec<String> = (0..turns as usize).map(|index| cells.get(index).to_text()).collect();
+            lines(job, &captions, x, (regions.along, &names))?
+        }
         [first, second] => map(job, &captions, [first, second])?,
         [] => return Err(job.refusal("the selection is one value, and a picture needs one axis or two")),
         [first, second, ..] => {
@@ -73,6 +79,10 @@ fn units(label: &Label) -> Option<String> {
     label.coordinate.as_ref()?.units()
 }
 
+fn are_few_regions(job: &Job, label: &Label) -> bool {
+    label.heading == "region" && job.cut.loops[label.along].turns <= MOST_LINES as u64
+}
+
 fn is_longitude(label: &Label) -> bool {
     matches!(label.heading.to_lowercase().as_str(), "lon" | "longitude")
         || units(label).is_some_and(|units| units.starts_with("degree") && units.ends_with("east"))
@@ -88,8 +98,8 @@ fn axis(cut: &mut Cut, label: &Label) -> Result<(PlotAxis, u64)> {
     Ok((PlotAxis::new(with_units(&label.heading, units(label)), cells, is_longitude(label)), stride))
 }
 
-/// Every value is read, so that no peak is lost where many share a pixel.
-fn lines(job: &Job, captions: &Captions, x: &Label, names: &[String]) -> Result<Canvas> {
+/// Every value is read, so that no peak is lost where many share a pixel. The lines' names run `along` a loop.
+fn lines(job: &Job, captions: &Captions, x: &Label, (along, names): (usize, &[String])) -> Result<Canvas> {
     let (axis, stride) = axis(&mut job.cut.clone(), x)?;
     let spans = vec![[f64::NAN; 2]; job.cut.loops[x.along].turns.div_ceil(stride) as usize];
     let line = |number| Line { name: names.get(number).cloned(), spans: spans.clone() };
@@ -98,7 +108,7 @@ fn lines(job: &Job, captions: &Captions, x: &Label, names: &[String]) -> Result<
         let cells = job.reader.cells_of(values)?;
         let mut turns: Vec<u64> = slab.iter().map(|turns| turns.start).collect();
         for index in 0..slab_len(slab) {
-            let line = &mut lines[if names.is_empty() { 0 } else { turns[0] as usize }];
+            let line = &mut lines[if names.is_empty() { 0 } else { turns[along] as usize }];
             let [low, high] = &mut line.spans[(turns[x.along] / stride) as usize];
             let value = cells.get(index).number().filter(|value| value.is_finite()).unwrap_or(f64::NAN);
             (*low, *high) = (low.min(value), high.max(value));

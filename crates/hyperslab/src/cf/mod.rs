@@ -25,10 +25,11 @@ mod valid;
 
 pub use angle::{is_in_radians, parse_latitude, parse_longitude, rescale};
 pub use axis::{Axis, TURN, compare, number_at, show};
-pub use calendar::{Calendar, Date};
+pub use calendar::{Calendar, DAY, Date, HOUR, SECOND};
 pub use decoding::Decoding;
+pub use edges::reach_beside_gap;
 pub use encoding::{describe_times, recount, tick_of, whole_tick};
-pub use globe::{Area, Place};
+pub use globe::{Area, Place, Vector, chord};
 pub use labels::Labels;
 pub use mesh::Mesh;
 pub use missing::zarr2_fill;

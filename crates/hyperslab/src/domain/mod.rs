@@ -7,6 +7,7 @@ pub mod agreement;
 mod coordinate;
 mod cut;
 mod discover;
+mod extents;
 mod frame;
 mod line;
 mod locate;
@@ -19,6 +20,7 @@ mod survey;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use self::coordinate::{Coordinate, Kind};
+pub use self::extents::{Areas, Cells, Factor, Lengths, Moment, Shapes, Timeline, sphere};
 use self::line::Line;
 pub use self::locate::Coordinates;
 use self::places::Places;

@@ -153,7 +153,7 @@ fn load_cells([lat, lon]: [&Coordinate; 2], steps: Vec<Index>) -> Result<Places>
 }
 
 /// Some models repeat their grid at every step. One that moves has an answer only for a single step.
-fn degrees(coordinate: &Coordinate, steps: &[Index]) -> Result<Vec<f64>> {
+pub(super) fn degrees(coordinate: &Coordinate, steps: &[Index]) -> Result<Vec<f64>> {
     let shape = coordinate.array.shape();
     let picks = super::picks_of(steps.to_vec(), &shape[..steps.len()])?;
     let plane = |nth: fn(u64) -> u64| {
@@ -182,7 +182,7 @@ fn degrees(coordinate: &Coordinate, steps: &[Index]) -> Result<Vec<f64>> {
     floats(&first)
 }
 
-fn floats(values: &Values) -> Result<Vec<f64>> {
+pub(super) fn floats(values: &Values) -> Result<Vec<f64>> {
     Ok(values.cast(&DataType::Float64)?.as_slice().unwrap_or_default().to_vec())
 }
 

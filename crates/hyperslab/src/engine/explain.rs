@@ -24,6 +24,19 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub(crate) fn nothing() -> Self {
+        Self { chunks: 0, runs: 0, bytes: 0, requests: 0, requested_bytes: 0 }
+    }
+
+    /// Counts a further read.
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.chunks += other.chunks;
+        self.runs += other.runs;
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.requests += other.requests;
+        self.requested_bytes = self.requested_bytes.saturating_add(other.requested_bytes);
+    }
+
     /// The chunks that the selection touches, written or not. An array without chunks is one.
     pub fn chunks(&self) -> u64 {
         self.chunks
@@ -51,7 +64,7 @@ impl Plan {
 }
 
 pub fn explain(stored: &Stored, region: &Region, cache: &Cache) -> Result<Plan> {
-    let plan = Mutex::new(Plan { chunks: 0, runs: 0, bytes: 0, requests: 0, requested_bytes: 0 });
+    let plan = Mutex::new(Plan::nothing());
     let count = |grid: &GridWalk| grid.run(&Counter { plan: &plan, size: grid.stored.element_size() });
     Walk::survey(stored, region, cache, &count)?;
     Ok(lock(&plan).clone())

@@ -6,6 +6,7 @@ mod strip;
 mod swap;
 mod target;
 mod uncached;
+mod vectors;
 mod window;
 
 pub use gather::Form;
@@ -13,4 +14,5 @@ pub use scatter::{repeat, scatter};
 pub use strip::Strip;
 pub use swap::swap_in_place;
 pub use target::Conversion;
+pub use vectors::with_widest_vectors;
 pub use window::{Cells, Window};

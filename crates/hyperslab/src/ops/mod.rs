@@ -4,6 +4,7 @@ mod convert;
 mod diff;
 mod flatten;
 mod many;
+mod reduce;
 mod references;
 mod stream;
 
@@ -12,5 +13,8 @@ pub use diff::{Difference, diff};
 #[cfg(fuzzing)]
 pub use many::parse_pattern;
 pub use many::{index, is_pattern, open_many};
+#[cfg(fuzzing)]
+pub use reduce::parse_text as parse_reduction;
+pub use reduce::{ReduceOptions, Reduction, ReductionTasks};
 pub use references::references;
 pub use stream::BlockStream;

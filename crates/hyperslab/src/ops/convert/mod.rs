@@ -9,6 +9,7 @@ mod cluster;
 mod define;
 mod dimensions;
 mod options;
+mod reducing;
 mod stand_in;
 mod storage;
 mod subset;
@@ -21,7 +22,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use cluster::Tasks;
 pub use options::ConvertOptions;
-use subset::Subset;
+pub(super) use subset::Subset;
 use target::Target;
 use transfer::Transfer;
 
@@ -35,6 +36,8 @@ pub struct Conversion {
     /// The arrays that have elements.
     jobs: Vec<(Transfer, Flow)>,
     target: Target,
+    /// It gives the source its values.
+    reduction: Option<crate::Reduction>,
     notes: Vec<String>,
     budget: Budget,
     verify: bool,
@@ -44,7 +47,11 @@ impl ConvertOptions {
     /// Plans a conversion. It fails, before any values move, if the target cannot hold an array or
     /// the memory cannot hold a chunk.
     pub fn start(&self, source: &Dataset, target: impl AsRef<Path>) -> Result<Conversion> {
-        self.plan(source, runtime::threads(), || Target::begin(source, target.as_ref(), self))
+        let target = target.as_ref();
+        match self.reduce.clone() {
+            Some(steps) => Self::keeping_notes(|| self.plan_reduced(steps, source, target)),
+            None => self.plan(source, runtime::threads(), || Target::begin(source, target, self)),
+        }
     }
 
     fn plan(
@@ -53,11 +60,17 @@ impl ConvertOptions {
         threads: usize,
         target: impl FnOnce() -> Result<Target>,
     ) -> Result<Conversion> {
+        ensure!(
+            self.reduce.is_none(),
+            Unsupported,
+            "a reduction has tasks of its own, and its result is converted"
+        );
+        Self::keeping_notes(|| self.plan_jobs(source, threads, target))
+    }
+
+    fn keeping_notes(plan: impl FnOnce() -> Result<Conversion>) -> Result<Conversion> {
         let mut notes = Vec::new();
-        let planned = runtime::with_notes(
-            |note| notes.push(note.to_string()),
-            || self.plan_jobs(source, threads, target),
-        )?;
+        let planned = runtime::with_notes(|note| notes.push(note.to_string()), plan)?;
         notes.iter().cloned().for_each(runtime::give_note);
         Ok(Conversion { notes, ..planned })
     }
@@ -95,7 +108,7 @@ impl ConvertOptions {
             );
             return Err(array.named(cause));
         }
-        Ok(Conversion { jobs, target, notes: Vec::new(), budget, verify: self.verify })
+        Ok(Conversion { jobs, target, reduction: None, notes: Vec::new(), budget, verify: self.verify })
     }
 }
 
@@ -114,7 +127,10 @@ impl Conversion {
             .iter()
             .partition(|(transfer, flow)| flow.plan.spill.is_none() && transfer.may_copy_stored());
         let work = self.jobs.iter().map(|(_, flow)| flow.work()).fold(0, u64::saturating_add);
-        let (done, total) = (AtomicU64::new(0), work.saturating_mul(1 + u64::from(self.verify)));
+        let work = work.saturating_mul(1 + u64::from(self.verify));
+        let read =
+            self.reduction.take().map_or(Ok(0), |reduction| reducing::run(reduction, work, &progress))?;
+        let (done, total) = (AtomicU64::new(read), work.saturating_add(read));
         let advance = |bytes| progress(total.min(done.fetch_add(bytes, Ordering::Relaxed) + bytes), total);
         let stream = Stream { budget: self.budget, folder: &self.target.spill_folder(), advance: &advance };
 

@@ -1,10 +1,8 @@
 //! What a user asks of a conversion.
 
 use crate::model::Format;
-use crate::ops::stream::{Budget, memory_in};
+use crate::ops::stream::Budget;
 use crate::{Query, Repeats, Result, StorageOptions};
-
-const USUAL_MEMORY: u64 = 1 << 30;
 
 /// How to copy a dataset, or a part of it, into another format or layout.
 ///
@@ -25,11 +23,12 @@ pub struct ConvertOptions {
     format: Option<Format>,
     pub(super) arrays: Option<Vec<String>>,
     pub(super) query: Query,
+    pub(super) reduce: Option<crate::ReduceOptions>,
     pub(super) chunks: Vec<(String, i64)>,
     pub(super) shards: Vec<(String, i64)>,
     pub(super) compression: Option<String>,
     pub(super) shuffle: Option<bool>,
-    max_memory: Option<String>,
+    pub(super) max_memory: Option<String>,
     pub(super) append: Option<String>,
     pub(super) repeats: Repeats,
     pub(super) verify: bool,
@@ -133,8 +132,6 @@ impl ConvertOptions {
     }
 
     pub(super) fn budget(&self) -> Result<Budget> {
-        self.max_memory
-            .as_deref()
-            .map_or(Ok(Budget::Usual(USUAL_MEMORY)), |text| memory_in(text).map(Budget::Strict))
+        Budget::of(self.max_memory.as_deref())
     }
 }

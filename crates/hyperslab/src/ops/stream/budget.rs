@@ -12,6 +12,13 @@ pub enum Budget {
     Usual(u64),
 }
 
+impl Budget {
+    /// What the user allows, or else 1 GiB.
+    pub fn of(max_memory: Option<&str>) -> Result<Self> {
+        max_memory.map_or(Ok(Self::Usual(1 << 30)), |text| memory_in(text).map(Self::Strict))
+    }
+}
+
 /// The bytes that a text such as `64MB` or `1e9` stands for.
 pub fn memory_in(text: &str) -> Result<u64> {
     let plain = text.trim().parse().ok().filter(|bytes: &f64| *bytes >= 0.0).map(|bytes| bytes as u64);

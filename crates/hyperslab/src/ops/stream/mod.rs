@@ -5,7 +5,7 @@
 
 mod blocks;
 mod budget;
-mod fold;
+mod direct;
 mod grain;
 mod readable;
 mod room;
@@ -17,7 +17,6 @@ use std::sync::Mutex;
 
 pub use blocks::BlockStream;
 pub use budget::{Budget, memory_in};
-pub use fold::Shares;
 pub use grain::{Grain, encoder_bytes};
 use room::Rooms;
 pub use spill::Spill;

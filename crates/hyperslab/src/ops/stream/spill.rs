@@ -1,8 +1,9 @@
 //! A temporary copy of an array, in tiles without filters, between the two passes of a plan.
 //! The engines read and write it like any other array.
 
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
@@ -11,9 +12,11 @@ use super::room::Rooms;
 use crate::layout::{
     Chunk, ChunkCoords, ChunkIndex, ChunkSink, Encoding, Grid, Layout, Order, Repr, Sink, Stored,
 };
-use crate::model::{Values, byte_count};
+use crate::model::{Buffer, DataType, Values, byte_count};
 use crate::plan::rechunk::{Extent, spill_tiles};
-use crate::store::{Blob, LocalFile, Source, Store};
+use crate::runtime::cache::Cache;
+use crate::runtime::lock;
+use crate::store::{Blob, LocalFile, Memory, Source, Store};
 use crate::{Result, engine};
 
 /// A tile passes through the scratch of one thread.
@@ -21,43 +24,66 @@ const FILE_TILE_BYTES: usize = 256 << 10;
 const STORE_TILE_BYTES: usize = 4 << 20;
 
 pub struct Spill {
-    stored: Stored,
-    sink: Sink,
+    stored: Arc<Stored>,
+    place: Arc<dyn ChunkSink>,
     name: String,
 }
 
 impl Spill {
-    /// In a file without a name, which goes however the process ends.
     pub fn in_folder(flow: &Flow, folder: &Path) -> Result<Self> {
+        Self::of_tiles(flow.view.shape(), flow.view.dtype(), tiles(flow, FILE_TILE_BYTES), Some(folder))
+    }
+
+    /// In memory, or with a folder in a file without a name, which goes however the process ends.
+    pub fn of_tiles(shape: Vec<u64>, dtype: DataType, grid: Grid, folder: Option<&Path>) -> Result<Self> {
+        let Some(folder) = folder else {
+            return Ok(Self::new(shape, dtype, grid, Arc::new(InMemory::default()), "temporary data"));
+        };
         let name = format!("a temporary file in {}", folder.display());
         let create = || {
             let file = LocalFile::open(tempfile::NamedTempFile::new_in(folder)?.path(), true)?;
-            let (shape, size) = (flow.view.shape(), flow.view.dtype().size());
-            file.set_len(byte_count(&shape, size)? as u64)?;
-            let grid = tiles(flow, FILE_TILE_BYTES);
-            Ok(Self::new(
-                flow,
-                grid.clone(),
-                Arc::new(InFile { file, grid, shape, size: size as u64 }),
-                &name,
-            ))
+            file.set_len(byte_count(&shape, dtype.size())? as u64)?;
+            let place = InFile { file, grid: grid.clone(), shape: shape.clone(), size: dtype.size() as u64 };
+            Ok(Self::new(shape, dtype, grid, Arc::new(place), &name))
         };
         create().map_err(|error: crate::Error| error.in_file(&name))
     }
 
     /// Under keys that start with `prefix`, where other machines find it.
     pub fn in_store(flow: &Flow, store: Store, prefix: String) -> Self {
-        Self::new(flow, tiles(flow, STORE_TILE_BYTES), Arc::new(InStore { store, prefix }), "temporary data")
+        let (grid, place) = (tiles(flow, STORE_TILE_BYTES), Arc::new(InStore { store, prefix }));
+        Self::new(flow.view.shape(), flow.view.dtype(), grid, place, "temporary data")
     }
 
-    fn new<T: ChunkIndex + ChunkSink + 'static>(flow: &Flow, grid: Grid, place: Arc<T>, name: &str) -> Self {
+    fn new(
+        shape: Vec<u64>,
+        dtype: DataType,
+        grid: Grid,
+        place: Arc<impl ChunkIndex + ChunkSink + 'static>,
+        name: &str,
+    ) -> Self {
         let layout = Layout::Chunks { grid, index: place.clone(), encoding: Encoding::plain(Order::C) };
-        let stored = Stored::new(flow.view.shape(), flow.view.dtype(), Repr::Native, Bytes::new(), layout);
-        Self { stored, sink: Sink::Chunks(place), name: name.to_owned() }
+        let stored = Arc::new(Stored::new(shape, dtype, Repr::Native, Bytes::new(), layout));
+        Self { stored, place, name: name.to_owned() }
+    }
+
+    pub fn stored(&self) -> Arc<Stored> {
+        self.stored.clone()
+    }
+
+    /// Writes one whole tile.
+    pub fn put(&self, coords: &[u64], elements: &[u8]) -> Result<()> {
+        self.place.put(coords, elements).map_err(|error| error.in_file(&self.name))
+    }
+
+    pub fn read_into(&self, extent: &Extent, out: &mut [u8]) -> Result<()> {
+        engine::read_into(&self.stored, &extent.region(), &Cache::none(), None, out)
+            .map_err(|error| error.in_file(&self.name))
     }
 
     pub fn write(&self, extent: &Extent, values: &Values) -> Result<()> {
-        engine::write(&self.stored, &self.sink, &extent.region(), values, &engine::Held::default())
+        let sink = Sink::Chunks(self.place.clone());
+        engine::write(&self.stored, &sink, &extent.region(), values, &engine::Held::default())
             .map_err(|error| error.in_file(&self.name))
     }
 
@@ -110,6 +136,32 @@ impl ChunkIndex for InFile {
 impl ChunkSink for InFile {
     fn put(&self, coords: &[u64], stored: &[u8]) -> Result<()> {
         self.file.write_at(self.place(coords).0, stored)
+    }
+
+    fn commit(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct InMemory(Mutex<HashMap<Vec<u64>, Blob>>);
+
+impl ChunkIndex for InMemory {
+    fn locate(&self, batch: &ChunkCoords) -> Result<Vec<Option<Chunk>>> {
+        let tiles = lock(&self.0);
+        Ok(batch.iter().map(|coords| tiles.get(coords).cloned().map(Chunk::from)).collect())
+    }
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+}
+
+impl ChunkSink for InMemory {
+    fn put(&self, coords: &[u64], stored: &[u8]) -> Result<()> {
+        let source = Memory::source(Bytes::from_owner(Buffer::copy_of(stored)?));
+        lock(&self.0).insert(coords.to_vec(), Blob::range(&source, 0, stored.len() as u64));
+        Ok(())
     }
 
     fn commit(&self) -> Result<()> {
