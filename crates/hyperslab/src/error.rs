@@ -60,11 +60,6 @@ impl Error {
         self.0.kind
     }
 
-    /// Whether another try might succeed, so that the failure must not be kept or passed over.
-    pub(crate) fn is_passing(&self) -> bool {
-        matches!(self.0.kind, ErrorKind::Io | ErrorKind::Interrupted)
-    }
-
     /// Says where inside the object the fault lies, as in "chunk [3, 4]: ...".
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
         self.0.cause = format!("{place}: {}", self.0.cause);
@@ -90,7 +85,8 @@ impl Error {
         self
     }
 
-    /// Whether the disk, the network or the user stopped the work, and not what was asked for.
+    /// Whether the disk, the network, another program or the user stopped the work, and not what was
+    /// asked for. Another try may succeed, so such a failure is never remembered or passed over.
     pub(crate) fn is_of_the_machine(&self) -> bool {
         matches!(
             self.0.kind,

@@ -97,6 +97,9 @@ impl Array {
             && let Some(parent) = self.bounded_coordinate()?
         {
             let mut parent = parent.attributes()?;
+            for attributes in [&own, &parent] {
+                attributes::require_readable(attributes, &["units", "calendar"])?;
+            }
             if lacks(&parent, "calendar") && Role::of("", &parent) == Some(Role::Time) {
                 parent.set("calendar", "standard".into());
             }

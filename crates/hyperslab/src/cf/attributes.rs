@@ -14,6 +14,11 @@ pub fn needed_text(attributes: &Attributes, name: &str) -> crate::Result<Option<
     attributes.get(name).map(|_| text(attributes, name))
 }
 
+/// Fails if one of these attributes is there and cannot be read, which must not pass for absent.
+pub fn require_readable(attributes: &Attributes, names: &[&str]) -> crate::Result<()> {
+    names.iter().try_for_each(|name| attributes.get(name).map(drop))
+}
+
 /// The numbers of an attribute, or `None` if it holds something else.
 pub fn numbers(attribute: &Attribute) -> Option<Vec<Number>> {
     if let Some(text) = attribute.text() {

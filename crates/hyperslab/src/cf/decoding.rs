@@ -35,6 +35,7 @@ impl Decoding {
         rule: Option<Packing>,
     ) -> Result<Self> {
         let stored = description.dtype.clone();
+        attributes::require_readable(attributes, &["_Unsigned"])?;
         let read_as = with_stated_sign(&stored, attributes);
         let (mut scale, mut markers) = (None, Vec::new());
         if is_real(&stored) {
@@ -46,6 +47,7 @@ impl Decoding {
 
     /// Reads the numbers as times, if the `units` among `attributes` count from a date.
     pub fn with_times(mut self, attributes: &Attributes) -> Result<Self> {
+        attributes::require_readable(attributes, &["units", "calendar"])?;
         let Some(units) = attributes::text(attributes, "units").filter(|_| is_real(&self.stored)) else {
             return Ok(self);
         };

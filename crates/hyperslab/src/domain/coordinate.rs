@@ -33,6 +33,7 @@ pub enum Kind {
 impl Coordinate {
     pub(super) fn new(array: Array, axes: Vec<usize>, is_dimension: bool) -> Result<Self> {
         let attributes = array.attributes()?;
+        crate::cf::attributes::require_readable(&attributes, &["units", "standard_name", "axis", "cf_role"])?;
         let role = Role::of(array.name(), &attributes);
         Ok(Self {
             kind: Kind::of(&array.dtype(), role, &attributes),

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::codec::Scratch;
 use crate::plan::{Reach, coalesce};
 use crate::runtime::{self, Pending, lock};
-use crate::store::{Access, Blob, check_range};
+use crate::store::{Access, Blob, Source, check_range};
 
 /// A system call costs about as much as copying 4 KiB, and matters only beside small chunks.
 const LOCAL: Reach = Reach { gap: 2 << 10, size: 32 << 10 };
@@ -25,6 +25,9 @@ const ROUND_TRIP_COST: u64 = 8 << 20;
 const REMOTE_SIZES: RangeInclusive<u64> = 1 << 20..=2 << 20;
 const MOST_REQUESTS: usize = 64;
 const MOST_BYTES_IN_FLIGHT: u64 = 128 << 20;
+
+/// Fewer reads than this are not worth the system call that asks whether they are cold.
+const FEWEST_ANNOUNCED: u64 = 8;
 
 /// Less work than this, in decoded bytes, is done before another thread could take its share.
 pub const WORTH_SHARING: u64 = 48 << 10;
@@ -87,6 +90,7 @@ pub fn fetch_each<J: Send>(
     let sequential = reads.iter().any(|read| read.blob.source.access() == Access::Sequential);
     let alone = sequential || job_bytes.saturating_mul(jobs.len() as u64) < WORTH_SHARING;
     let ahead = reads.iter().any(|read| read.blob.source.is_remote()).then(|| Ahead::new(&reads, job_bytes));
+    announce_if_cold(&reads);
     let jobs: Vec<_> = jobs.into_iter().map(|(blob, job)| Mutex::new(Some((blob.range, job)))).collect();
     let deliver = |read: &Read, bytes: Result<Option<&[u8]>>| {
         let serve = |n: usize| {
@@ -101,6 +105,32 @@ pub fn fetch_each<J: Send>(
         Some(ahead) => deliver(&reads[n], borrowed(&ahead.take(n).wait())),
         None => deliver(&reads[n], borrowed(&read_local(&reads[n].blob))),
     })
+}
+
+/// Whether `count` reads of `wanted` bytes in all, spread over `span`, should be announced. The system
+/// reads ahead by itself where they leave few gaps, and does that more cheaply.
+pub fn are_cold_and_scattered(source: &Source, count: u64, wanted: u64, span: Range<u64>) -> bool {
+    count >= FEWEST_ANNOUNCED
+        && wanted < span.end.saturating_sub(span.start) / 4
+        && source.is_cold(span.end - 1)
+}
+
+fn announce_if_cold(reads: &[Read]) {
+    let (Some(Read { blob: first, .. }), Some(Read { blob: last, .. })) = (reads.first(), reads.last())
+    else {
+        return;
+    };
+    let Some((offset, len)) = last.range.filter(|_| Arc::ptr_eq(&first.source, &last.source)) else { return };
+    let ranges = reads.iter().filter_map(|read| read.blob.range).filter(|&(_, len)| len > 0);
+    let wanted = ranges.clone().map(|(_, len)| len).fold(0, u64::saturating_add);
+    if are_cold_and_scattered(
+        &last.source,
+        reads.len() as u64,
+        wanted,
+        first.offset()..offset.saturating_add(len),
+    ) {
+        ranges.for_each(|(offset, len)| last.source.announce(offset, len));
+    }
 }
 
 /// Runs tasks in parallel, or `alone` and in order.

@@ -3,10 +3,10 @@
 
 use std::sync::Mutex;
 
-use super::fetch::{fetch_each, run};
+use super::fetch::{are_cold_and_scattered, fetch_each, run};
 use crate::codec::Scratch;
 use crate::kernel::{Form, Strip, swap_in_place};
-use crate::plan::{Reach, Tiles};
+use crate::plan::{LoopNest, Reach, Tiles};
 use crate::runtime::cache::Key;
 use crate::runtime::{check_interrupt, lock, threads};
 use crate::store::{Access, Blob};
@@ -92,14 +92,30 @@ impl PlainReader<'_> {
                 self.gather(strip, bytes)
             });
         }
-        let (blob, tiles) = (job.blob, job.strip.tiles(LOCAL_TILE, tiles_in_a_lot));
+        let (blob, size) = (job.blob, job.strip.size());
+        let in_file =
+            |nest: &LoopNest| blob.offset() + nest.span(size).start..blob.offset() + nest.span(size).end;
+        let span = in_file(job.strip.nest());
+        // Bytes that go straight into the result need not fit a cache, and a disk serves long reads faster.
+        let reach = match self.word == 1 && job.strip.is_unchanged_run() {
+            true => Reach { size: lot_bytes(span.end - span.start).max(LOCAL_TILE.size), ..LOCAL_TILE },
+            false => LOCAL_TILE,
+        };
+        let tiles = job.strip.tiles(reach, tiles_in_a_lot);
+        let (count, largest) = (tiles.plan().len(), tiles.plan().largest());
+        let announces = are_cold_and_scattered(&blob.source, count, count.saturating_mul(largest), span);
         run(tiles.lots() as usize, blob.source.access() == Access::Sequential, |n| {
             check_interrupt()?;
+            if announces {
+                for bytes in tiles.numbers(n as u64).map(|tile| in_file(&tiles.plan().get(tile))) {
+                    blob.source.announce(bytes.start, bytes.end - bytes.start);
+                }
+            }
             let mut scratch = None;
             blob.source.with_reader(&mut |read_at| {
                 let read_at = |offset, out: &mut [u8]| read_at(blob.offset() + offset, out);
                 let mut lot = tiles.take(n as u64);
-                lot.try_for_each(|tile| self.read_tile(read_at, tile, &mut scratch, tiles.plan().largest()))
+                lot.try_for_each(|tile| self.read_tile(read_at, tile, &mut scratch, largest))
             })
         })
     }
@@ -134,11 +150,14 @@ impl PlainReader<'_> {
     }
 }
 
-/// Each thread gets several lots, so that all finish together.
 fn tiles_in_a_lot(tiles: &Tiles) -> u64 {
     let cost = tiles.largest() + CALL;
-    let share = tiles.len().saturating_mul(cost) / (8 * threads() as u64);
-    share.clamp(SMALLEST_LOT, LARGEST_LOT) / cost
+    lot_bytes(tiles.len().saturating_mul(cost)) / cost
+}
+
+/// Each thread gets several lots, so that all finish together.
+fn lot_bytes(total: u64) -> u64 {
+    (total / (8 * threads() as u64)).clamp(SMALLEST_LOT, LARGEST_LOT)
 }
 
 /// The tiles of a job, each with its bytes.

@@ -118,6 +118,9 @@ pub fn create(location: &Location, format: Format, overwrite: bool) -> Result<Op
         Format::Netcdf4 => super::netcdf4::write::create(location),
         Format::Hdf5 => super::hdf5::write::create_file(location).map(super::hdf5::open),
         Format::Zarr2 | Format::Zarr3 => zarr::create(location, format, overwrite),
-        _ => bail!(Unsupported, "{format} cannot be written"),
+        _ => bail!(
+            Unsupported,
+            "cannot write the format {format}: choose netcdf3, netcdf4, hdf5, zarr2 or zarr3"
+        ),
     }
 }

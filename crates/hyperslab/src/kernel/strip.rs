@@ -51,6 +51,11 @@ impl<'a> Strip<'a> {
         StripTiles { target: self.target, claims: Claims::new(tiles.len().div_ceil(lot)), tiles, lot }
     }
 
+    /// Whether it is one run in the chunk and in the result, with no conversion on the way.
+    pub fn is_unchanged_run(&self) -> bool {
+        self.target.conversion.is_none() && self.nest.as_run(self.size()).is_some()
+    }
+
     /// If the strip is one run of `len` bytes in the chunk and in the result, has `produce` write it
     /// in place. Says whether it is.
     pub fn write_run(&mut self, len: usize, produce: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<bool> {
@@ -260,11 +265,15 @@ impl<'a> StripTiles<'a> {
         self.tiles.len().div_ceil(self.lot)
     }
 
+    /// The numbers in the plan of the tiles of one lot.
+    pub fn numbers(&self, lot: u64) -> std::ops::Range<u64> {
+        lot * self.lot..self.tiles.len().min((lot + 1).saturating_mul(self.lot))
+    }
+
     /// The tiles of one lot.
     pub fn take(&self, n: u64) -> impl Iterator<Item = Strip<'a>> + use<'a, '_> {
         assert!(n < self.lots());
         self.claims.take(n);
-        let lot = n * self.lot..self.tiles.len().min((n + 1).saturating_mul(self.lot));
-        lot.map(|n| Strip::new(self.target, self.tiles.get(n)))
+        self.numbers(n).map(|n| Strip::new(self.target, self.tiles.get(n)))
     }
 }

@@ -27,7 +27,16 @@ pub enum Format {
 }
 
 impl Format {
-    const WRITABLE: [Self; 5] = [Self::Netcdf3, Self::Netcdf4, Self::Hdf5, Self::Zarr2, Self::Zarr3];
+    const ALL: [Self; 8] = [
+        Self::Netcdf3,
+        Self::Netcdf4,
+        Self::Hdf5,
+        Self::Hdf4,
+        Self::Zarr2,
+        Self::Zarr3,
+        Self::References,
+        Self::Grib,
+    ];
 
     /// The format that a new file of this name gets.
     pub(crate) fn for_target(name: &str) -> Result<Self> {
@@ -63,14 +72,22 @@ impl fmt::Display for Format {
     }
 }
 
-/// Parses the name of a format that can be written.
+/// Parses the name that a format displays.
+///
+/// ```
+/// assert_eq!("HDF4".parse::<hyperslab::Format>()?, hyperslab::Format::Hdf4);
+/// # Ok::<(), hyperslab::Error>(())
+/// ```
 impl FromStr for Format {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let name = text.trim().to_lowercase().replace(['-', '_', ' '], "");
-        Self::WRITABLE.into_iter().find(|format| format.to_string() == name).ok_or_else(|| {
-            error!(Invalid, "cannot write the format {text:?}: choose netcdf3, netcdf4, hdf5, zarr2 or zarr3")
+        Self::ALL.into_iter().find(|format| format.to_string() == name).ok_or_else(|| {
+            error!(
+                Invalid,
+                "there is no format {text:?}: to write, choose netcdf3, netcdf4, hdf5, zarr2 or zarr3"
+            )
         })
     }
 }

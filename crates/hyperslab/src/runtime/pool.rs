@@ -112,7 +112,7 @@ struct Loop {
     bell: Arc<Bell>,
 }
 
-/// Valid for the loop's caller, and for a helper between `join` and `leave`: see `for_each`.
+/// Valid for the loop's caller, and for a helper between `join` and `leave`: see `in_pool`.
 struct BorrowedTask(*const Task<'static>);
 
 // SAFETY: it stands for a shared reference to a task, which is `Sync`.
@@ -275,21 +275,25 @@ fn leave(work: &Loop) {
 /// Calls `task` with each index below `count`, in parallel and starting in ascending order, until
 /// one fails.
 pub fn for_each(count: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+    in_pool(count, &task)
+}
+
+/// Not generic, so that it is compiled once and not for each caller.
+fn in_pool(count: usize, task: &Task) -> Result<()> {
     if count <= 1 || threads() == 1 {
         return (0..count).try_for_each(|index| check_interrupt().and_then(|()| task(index)));
     }
-    let borrowed: &Task = &task;
     // SAFETY: other threads reach the task only between `join` and `leave`. `retire` stops further
     // joins and returns only when all have left, and nothing before it unwinds.
-    let task = BorrowedTask(unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(borrowed) });
+    let borrowed = BorrowedTask(unsafe { std::mem::transmute::<*const Task, *const Task<'static>>(task) });
     let progress = Progress::new(count);
     let nesting = match NESTING.get() {
-        (_, 0) => (std::ptr::from_ref(&borrowed).addr(), 1),
+        (_, 0) => (std::ptr::from_ref(&task).addr(), 1),
         (root, depth) => (root, depth + 1),
     };
     let work = Arc::new(Loop {
         progress,
-        task,
+        task: borrowed,
         nesting,
         threads: threads(),
         helpers: AtomicUsize::new(0),
@@ -304,33 +308,35 @@ pub fn for_each(count: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Resu
 
 /// As [`for_each`], keeping the results in order.
 pub fn map<T: Send>(count: usize, task: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
-    collect(count, task, |task| for_each(count, task))
+    collect(count, &task, in_pool)
 }
 
 /// As [`map`], for tasks that mostly wait on round trips: they get many threads of their own.
 pub fn map_waiting<T: Send>(count: usize, task: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
-    collect(count, task, |task| {
-        let progress = Progress::new(count);
-        std::thread::scope(|scope| {
-            let help = || progress.helping(|| progress.work(task));
-            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, help).ok();
-            let helpers: Vec<_> = (1..count.min(WAITING_THREADS)).map_while(spawn).collect();
-            progress.work(task);
-            while !helpers.iter().all(|helper| helper.is_finished()) && check_interrupt().is_ok() {
-                std::thread::sleep(Duration::from_micros(200));
-            }
-        });
-        progress.finish()
-    })
+    collect(count, &task, on_own_threads)
+}
+
+fn on_own_threads(count: usize, task: &Task) -> Result<()> {
+    let progress = Progress::new(count);
+    std::thread::scope(|scope| {
+        let help = || progress.helping(|| progress.work(task));
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, help).ok();
+        let helpers: Vec<_> = (1..count.min(WAITING_THREADS)).map_while(spawn).collect();
+        progress.work(task);
+        while !helpers.iter().all(|helper| helper.is_finished()) && check_interrupt().is_ok() {
+            std::thread::sleep(Duration::from_micros(200));
+        }
+    });
+    progress.finish()
 }
 
 fn collect<T: Send>(
     count: usize,
-    task: impl Fn(usize) -> Result<T> + Sync,
-    run: impl FnOnce(&Task) -> Result<()>,
+    task: &(dyn Fn(usize) -> Result<T> + Sync),
+    run: fn(usize, &Task) -> Result<()>,
 ) -> Result<Vec<T>> {
     let results: Vec<Mutex<Option<T>>> = (0..count).map(|_| Mutex::new(None)).collect();
-    run(&|index| task(index).map(|result| *lock(&results[index]) = Some(result)))?;
+    run(count, &|index| task(index).map(|result| *lock(&results[index]) = Some(result)))?;
     Ok(results.iter().filter_map(|result| lock(result).take()).collect())
 }
 

@@ -133,6 +133,21 @@ impl ByteSource for LocalFile {
         self.with(|file| lend_reader(file, self.len()?, work))
     }
 
+    #[cfg(target_os = "linux")]
+    fn is_cold(&self, offset: u64) -> bool {
+        use rustix::io::{Errno, ReadWriteFlags, preadv2};
+        let read =
+            |file: &File| preadv2(file, &mut [io::IoSliceMut::new(&mut [0])], offset, ReadWriteFlags::NOWAIT);
+        self.with(|file| Ok(read(file) == Err(Errno::AGAIN))).unwrap_or(false)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn announce(&self, offset: u64, len: u64) {
+        use rustix::fs::{Advice, fadvise};
+        // It is only advice, and the read itself reports any fault.
+        _ = self.with(|file| Ok(fadvise(file, offset, len.try_into().ok(), Advice::WillNeed)));
+    }
+
     /// A file that has lost its name to another stays as it was, and can still be read.
     fn confirm(&self) -> Result<()> {
         let Some(before) = self.stamp else { return Ok(()) };

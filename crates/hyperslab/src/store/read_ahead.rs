@@ -65,6 +65,14 @@ impl ReadAhead {
 }
 
 impl ByteSource for ReadAhead {
+    fn is_cold(&self, offset: u64) -> bool {
+        self.file.is_cold(offset)
+    }
+
+    fn announce(&self, offset: u64, len: u64) {
+        self.file.announce(offset, len);
+    }
+
     fn metadata(&self, offset: u64, len: u64) -> Result<Bytes> {
         STRETCHES.with_borrow_mut(|stretches| {
             let found = stretches.iter().position(|stretch| stretch.get(self.id, offset, len).is_some());

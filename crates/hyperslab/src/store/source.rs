@@ -62,6 +62,14 @@ pub trait ByteSource: Send + Sync {
         Access::Random
     }
 
+    /// Whether a read at `offset` would wait for a disk, as far as the system tells.
+    fn is_cold(&self, _offset: u64) -> bool {
+        false
+    }
+
+    /// Tells the system that these bytes will be read, so that a disk can fetch many ranges at once.
+    fn announce(&self, _offset: u64, _len: u64) {}
+
     /// Starts to fetch bulk data in the background. Only remote sources can.
     fn request(&self, _span: Span) -> Option<Pending<Bytes>> {
         None

@@ -47,7 +47,7 @@ pub fn layer(opened: Opened, read: ReadWhole) -> Result<Opened> {
 /// A damaged object fails when the user asks for it, and must not fail its neighbours from here.
 fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.is_passing() => Err(error),
+        Err(error) if error.is_of_the_machine() => Err(error),
         other => Ok(other.ok()),
     }
 }

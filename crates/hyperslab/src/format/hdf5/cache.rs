@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use hashlink::LinkedHashMap;
 
+use crate::Result;
 use crate::runtime::{PerProcess, lock};
-use crate::{ErrorKind, Result};
 
 /// A cache behind a lock. A forked child starts with an empty one, since a thread of its parent may
 /// have held the lock.
@@ -28,9 +28,7 @@ impl<T: Default> Guarded<T> {
 /// Sets apart the failures that may pass, and so must not be remembered.
 pub fn lasting<T>(result: Result<T>) -> Result<Result<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Interrupted | ErrorKind::Changed) => {
-            Err(error)
-        }
+        Err(error) if error.is_of_the_machine() => Err(error),
         result => Ok(result),
     }
 }

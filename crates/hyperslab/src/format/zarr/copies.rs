@@ -256,7 +256,7 @@ impl Hierarchy {
         let found = self.each(&paths, |path| {
             let node = Documents::fetch(&self.store, path, self.version).wait();
             match node.and_then(|node| node.map(Documents::intact).transpose()) {
-                Err(error) if !error.is_passing() => Ok(Some(None)),
+                Err(error) if !error.is_of_the_machine() => Ok(Some(None)),
                 node => Ok(node?.map(Some)),
             }
         })?;

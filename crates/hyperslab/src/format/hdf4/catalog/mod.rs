@@ -95,7 +95,7 @@ impl Catalog {
                 Kind::Palette { colours, size } => image::palette(file, *colours, *size)?,
             };
             match &contents.stored {
-                Err(error) if error.is_passing() => Err(error.clone()),
+                Err(error) if error.is_of_the_machine() => Err(error.clone()),
                 _ => Ok(contents),
             }
         })
@@ -113,7 +113,7 @@ impl Catalog {
                 };
                 match self.contents(entry) {
                     Ok(contents) => dimensions.add(entry, &axes, &contents.description),
-                    Err(error) if error.is_passing() => return Err(error),
+                    Err(error) if error.is_of_the_machine() => return Err(error),
                     // A damaged data set fails alone, when it is opened.
                     Err(_) => {}
                 }
