@@ -23,6 +23,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._group import Dataset, Group
+from ._links import Link
 from ._native import __version__, set_cache_size, set_threads
 from ._notes import Note
 from ._open import create, open
@@ -40,6 +41,7 @@ __all__ = [
     "Group",
     "InvalidError",
     "LimitError",
+    "Link",
     "LockedError",
     "NotFoundError",
     "Note",

@@ -11,9 +11,10 @@ from numpy.typing import DTypeLike
 
 from . import _display, _native
 from ._attributes import Attributes
-from ._decoded import Decoded
-from ._errors import ChangedError, InvalidError, LimitError, SelectionError
+from ._decoded import Decoded, Reader
+from ._errors import ChangedError, Error, InvalidError, LimitError, SelectionError
 from ._labels import to_wanted
+from ._links import Link, to_paths
 from ._origin import Origin
 from ._points import flat_points
 from ._values import NDArray, to_array
@@ -122,6 +123,16 @@ class Array:
         return self._handle.fill_value
 
     @property
+    def holds_references(self) -> bool:
+        """Whether the elements are references of HDF5, which read as paths, and a null one as `""`."""
+        return self._handle.holds_references()
+
+    @property
+    def sources(self) -> list[Link]:
+        """The arrays that a virtual array of HDF5 takes its values from."""
+        return [Link(*parts) for parts in self._handle.sources()]
+
+    @property
     def attrs(self) -> Attributes:
         """The attributes, as a mapping."""
         return Attributes(self._origin, self._handle.attributes())
@@ -176,6 +187,18 @@ class Array:
         """
         return self._handle.blocks(key, str(max_memory))
 
+    def fields(self, names: str | Sequence[str]) -> Reader:
+        """Reads one field of the records, or records of several: `a.fields("x")[::2]`."""
+        if isinstance(names, str):
+            return Reader(lambda key: self._handle.fields([names], key)[names])
+        return Reader(lambda key: self._handle.fields(list(names), key))
+
+    def refresh(self) -> None:
+        """Takes in what the writer of a file that was opened with `live=True` has added."""
+        self._handle.refresh()
+        for name in ("_decoded", "_coordinates"):
+            vars(self).pop(name, None)
+
     def section(self, text: str) -> NDArray:
         """Reads a section in netCDF-Java's notation, such as `1:20,:,3`: ends included, axes kept."""
         return self._handle.read_section(text)
@@ -224,6 +247,12 @@ class Array:
 
     def __bool__(self) -> bool:
         return True
+
+    def __eq__(self, other: object) -> bool:
+        return self._handle == other._handle if isinstance(other, Array) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._handle)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
@@ -275,16 +304,13 @@ class Array:
     def _storable(self, value: Any) -> NDArray:
         dtype = self.dtype
         try:
-            return to_array(value, dtype, self._missing_marker)
+            if dtype.kind == "O" and self.holds_references:
+                value = to_paths(value, self._origin)
+            return to_array(value, dtype, self._handle.missing_marker)
+        except Error:
+            raise
         except (TypeError, ValueError, OverflowError) as error:
             raise InvalidError(f"{self._handle.subject}: {error}") from None
-
-    def _missing_marker(self) -> Any:
-        fill = self.fill_value
-        # HDF5 and Zarr fill with zeros unless told otherwise, and no reader takes those as missing.
-        if fill is None or not (fill or "_FillValue" in self.attrs):
-            raise ValueError("the array has no fill value to store masked elements as: fill them first")
-        return fill
 
 
 def check_continues(array: _native.Array, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:

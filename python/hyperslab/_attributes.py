@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _native
 from ._errors import Error, InvalidError
+from ._links import path_of
 from ._origin import Origin
 
 _ZARR = ("zarr2", "zarr3")
@@ -30,8 +31,13 @@ class Attributes(MutableMapping[str, Any]):
 
     def __setitem__(self, name: str, value: Any) -> None:
         try:
+            if (path := path_of(value, self._origin)) is not None:
+                self._handle.set_reference(name, path)
+                return
             typed = _typed(value, self._origin.dataset.format)
             stored = json.dumps(value, default=_plain) if typed is None else typed
+        except Error:
+            raise
         except (TypeError, ValueError) as error:
             raise InvalidError(f"{self._handle.subject}: attribute {name!r}: {error}") from None
         self._handle.set(name, stored)
@@ -68,6 +74,8 @@ def _typed(value: Any, file_format: str) -> np.ndarray[Any, Any] | None:
         return np.array(value, object)
     if file_format in _ZARR:
         return None
+    if value is None:
+        raise TypeError("only Zarr has a value for None; `del` removes an attribute")
     items = np.array(value, object)
     if items.size and all(isinstance(item, str | bytes) for item in items.flat):
         return items

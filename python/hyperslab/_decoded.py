@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
+from ._dates import from_dates
+from ._errors import InvalidError
 from ._values import NDArray
 
 if TYPE_CHECKING:
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Decoded:
-    """What `Array.decoded` returns. It is indexed as the array is, for reading."""
+    """What `Array.decoded` returns. It is indexed as the array is. What is written to it is packed."""
 
     def __init__(self, array: "Array") -> None:
         self._array = array
@@ -56,9 +58,11 @@ class Decoded:
         return self._handle.packing
 
     @property
-    def oindex(self) -> "Reader":
+    def oindex(self) -> "Indexer":
         """Selects the outer product of lists and masks, as `Array.oindex` does."""
-        return Reader(lambda key: self._handle.read(key, True))
+        return Indexer(
+            lambda key: self._handle.read(key, True), lambda key, value: self._write(key, value, True)
+        )
 
     @property
     def vindex(self) -> "Reader":
@@ -67,6 +71,26 @@ class Decoded:
 
     def __getitem__(self, key: Any) -> Any:
         return self._handle.read(key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._write(key, value, False)
+
+    def _write(self, key: Any, value: Any, outer: bool) -> None:
+        if self.dtype.kind not in "iufM" and self._handle.calendar is None:
+            (self._array.oindex if outer else self._array)[key] = value
+            return
+        try:
+            if isinstance(value, list | tuple) and any(isinstance(item, np.ma.MaskedArray) for item in value):
+                value = np.ma.stack(value)
+            values = np.ma.getdata(value, subok=False)
+            if self._handle.calendar is not None:
+                values = from_dates(values, self._handle.calendar)
+            if np.ma.is_masked(value):
+                gap = np.array("NaT", values.dtype) if values.dtype.kind in "mM" else np.nan
+                values = np.where(np.ma.getmaskarray(value), gap, values)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InvalidError(f"{self._array._handle.subject}: {error}") from None
+        self._handle.write(key, values, outer)
 
     def read_into(self, out: NDArray, key: Any = ...) -> None:
         """Reads `key` into `out`, as `Array.read_into` does."""
@@ -96,3 +120,14 @@ class Reader:
 
     def __getitem__(self, key: Any) -> Any:
         return self._read(key)
+
+
+class Indexer(Reader):
+    """Square brackets that write too."""
+
+    def __init__(self, read: Callable[[Any], Any], write: Callable[[Any, Any], None]) -> None:
+        super().__init__(read)
+        self._write = write
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._write(key, value)

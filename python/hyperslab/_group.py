@@ -1,19 +1,20 @@
 """Groups, and the root group that is a dataset."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import TracebackType
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _display, _native, _reduce
 from ._array import Array
 from ._attributes import Attributes
-from ._errors import InvalidError
+from ._errors import InvalidError, UnknownNameError
+from ._links import Link, path_of
+from ._new_array import Contents, compression_name
 from ._origin import Origin
-from ._values import to_array
 
 
 class Group:
@@ -39,6 +40,16 @@ class Group:
         return self._path
 
     @property
+    def name(self) -> str:
+        """The last part of the path."""
+        return self._path.rpartition("/")[2]
+
+    @property
+    def links(self) -> dict[str, Link]:
+        """Where each soft and external link in this group leads."""
+        return {name: Link(*parts) for name, parts in self._handle.links()}
+
+    @property
     def attrs(self) -> Attributes:
         """The attributes, as a mapping."""
         return Attributes(self._origin, self._handle.attributes())
@@ -55,26 +66,56 @@ class Group:
 
     def __getitem__(self, path: str) -> Any:
         """The `Array` or `Group` at `path`."""
+        if not path:
+            raise UnknownNameError(
+                f"{self._handle.subject}: an empty path, as of a null reference, names nothing"
+            )
         found = self._handle.get(path)
         if isinstance(found, _native.Array):
             return self._wrap(found)
         return Group(self._origin, found.path, found)
+
+    def __setitem__(self, path: str, value: Any) -> None:
+        """Adds an array that holds `value`. In HDF5, a group or an array of this file gets a hard link."""
+        is_own = isinstance(value, Array | Group) and value._origin is self._origin
+        if isinstance(value, Group) or (is_own and self._origin.dataset.format == "hdf5"):
+            self.link(path, value, hard=True)
+        else:
+            self.create_array(path, data=value)
 
     def __delitem__(self, path: str) -> None:
         """Removes the array, group or link at `path`, with all below it."""
         self._handle.delete(path)
 
     def __contains__(self, path: object) -> bool:
-        return isinstance(path, str) and self._handle.contains(path)
+        return isinstance(path, str) and bool(path) and self._handle.contains(path)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._handle.names())
 
     def __len__(self) -> int:
-        return len(self._handle.names())
+        return self._handle.member_count()
 
     def __bool__(self) -> bool:
         return True
+
+    def __eq__(self, other: object) -> bool:
+        return self._handle == other._handle if isinstance(other, Group) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._handle)
+
+    def get(self, path: str, default: Any = None) -> Any:
+        """The `Array` or `Group` at `path`, or else `default`."""
+        return self[path] if path in self else default  # noqa: SIM401
+
+    def values(self) -> list[Any]:
+        """The groups and arrays in this group. A link that leads nowhere gives `None`."""
+        return [self.get(name) for name in self]
+
+    def items(self) -> list[tuple[str, Any]]:
+        """Each name with its group or array, as `values` gives it."""
+        return [(name, self.get(name)) for name in self]
 
     def keys(self) -> list[str]:
         """The names of the groups and arrays in this group."""
@@ -88,6 +129,34 @@ class Group:
         """Adds a group."""
         made = self._handle.create_group(path)
         return Group(self._origin, made.path, made)
+
+    def require_group(self, path: str) -> "Group":
+        """The group at `path`, which is added unless it exists."""
+        found = self._handle.require_group(path)
+        return Group(self._origin, found.path, found)
+
+    def link(
+        self,
+        path: str,
+        target: "str | Group | Array",
+        *,
+        hard: bool = False,
+        file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Adds a link of HDF5 to `target`: a soft one, a `hard` one, or an external one into `file`."""
+        try:
+            if hard and file is not None:
+                raise ValueError("a hard link cannot lead to another file")
+            name = target if isinstance(target, str) else path_of(target, self._origin)
+            if name is None:
+                raise ValueError(f"a link leads to a path, a group or an array, not to {target!r}")
+        except ValueError as error:
+            raise InvalidError(f"{self._handle.subject}: linking {path!r}: {error}") from None
+        self._handle.link(path, name, bool(hard), None if file is None else os.fspath(file))
+
+    def refresh(self) -> None:
+        """Takes in what the writer of a file that was opened with `live=True` has added."""
+        self._handle.refresh()
 
     def move(self, source: str, target: str) -> None:
         """Renames an array, a group or a link, or moves it to another group, which is made if need be."""
@@ -104,40 +173,48 @@ class Group:
     def create_array(
         self,
         path: str,
-        shape: int | Sequence[int],
-        dtype: DTypeLike,
+        shape: int | Sequence[int] | None = None,
+        dtype: DTypeLike | None = None,
         *,
+        data: Any = None,
         dims: str | Sequence[str] | None = None,
         unlimited: str | Sequence[str] = (),
         chunks: int | Sequence[int] | None = None,
         shards: int | Sequence[int] | None = None,
-        compression: str | None = None,
+        compression: str | int | None = None,
         shuffle: bool = False,
         fill_value: Any = None,
         separator: str | None = None,
     ) -> Array:
-        """Adds an array, whose elements read as `fill_value` until they are written.
+        """Adds an array, which holds `data`, or else reads as `fill_value` until it is written.
 
-        `dtype=str` is text of any length. `unlimited` names the dimensions that may grow.
-        `compression` is `deflate:LEVEL`, `zstd:LEVEL` or, in Zarr, `blosc:lz4:LEVEL` or `blosc:zstd:LEVEL`.
+        `dtype=str` is text of any length, and `"reference"` takes paths in HDF5.
+        `unlimited` names the dimensions that may grow.
+        `compression` is `deflate:LEVEL` or `zstd:LEVEL`; in Zarr also `blosc:lz4:LEVEL` or
+        `blosc:zstd:LEVEL`, and in HDF5 `lzf`, `bitshuffle:lz4` or `bitshuffle:zstd:LEVEL`.
         `separator`, `.` or `/`, stands between the coordinates in the keys of Zarr's chunks.
         """
         try:
-            dtype = np.dtype(dtype)
-            fill = None if fill_value is None else to_array(fill_value, _holder(dtype), _refuse_mask)
+            contents = Contents(self._origin, shape, dtype, data, fill_value)
+            compression = compression_name(compression)
         except (TypeError, ValueError, OverflowError) as error:
             raise InvalidError(f"{self._handle.subject}: creating {path!r}: {error}") from None
         layout = {
             "dims": None if dims is None else _names(dims),
             "unlimited": _names(unlimited),
-            "chunks": chunks,
+            "chunks": None if isinstance(chunks, bool) else chunks,
+            "chunked": chunks is True,
             "shards": shards,
             "separator": separator,
             "compression": compression,
             "shuffle": bool(shuffle),
-            "fill_value": fill,
+            "fill_value": contents.fill,
+            "references": contents.is_references,
         }
-        return self._wrap(self._handle.create_array(path, shape, dtype, layout))
+        made = self._handle.create_array(path, contents.shape, contents.dtype, layout, contents.values)
+        if contents.is_masked:
+            made.missing_marker()
+        return self._wrap(made)
 
     def _wrap(self, array: _native.Array) -> Array:
         return Array(self._origin, array.path, array)
@@ -203,7 +280,10 @@ class Dataset(Group):
         return Dataset(Origin(None, _reduce.reduce_on(client, source, self, chosen, request)))
 
     def flush(self) -> None:
-        """Commits what has been written so far."""
+        """Returns once all that was written would survive a power cut.
+
+        A new dataset still has no name then, so a kill loses it, unless it has `atomic=False`.
+        """
         self._origin.dataset.flush()
 
     def close(self) -> None:
@@ -224,12 +304,3 @@ class Dataset(Group):
 
 def _names(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
-
-
-def _holder(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The type in which elements of a new array of this type are read."""
-    return np.dtype(object) if dtype.kind == "T" else dtype
-
-
-def _refuse_mask() -> Any:
-    raise ValueError("a fill value cannot be masked")

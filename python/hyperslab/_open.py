@@ -16,8 +16,9 @@ Source = Place | bytes | bytearray | memoryview | IO[bytes]
 
 def open(
     source: Source,
-    mode: Literal["r", "r+"] = "r",
+    mode: Literal["r", "r+", "a"] = "r",
     *,
+    live: bool = False,
     storage: Storage | None = None,
     trust: Trust = (),
     packing: Packing = None,
@@ -27,18 +28,25 @@ def open(
 ) -> Dataset:
     """Opens a path, a URL (http, https, s3, gs, az), a file's bytes or a seekable binary file object.
 
-    The content tells the format. Mode "r+" allows changes in place. `storage` holds settings for
-    URLs, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
+    The content tells the format. Mode "r+" allows changes in place, and "a" also starts a new dataset
+    where there is none. `live` follows a writer in HDF5's SWMR mode: see `Array.refresh`. `storage` holds
+    settings for URLs, such as `endpoint` and `anonymous`. Links, virtual arrays and references may name
     files below the file's own directory or host, and below the directories or URLs in `trust`.
     `packing` states the rule for decoding, `cf`, `hdf4` or `divide`, for all arrays or by name.
     With `valid_range`, decoding masks values outside the valid range. `coordinates` names those that
     attributes do not reveal, as in `{"lat": "latCell"}`.
     `version` is a branch, a tag or a snapshot of an Icechunk repository, by default `main`.
     """
-    if mode not in ("r", "r+"):
-        raise InvalidError(f'the mode is "r" or "r+", not {mode!r}; hyperslab.create makes new files')
+    if mode not in ("r", "r+", "a"):
+        raise InvalidError(f'the mode is "r", "r+" or "a", not {mode!r}; hyperslab.create makes new files')
+    if live and (mode != "r" or not isinstance(source, str | os.PathLike)):
+        raise InvalidError("only a local file that is opened for reading can be `live`")
     access = access_for(storage, trust, packing, version, valid_range, coordinates)
     if isinstance(source, (str, os.PathLike)) and not hasattr(source, "read"):
+        if live or mode == "a":
+            return Dataset(
+                Origin(None, (access.options.open_live if live else access.options.open_or_create)(source))
+            )
         dataset = access.options.open(source, mode == "r+")
         if snapshot := dataset.version:
             # A branch moves on, and a pickled copy must not.
@@ -59,14 +67,20 @@ def open(
 
 
 def create(
-    target: Place, format: str | None = None, *, overwrite: bool = False, storage: Storage | None = None
+    target: Place,
+    format: str | None = None,
+    *,
+    overwrite: bool = False,
+    atomic: bool = True,
+    storage: Storage | None = None,
 ) -> Dataset:
     """Starts a new dataset, which appears, whole, when it is closed.
 
     `format` is `netcdf3`, `netcdf4`, `hdf5`, `zarr2` or `zarr3`. Without it, the suffix chooses:
     `.nc` is netCDF-4, `.h5` is HDF5 and `.zarr` is Zarr 3. A target that exists needs `overwrite`.
+    With `atomic=False` the dataset has its name at once, and keeps what was flushed if its writer dies.
     """
-    return Dataset(Origin(None, Access(storage).options.create(target, format, overwrite)))
+    return Dataset(Origin(None, Access(storage).options.create(target, format, overwrite, bool(atomic))))
 
 
 def _reopen(source: str | bytes, access: Access) -> NativeDataset:

@@ -31,14 +31,17 @@ def to_array(value: Any, dtype: np.dtype[Any], mask_as: Callable[[], Any]) -> ND
         return _exact(value.data, dtype)
     if value.dtype.names:
         raise ValueError("masked records cannot be stored: fill them first")
+    present = _native.cast(_exact(value.compressed(), dtype), dtype)
     filled = np.full(value.shape, mask_as(), dtype)
-    filled[~value.mask] = _native.cast(_exact(value.compressed(), dtype), dtype)
+    filled[~value.mask] = present
     return filled
 
 
 def _exact(value: Any, dtype: np.dtype[Any]) -> NDArray:
     if dtype.kind in "mM":
         return _times(value, dtype)
+    if dtype.metadata and isinstance(item := dtype.metadata.get("vlen"), np.dtype):
+        return _sequences(value, dtype, item)
     if hasattr(value, "__array__"):
         value = np.asarray(value)
         if value.dtype != object:
@@ -47,8 +50,6 @@ def _exact(value: Any, dtype: np.dtype[Any]) -> NDArray:
         return _records(value, dtype)
     if dtype.kind == "V" and isinstance(value, bytes):
         return np.array(np.void(value))
-    if dtype.metadata and isinstance(item := dtype.metadata.get("vlen"), np.dtype):
-        return _sequences(value, dtype, item)
     if dtype.kind in "OSU":
         return np.asarray(value, object)
     return _numbers(value, dtype)
@@ -91,8 +92,18 @@ def _times(value: Any, dtype: np.dtype[Any]) -> NDArray:
 
 
 def _sequences(value: Any, dtype: np.dtype[Any], item: np.dtype[Any]) -> NDArray:
-    """An object array of sequences, or a list of them."""
-    listed = value if isinstance(value, np.ndarray) else np.fromiter(value, object)
+    """One sequence, a list of them, or an array of them or of their items."""
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        listed = value
+    elif isinstance(value, np.ndarray) and value.ndim > item.ndim:
+        listed = np.empty(value.shape[: value.ndim - item.ndim - 1], object)
+        for index in np.ndindex(listed.shape):
+            listed[index] = value[index]
+    elif item.kind not in "OV" and all(np.ndim(one) == 0 for one in value):
+        listed = np.empty((), object)
+        listed[()] = value
+    else:
+        listed = np.fromiter(value, object)
     sequences = np.empty(listed.shape, dtype)
     for index, sequence in np.ndenumerate(listed):
         sequences[index] = _native.cast(_exact(sequence, item.base), item.base)

@@ -9,6 +9,7 @@ mod cell;
 mod convert;
 mod cut;
 mod diff;
+mod edit;
 mod failure;
 mod get;
 mod index;
@@ -30,7 +31,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::failure::{Failure, Result};
 use self::output::Output;
@@ -55,6 +56,7 @@ enum Command {
     Info(info::Info),
     Get(get::Get),
     Put(put::Put),
+    Edit(edit::Edit),
     Convert(convert::Convert),
     Diff(diff::Diff),
     Index(index::Index),
@@ -68,11 +70,12 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> Result<()> {
+    fn run(self, matches: &ArgMatches) -> Result<()> {
         match self {
             Self::Info(info) => info.run(),
             Self::Get(get) => get.run(),
             Self::Put(put) => put.run(),
+            Self::Edit(edit) => edit.run(matches.subcommand().map_or(matches, |(_, own)| own)),
             Self::Convert(convert) => convert.run(),
             Self::Diff(diff) => diff.run(),
             Self::Index(index) => index.run(),
@@ -89,23 +92,26 @@ impl Command {
 /// Runs the command with these arguments, its own name first, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments = Vec::from_iter(arguments);
-    let command = match Arguments::try_parse_from(&arguments) {
-        Ok(arguments) => arguments.command,
-        Err(error) => {
-            // With its output closed there is nobody to tell.
-            _ = error.print();
-            let files = arguments.iter().skip(1).filter(|argument| Path::new(argument).exists()).count();
-            if error.kind() == clap::error::ErrorKind::UnknownArgument && files > 2 {
-                terminal::note(source::QUOTE_GLOBS);
+    let matches = Arguments::command().try_get_matches_from(&arguments);
+    let (command, matches) =
+        match matches.and_then(|matches| Ok((Arguments::from_arg_matches(&matches)?, matches))) {
+            Ok((arguments, matches)) => (arguments.command, matches),
+            Err(error) => {
+                // With its output closed there is nobody to tell.
+                _ = error.print();
+                let files = arguments.iter().skip(1).filter(|argument| Path::new(argument).exists()).count();
+                if error.kind() == clap::error::ErrorKind::UnknownArgument && files > 2 {
+                    terminal::note(source::QUOTE_GLOBS);
+                }
+                return if error.use_stderr() { 2 } else { 0 };
             }
-            return if error.use_stderr() { 2 } else { 0 };
-        }
-    };
-    let (message, status) = match interrupt::stopping_on_signals(|| terminal::noting(|| command.run())) {
-        Ok(()) | Err(Failure::OutputClosed) => return 0,
-        Err(Failure::Error(message)) => (message, 1),
-        Err(Failure::Usage(message)) => (message, 2),
-    };
+        };
+    let (message, status) =
+        match interrupt::stopping_on_signals(|| terminal::noting(|| command.run(&matches))) {
+            Ok(()) | Err(Failure::OutputClosed) => return 0,
+            Err(Failure::Error(message)) => (message, 1),
+            Err(Failure::Usage(message)) => (message, 2),
+        };
     terminal::note(&message);
     status
 }

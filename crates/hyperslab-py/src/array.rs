@@ -8,6 +8,7 @@ use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use crate::attributes::{Attributes, Owner};
 use crate::call::engine;
 use crate::error::{OrRaise, about, subject};
+use crate::group::{LinkParts, link_parts};
 use crate::inputs::{self, NumpyArray};
 use crate::key::{self, BlockArguments, Key};
 use crate::stream::{Blocks, Out};
@@ -16,8 +17,8 @@ use crate::{dtype, results};
 type Object<'py> = Bound<'py, PyAny>;
 type Tuple<'py> = Bound<'py, PyTuple>;
 
-#[derive(Clone)]
-#[pyclass(frozen, module = "hyperslab._native")]
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[pyclass(frozen, eq, hash, module = "hyperslab._native")]
 pub struct Array(pub hyperslab::Array);
 
 impl Array {
@@ -187,6 +188,28 @@ impl Array {
         let block = self.naming(py, self.block(py, arguments))?;
         let values = self.naming(py, inputs::lend(values))?;
         engine(py, || self.0.write_block(&block, &values))
+    }
+
+    fn fields<'py>(&self, names: Vec<String>, key: &Object<'py>) -> PyResult<Object<'py>> {
+        let (py, names) = (key.py(), Vec::from_iter(names.iter().map(String::as_str)));
+        let key = self.naming(py, Key::parse(key, false))?;
+        self.result(py, &key, engine(py, || self.0.fields(&names, &key.selection))?)
+    }
+
+    fn holds_references(&self, py: Python<'_>) -> PyResult<bool> {
+        engine(py, || self.0.holds_references())
+    }
+
+    fn sources(&self, py: Python<'_>) -> PyResult<Vec<LinkParts>> {
+        Ok(engine(py, || self.0.sources())?.iter().map(link_parts).collect())
+    }
+
+    fn missing_marker<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.naming(py, results::to_array_or_scalar(py, engine(py, || self.0.missing_marker())?))
+    }
+
+    fn refresh(&self, py: Python<'_>) -> PyResult<()> {
+        engine(py, || self.0.refresh())
     }
 
     fn resize(&self, shape: &Object<'_>, shrink: bool) -> PyResult<()> {

@@ -95,6 +95,10 @@ impl Attributes {
         engine(py, || either!(self.owner, set_attribute(name, attribute)))
     }
 
+    fn set_reference(&self, py: Python<'_>, name: &str, path: &str) -> PyResult<()> {
+        engine(py, || either!(self.owner, set_attribute(name, Attribute::reference(path))))
+    }
+
     fn remove(&self, py: Python<'_>, name: &str) -> PyResult<()> {
         engine(py, || either!(self.owner, remove_attribute(name)))
     }

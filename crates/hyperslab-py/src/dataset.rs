@@ -84,6 +84,15 @@ impl Options {
         engine(py, || self.open.index(sources, target))
     }
 
+    fn open_live(&self, py: Python<'_>, source: PathBuf) -> PyResult<Dataset> {
+        engine(py, || self.open.clone().live(true).open(source)).map(Dataset)
+    }
+
+    fn open_or_create(&self, py: Python<'_>, source: PathBuf) -> PyResult<Dataset> {
+        errors(py)?;
+        engine(py, || self.open.clone().or_create(true).open(source)).map(Dataset)
+    }
+
     fn open_bytes(&self, py: Python<'_>, bytes: PyBackedBytes) -> PyResult<Dataset> {
         engine(py, || self.open.open_bytes(bytes)).map(Dataset)
     }
@@ -98,9 +107,11 @@ impl Options {
         target: PathBuf,
         format: Option<&str>,
         overwrite: bool,
+        atomic: bool,
     ) -> PyResult<Dataset> {
         errors(py)?;
-        let mut options = CreateOptions::new().storage(self.storage.clone()).overwrite(overwrite);
+        let mut options =
+            CreateOptions::new().storage(self.storage.clone()).overwrite(overwrite).atomic(atomic);
         if let Some(format) = format {
             options = options.format(format.parse().or_raise(py)?);
         }

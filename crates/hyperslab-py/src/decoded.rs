@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PySlice};
 
 use crate::array::{Array, points};
 use crate::call::engine;
+use crate::inputs::{self, NumpyArray};
 use crate::key::Key;
 use crate::stream::{Blocks, Out};
 use crate::{dtype, results};
@@ -62,6 +63,18 @@ impl Decoded {
         let values = self.read_array(py, &key.selection)?;
         let is_scalar = !key.has_ellipsis && values.getattr("ndim")?.eq(0)?;
         if is_scalar { values.get_item(()) } else { Ok(values) }
+    }
+
+    #[getter]
+    fn calendar(&self) -> Option<String> {
+        self.decoded.calendar().map(|calendar| calendar.to_string())
+    }
+
+    fn write(&self, key: &Object<'_>, values: &NumpyArray<'_>, outer: bool) -> PyResult<()> {
+        let py = key.py();
+        let key = self.array.naming(py, Key::parse(key, outer))?;
+        let values = self.array.naming(py, inputs::lend(values))?;
+        engine(py, || self.decoded.write_values(&key.selection, &values))
     }
 
     fn read_points<'py>(&self, py: Python<'py>, parts: Vec<Object<'py>>) -> PyResult<Object<'py>> {

@@ -1,6 +1,6 @@
 //! Groups: finding and adding members.
 
-use hyperslab::{ArrayOptions, ErrorKind, Item};
+use hyperslab::{ArrayOptions, ErrorKind, Item, Link};
 use numpy::PyArrayDescr;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -8,11 +8,12 @@ use pyo3::prelude::*;
 use crate::array::Array;
 use crate::attributes::{Attributes, Owner};
 use crate::call::engine;
-use crate::error::{about, exception, subject};
+use crate::error::{OrRaise, about, exception, subject};
 use crate::inputs::{self, NumpyArray};
 use crate::{dtype, key};
 
-#[pyclass(frozen, module = "hyperslab._native")]
+#[pyclass(frozen, eq, hash, module = "hyperslab._native")]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Group(pub hyperslab::Group);
 
 #[pymethods]
@@ -42,6 +43,31 @@ impl Group {
 
     fn names(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         engine(py, || self.0.names())
+    }
+
+    fn member_count(&self, py: Python<'_>) -> PyResult<usize> {
+        engine(py, || self.0.member_count())
+    }
+
+    fn links(&self, py: Python<'_>) -> PyResult<Vec<(String, LinkParts)>> {
+        Ok(engine(py, || self.0.links())?.into_iter().map(|(name, link)| (name, link_parts(&link))).collect())
+    }
+
+    fn link(&self, py: Python<'_>, path: &str, target: &str, hard: bool, file: Option<&str>) -> PyResult<()> {
+        let link = match file {
+            Some(file) => Link::external(file, target),
+            None if hard => Link::hard(target),
+            None => Link::soft(target),
+        };
+        engine(py, || self.0.link(path, &link))
+    }
+
+    fn refresh(&self, py: Python<'_>) -> PyResult<()> {
+        engine(py, || self.0.refresh())
+    }
+
+    fn require_group(&self, py: Python<'_>, path: &str) -> PyResult<Self> {
+        engine(py, || self.0.require_group(path)).map(Self)
     }
 
     fn contains(&self, py: Python<'_>, path: &str) -> PyResult<bool> {
@@ -94,16 +120,32 @@ impl Group {
         shape: &Bound<'_, PyAny>,
         dtype: &Bound<'_, PyArrayDescr>,
         layout: Layout<'_>,
+        data: Option<NumpyArray<'_>>,
     ) -> PyResult<Array> {
         let py = shape.py();
         let convert = || {
             let dtype = dtype::from_numpy(dtype)?;
-            Ok((key::lengths("shape", shape)?, layout.options(&dtype)?, dtype))
+            let values = |data: &NumpyArray<'_>| {
+                inputs::as_elements_of(py, inputs::lend(data)?, &dtype)?.cast(&dtype).or_raise(py)
+            };
+            let values = data.as_ref().map(values).transpose()?;
+            Ok((key::lengths("shape", shape)?, layout.options(&dtype)?, values, dtype))
         };
-        let (shape, options, dtype) =
+        let (shape, options, values, dtype) =
             convert().map_err(|error| about(py, error, format!("{}: creating {path:?}", self.subject())))?;
-        engine(py, || self.0.create_array(path, &shape, dtype, &options)).map(Array)
+        let create = || match &values {
+            Some(values) => self.0.create_array_from(path, values, &options),
+            None => self.0.create_array(path, &shape, dtype, &options),
+        };
+        engine(py, create).map(Array)
     }
+}
+
+/// The path of a link, and its file if it has one.
+pub type LinkParts = (String, Option<String>);
+
+pub fn link_parts(link: &Link) -> LinkParts {
+    (link.path().to_owned(), link.file().map(str::to_owned))
 }
 
 /// The keyword arguments of `create_array`.
@@ -117,12 +159,18 @@ struct Layout<'py> {
     separator: Option<char>,
     compression: Option<String>,
     shuffle: bool,
+    references: bool,
+    chunked: bool,
     fill_value: Option<NumpyArray<'py>>,
 }
 
 impl Layout<'_> {
     fn options(self, dtype: &hyperslab::DataType) -> PyResult<ArrayOptions> {
-        let mut options = ArrayOptions::new().unlimited(self.unlimited).shuffle(self.shuffle);
+        let mut options = ArrayOptions::new()
+            .unlimited(self.unlimited)
+            .shuffle(self.shuffle)
+            .references(self.references)
+            .chunked(self.chunked);
         if let Some(dims) = self.dims {
             options = options.dims(dims);
         }

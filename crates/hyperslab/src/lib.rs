@@ -50,12 +50,12 @@ pub use domain::{Coordinates, Query};
 pub use engine::Plan;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{
-    ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index,
+    ArrayOptions, Attribute, Attributes, Block, DataType, Dimension, Element, Field, Format, Index, Link,
     Selection, TimeUnit, Values,
 };
 pub use ops::{
-    BlockStream, Conversion, ConvertOptions, Difference, ReduceOptions, Reduction, ReductionTasks, Tasks,
-    diff, index, is_pattern, open_many, references,
+    BlockStream, Conversion, ConvertOptions, Difference, Edits, ReduceOptions, Reduction, ReductionTasks,
+    Tasks, diff, index, is_pattern, open_many, references,
 };
 pub use runtime::{Note, interruptible, set_cache_size, set_threads, with_notes};
 pub use store::remote::StorageOptions;

@@ -225,7 +225,7 @@ def refusals(file):
     file.create_dataset("external", (3,), "f8", external=[("raw.bin", 0, 24)])
     file.create_dataset("unknown", (3,), "f8", maxshape=(None,), compression=40000, allow_unknown_filter=True)
     file.create_dataset("lossy", data=ramp((3,)), scaleoffset=2)
-    file.create_dataset("references", (3,), h5py.ref_dtype)
+    file.create_dataset("references", (3,), h5py.regionref_dtype)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 //! What `info` finds out, apart from how it is shown.
 
 use hyperslab::{
-    Array, Attribute, Attributes, Dataset, Dimension, ErrorKind, Format, Group, Index, Item, Selection,
+    Array, Attribute, Attributes, Dataset, Dimension, ErrorKind, Format, Group, Index, Item, Link, Selection,
     Values,
 };
 
@@ -23,6 +23,7 @@ pub struct Contents {
 pub struct GroupFacts {
     pub path: String,
     pub dimensions: Vec<Dimension>,
+    pub links: Vec<(String, Link)>,
     pub attributes: Vec<(String, Cell)>,
 }
 
@@ -34,6 +35,9 @@ pub struct ArrayFacts {
     pub packing: Option<Result<String, String>>,
     /// The first and the last value of a coordinate.
     pub range: Option<[Cell; 2]>,
+    pub holds_references: bool,
+    /// What a virtual array is made of.
+    pub sources: Vec<Link>,
     /// Only for an array that is shown alone.
     pub coordinates: Vec<ArrayFacts>,
 }
@@ -64,7 +68,7 @@ impl Contents {
 impl GroupFacts {
     fn of(group: &Group) -> hyperslab::Result<Self> {
         let (dimensions, attributes) = (group.dimensions()?, attribute_cells(&group.attributes()?));
-        Ok(Self { path: group.path().to_owned(), dimensions, attributes })
+        Ok(Self { path: group.path().to_owned(), dimensions, links: group.links()?, attributes })
     }
 }
 
@@ -88,7 +92,18 @@ impl ArrayFacts {
         };
         let range =
             (dims == [array.name()] || is_coordinate && dims.len() == 1).then(|| ends(array)).flatten();
-        Ok(Self { array: array.clone(), dims, attributes, packing, range, coordinates: Vec::new() })
+        // An array whose layout is damaged is listed all the same.
+        let (holds_references, sources) = (array.holds_references()?, array.sources().unwrap_or_default());
+        Ok(Self {
+            array: array.clone(),
+            dims,
+            attributes,
+            packing,
+            range,
+            holds_references,
+            sources,
+            coordinates: Vec::new(),
+        })
     }
 
     /// What the values take in memory. A float holds the size of any shape.
@@ -97,6 +112,10 @@ impl ArrayFacts {
             .shape()
             .iter()
             .fold(self.array.dtype().size() as f64, |bytes, &length| bytes * length as f64)
+    }
+
+    pub fn type_name(&self) -> String {
+        if self.holds_references { "reference".to_owned() } else { self.array.dtype().to_string() }
     }
 
     pub fn fill_value(&self) -> Option<Cell> {

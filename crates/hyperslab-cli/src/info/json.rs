@@ -29,12 +29,18 @@ fn write_list(name: &str, items: impl Iterator<Item = Cell>, out: &mut Writer<'_
 fn group(facts: &GroupFacts) -> Cell {
     let lengths = facts.dimensions.iter().map(|one| (one.name().to_owned(), one.length().into()));
     let unlimited = facts.dimensions.iter().filter(|one| one.is_unlimited()).map(|one| one.name());
+    let links = facts.links.iter().map(|(name, one)| (name.clone(), link(one)));
     Cell::record([
         ("path", facts.path.as_str().into()),
         ("dims", Cell::Record(lengths.collect())),
         ("unlimited", Cell::list(unlimited)),
+        ("links", Cell::Record(links.collect())),
         ("attrs", Cell::Record(facts.attributes.clone())),
     ])
+}
+
+fn link(link: &hyperslab::Link) -> Cell {
+    Cell::record([("file", link.file().into()), ("path", link.path().into())])
 }
 
 fn array(facts: &ArrayFacts) -> Cell {
@@ -50,6 +56,8 @@ fn array(facts: &ArrayFacts) -> Cell {
         ("filters", Cell::list(array.filters())),
         ("fill_value", facts.fill_value().into()),
         ("packing", facts.packing.clone().map(|rule| rule.unwrap_or("unknown".to_owned())).into()),
+        ("references", Cell::Json(facts.holds_references.to_string())),
+        ("sources", Cell::list(facts.sources.iter().map(link))),
         ("range", facts.range.clone().map(Cell::list).into()),
         ("attrs", Cell::Record(facts.attributes.clone())),
     ])

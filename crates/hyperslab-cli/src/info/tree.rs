@@ -11,6 +11,9 @@ use crate::terminal::{byte_size, printable, shortened};
 
 const WIDEST_ATTRIBUTE: usize = 100;
 const WIDEST_COLUMN: usize = 44;
+/// More attributes than this follow the members of their group, which they would push out of sight.
+const FEW_ATTRIBUTES: usize = 8;
+const FEW_SOURCES: usize = 3;
 
 /// A line, the lines that say more of it, and what lies inside.
 #[derive(Default)]
@@ -75,10 +78,25 @@ impl<'a> Members<'a> {
         let mut details = Vec::from_iter(
             (!dimensions.is_empty()).then(|| format!("dimensions: {}", dimensions.join(", "))),
         );
-        details.extend(group.attributes.iter().map(|entry| attribute(entry, WIDEST_ATTRIBUTE)));
+        let mut attributes =
+            Vec::from_iter(group.attributes.iter().map(|entry| attribute(entry, WIDEST_ATTRIBUTE)));
         let (arrays, groups) = self.0.get(group.path.as_str()).cloned().unwrap_or_default();
-        let children = in_brief(&arrays).into_iter().chain(groups.iter().map(|group| self.node(group)));
-        Node { heading: format!("{}/", split(&group.path).1), details, children: children.collect() }
+        let links = group
+            .links
+            .iter()
+            .map(|(name, link)| Node { heading: format!("{name} -> {link}"), ..Node::default() });
+        let mut children = in_brief(&arrays);
+        children.extend(links.chain(groups.iter().map(|group| self.node(group))));
+        if attributes.len() <= FEW_ATTRIBUTES || children.is_empty() {
+            details.append(&mut attributes);
+        } else {
+            children.push(Node {
+                heading: format!("{} attributes", attributes.len()),
+                details: attributes,
+                children: Vec::new(),
+            });
+        }
+        Node { heading: format!("{}/", split(&group.path).1), details, children }
     }
 }
 
@@ -89,8 +107,7 @@ fn split(path: &str) -> (&str, &str) {
 
 /// Neighbours line up in columns.
 fn in_brief(arrays: &[&ArrayFacts]) -> Vec<Node> {
-    let columns =
-        |facts: &&ArrayFacts| [facts.array.name().to_owned(), facts.array.dtype().to_string(), axes(facts)];
+    let columns = |facts: &&ArrayFacts| [facts.array.name().to_owned(), facts.type_name(), axes(facts)];
     let rows: Vec<[String; 3]> = arrays.iter().map(columns).collect();
     let width = |column: usize| {
         rows.iter().map(|row| row[column].chars().count()).filter(|&n| n <= WIDEST_COLUMN).max()
@@ -99,7 +116,11 @@ fn in_brief(arrays: &[&ArrayFacts]) -> Vec<Node> {
     let node = |([name, dtype, axes], facts): (&[String; 3], &&ArrayFacts)| {
         let heading =
             format!("{name:a$}  {dtype:b$}  {axes:c$}  {:>7}  {}", byte_size(facts.bytes()), meaning(facts));
-        let storage = storage(facts).join(", ");
+        let mut storage = storage(facts);
+        let shown = facts.sources.iter().take(FEW_SOURCES).map(|source| format!("from {source}"));
+        let others = facts.sources.len().saturating_sub(FEW_SOURCES);
+        storage.extend(shown.chain((others > 0).then(|| format!("and {others} more"))));
+        let storage = storage.join(", ");
         Node {
             heading,
             details: Vec::from_iter((!storage.is_empty()).then_some(storage)),
@@ -110,9 +131,10 @@ fn in_brief(arrays: &[&ArrayFacts]) -> Vec<Node> {
 }
 
 fn in_full(heading: String, facts: &ArrayFacts) -> Node {
-    let mut details = vec![format!("{} {}, {}", facts.array.dtype(), axes(facts), byte_size(facts.bytes()))];
+    let mut details = vec![format!("{} {}, {}", facts.type_name(), axes(facts), byte_size(facts.bytes()))];
     details.extend(range(facts));
     details.extend(storage(facts));
+    details.extend(facts.sources.iter().map(|source| format!("from {source}")));
     details.extend(facts.packing.clone().and_then(Result::err));
     details.extend(
         facts.fill_value().map(|fill| format!("fill value {}", String::from_utf8_lossy(&fill.to_json()))),

@@ -1,8 +1,10 @@
 //! Arrays: what they are like, and reading them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::group::key_of;
 use super::slab::{copy_as, fill_buffer};
 use super::{Handle, Slab};
 use crate::Result;
@@ -190,6 +192,22 @@ impl Array {
             Some(widening) => engine::read_into(stored, region, cache, Some(&widening), out),
             None => copy_as(&engine::read_values(stored, region, cache)?, to, out),
         }
+    }
+}
+
+/// Whether both are the same array of one open dataset, though links may give it several paths.
+impl PartialEq for Array {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.handle, &other.handle)
+            && key_of(&*self.node, &self.path) == key_of(&*other.node, &other.path)
+    }
+}
+
+impl Eq for Array {}
+
+impl Hash for Array {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        key_of(&*self.node, &self.path).hash(state);
     }
 }
 

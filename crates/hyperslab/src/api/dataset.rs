@@ -59,7 +59,8 @@ impl Dataset {
         &self.root.handle.sources
     }
 
-    /// Returns once every change so far would survive a power cut.
+    /// Returns once every change so far would survive a power cut. A new dataset still has no name
+    /// then, so a kill loses it, unless it was created without [`atomic`](crate::CreateOptions::atomic).
     pub fn flush(&self) -> Result<()> {
         if self.is_writable() { self.root.handle.flush() } else { Ok(()) }
     }

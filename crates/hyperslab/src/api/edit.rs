@@ -10,6 +10,8 @@ impl Group {
     /// Removes the array, group or link at `path`, with all below it. Handles of what is gone fail
     /// from then on. An object stays for as long as another hard link leads to it.
     ///
+    /// In netCDF the dimension of a coordinate stays. Where no array has its name, this removes it.
+    ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
     /// let dataset = hyperslab::create(folder.path().join("a.h5"))?;
@@ -23,9 +25,13 @@ impl Group {
     /// If nothing is at `path`, or if something that stays uses a dimension or a type that would go.
     pub fn delete(&self, path: &str) -> Result<()> {
         let (parent, name) = self.holder_of(path)?;
+        let is_member = parent.with_node(|node| node.has_member(name))?;
+        if !is_member && !parent.with_node(|node| node.has_dimension(name))? {
+            return Err(parent.no_such_member(name));
+        }
         parent.changing(&parent.path_of(name), |node| {
             self.handle.store_backlog()?;
-            node.delete(name)
+            if is_member { node.delete(name) } else { node.delete_dimension(name) }
         })
     }
 
@@ -46,6 +52,9 @@ impl Group {
     #[doc(alias = "rename")]
     pub fn r#move(&self, from: &str, to: &str) -> Result<()> {
         let (parent, name) = self.holder_of(from)?;
+        if !parent.with_node(|node| node.has_member(name))? {
+            return Err(parent.no_such_member(name));
+        }
         let path = parent.path_of(name);
         if let Ok(moved) = parent.group(name) {
             let start = if to.starts_with('/') { to.to_owned() } else { self.path_of(to) };
@@ -58,9 +67,9 @@ impl Group {
         }
         self.making_way_to(to, |target, new_name| {
             parent.changing(&path, |node| {
-                let Node::Group(target) = &target.node else { unreachable!("it holds the member") };
+                let Node::Group(target) = &target.node else { unreachable!("only a lone root is no group") };
                 ensure!(!target.has_member(new_name)?, Exists, "{to:?} exists already");
-                self.handle.store_backlog()?;
+                self.handle.stop_backlog()?;
                 node.move_member(name, &**target, new_name)
             })
         })
@@ -90,7 +99,7 @@ impl Group {
         })
     }
 
-    /// The group that holds what is at `path`, and its name there. A link need not lead anywhere.
+    /// The group that holds what `path` names, and the last name of the path.
     pub(super) fn holder_of<'a>(&self, path: &'a str) -> Result<(Group, &'a str)> {
         let path = path.trim_end_matches('/');
         let (above, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
@@ -99,11 +108,7 @@ impl Group {
                 .handle
                 .naming(self.path(), error!(Invalid, "a group cannot delete or move itself")));
         }
-        let parent = self.group(above)?;
-        if !parent.with_node(|node| node.has_member(name))? {
-            return Err(parent.no_such_member(name));
-        }
-        Ok((parent, name))
+        Ok((self.group(above)?, name))
     }
 
     /// Runs `add` with the group that is to hold `path`, and the last name of the path. Groups that
@@ -166,5 +171,10 @@ impl Handle {
     /// Held chunks go by the path and the shape of their array, so they are stored before those change.
     pub(super) fn store_backlog(&self) -> Result<()> {
         self.backlog().map_or(Ok(()), |mut backlog| backlog.store_all())
+    }
+
+    /// For a change after which two handles of one array may have different paths.
+    pub(super) fn stop_backlog(&self) -> Result<()> {
+        self.backlog().map_or(Ok(()), |mut backlog| backlog.stop())
     }
 }

@@ -1,6 +1,7 @@
 //! Groups, and finding things in them by path.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::walk::Walk;
@@ -61,6 +62,14 @@ impl Group {
     /// The names of the groups and arrays directly inside.
     pub fn names(&self) -> Result<Vec<String>> {
         self.with_node(|node| Ok(node.members()?.into_iter().map(|member| member.name).collect()))
+    }
+
+    /// How many groups and arrays are directly inside. It is quicker than listing them.
+    ///
+    /// # Errors
+    /// If the group cannot be read.
+    pub fn member_count(&self) -> Result<usize> {
+        self.with_node(|node| node.member_count())
     }
 
     /// Whether something is at `path`.
@@ -196,10 +205,22 @@ impl Handle {
 /// Whether both are the same group of one open dataset, though links may give it several paths.
 impl PartialEq for Group {
     fn eq(&self, other: &Self) -> bool {
-        let identity = self.node.object().identity();
         Arc::ptr_eq(&self.handle, &other.handle)
-            && (self.path == other.path || identity.is_some() && identity == other.node.object().identity())
+            && key_of(self.node.object(), &self.path) == key_of(other.node.object(), &other.path)
     }
+}
+
+impl Eq for Group {}
+
+impl Hash for Group {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        key_of(self.node.object(), &self.path).hash(state);
+    }
+}
+
+/// What tells an object from the others of its dataset: its identity if it has one, or else its path.
+pub(super) fn key_of<'a>(object: &dyn Object, path: &'a str) -> Result<u64, &'a str> {
+    object.identity().ok_or(path)
 }
 
 impl fmt::Debug for Group {

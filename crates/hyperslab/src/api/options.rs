@@ -10,7 +10,7 @@ use crate::cf::{Packing, Stated};
 use crate::model::Format;
 use crate::store::remote::StorageOptions;
 use crate::store::{Location, Memory, Origin, Seekable, Staging};
-use crate::{Result, format};
+use crate::{ErrorKind, Result, format};
 
 /// Opens a file, a directory or a URL for reading. The content tells the format.
 pub fn open(path_or_url: impl AsRef<Path>) -> Result<Dataset> {
@@ -31,6 +31,8 @@ pub(crate) fn name_of(typed: &Path, location: &Location) -> String {
 #[derive(Clone, Default)]
 pub struct OpenOptions {
     writable: bool,
+    live: bool,
+    or_create: bool,
     storage: StorageOptions,
     trusted: Vec<PathBuf>,
     stated: Stated,
@@ -47,6 +49,27 @@ impl OpenOptions {
     /// Allows changes in place, as Python's mode `r+` does.
     pub fn writable(mut self, writable: bool) -> Self {
         self.writable = writable;
+        self
+    }
+
+    /// As [`Self::writable`], and starts a new dataset, as [`create`] does, where there is none.
+    /// This is Python's mode `a`.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// let results = hyperslab::OpenOptions::new().or_create(true).open(folder.path().join("results.h5"))?;
+    /// assert!(results.is_writable());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn or_create(mut self, or_create: bool) -> Self {
+        (self.or_create, self.writable) = (or_create, self.writable || or_create);
+        self
+    }
+
+    /// Follows a local HDF5 or netCDF-4 file whose writer is in SWMR mode. No lock is taken, and
+    /// metadata that is caught half written is read again. See [`Array::refresh`](crate::Array::refresh).
+    pub fn live(mut self, live: bool) -> Self {
+        self.live = live;
         self
     }
 
@@ -111,7 +134,12 @@ impl OpenOptions {
     /// Opens a file, a directory or a URL.
     pub fn open(&self, path_or_url: impl AsRef<Path>) -> Result<Dataset> {
         let location = self.locate(path_or_url.as_ref())?;
-        self.open_location(name_of(path_or_url.as_ref(), &location), location)
+        match self.open_location(name_of(path_or_url.as_ref(), &location), location) {
+            Err(error) if self.or_create && error.kind() == ErrorKind::NotFound => {
+                self.with_stated(CreateOptions::new().storage(self.storage.clone()).create(path_or_url)?)
+            }
+            opened => opened,
+        }
     }
 
     /// Opens a file that is in memory, without copying it.
@@ -133,6 +161,7 @@ impl OpenOptions {
     pub(crate) fn origin(&self, location: Location) -> Result<Origin> {
         let trusted = self.trusted.iter().map(|place| self.locate(place)).collect::<Result<_>>()?;
         let mut origin = Origin::new(location, trusted, self.storage.clone());
+        origin.live = self.live;
         origin.version.clone_from(&self.version);
         Ok(origin)
     }
@@ -161,9 +190,20 @@ impl OpenOptions {
     /// Leaves an aggregation's variables as the scalars that they are stored as.
     pub(crate) fn open_as_stored(&self, name: String, origin: Origin) -> Result<Dataset> {
         let is_part = origin.lazy;
+        let is_followed = !self.writable && matches!(origin.location, Location::Local(_));
+        if self.live && !is_followed {
+            return Err(
+                error!(Invalid, "only a local file that is opened for reading can be `live`").in_file(&name)
+            );
+        }
         let place = (!matches!(origin.location, Location::Held(_))).then(|| origin.location.name());
         let mut opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
-        if !self.writable {
+        if self.live && !matches!(opened.format, Format::Hdf5 | Format::Netcdf4) {
+            let cause =
+                error!(Unsupported, "only HDF5 and netCDF-4 can be `live`, and this is {}", opened.format);
+            return Err(cause.in_file(&name));
+        }
+        if !self.writable && !self.live {
             opened = format::eos::layer(opened, crate::engine::read_whole)
                 .map_err(|error| error.in_file(&name))?;
         }
@@ -206,6 +246,7 @@ impl OpenOptions {
 pub struct CreateOptions {
     format: Option<Format>,
     overwrite: bool,
+    is_named_at_once: bool,
     storage: StorageOptions,
 }
 
@@ -227,6 +268,21 @@ impl CreateOptions {
         self
     }
 
+    /// By default a dataset appears when it is closed. With `false` it has its name at once, and is then as one
+    /// that was opened for changes: what was flushed survives its writer.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// let path = folder.path().join("log.h5");
+    /// let log = hyperslab::CreateOptions::new().atomic(false).create(&path)?;
+    /// assert!(path.exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn atomic(mut self, atomic: bool) -> Self {
+        self.is_named_at_once = !atomic;
+        self
+    }
+
     /// Sets how S3 is reached.
     pub fn storage(mut self, storage: StorageOptions) -> Self {
         self.storage = storage;
@@ -235,6 +291,10 @@ impl CreateOptions {
 
     /// Starts the dataset. It appears, whole, when it is closed.
     pub fn create(&self, path_or_url: impl AsRef<Path>) -> Result<Dataset> {
+        if self.is_named_at_once {
+            self.clone().atomic(true).create(path_or_url.as_ref())?.close()?;
+            return OpenOptions::new().writable(true).storage(self.storage.clone()).open(path_or_url);
+        }
         let location = Location::parse(path_or_url.as_ref(), &self.storage)?;
         let name = name_of(path_or_url.as_ref(), &location);
         let start = || {

@@ -4,7 +4,9 @@
 use super::{Array, Group, Handle, Item};
 use crate::engine::Held;
 use crate::format::{GroupNode, Node, Object};
-use crate::model::{ArrayOptions, Attribute, Block, DataType, Dimension, Element, Region, Selection, Values};
+use crate::model::{
+    ArrayOptions, Attribute, Block, DataType, Dimension, Element, Format, Pick, Region, Selection, Values,
+};
 use crate::plan::Part;
 use crate::{Result, engine};
 
@@ -42,11 +44,62 @@ impl Group {
             let node = self.changing("/", |root| root.become_array(&alone))?;
             return Ok(Array::new(self.handle.clone(), "/".to_owned(), node));
         }
-        let (parent, name) = self.parent_for(path)?;
-        let names = if format.is_zarr() { &[] } else { options.dimension_names() };
-        let spec = resolve(&parent.visible_dimensions(names)?)?;
-        let node = parent.adding(name, |node| node.create_array(name, &spec))?;
-        Ok(Array::new(self.handle.clone(), parent.path_of(name), node))
+        self.making_way_to(path, |parent, name| {
+            let names = if format.is_zarr() { &[] } else { options.dimension_names() };
+            let spec = resolve(&parent.visible_dimensions(names)?)?;
+            let node = parent.adding(name, |node| node.create_array(name, &spec))?;
+            Ok(Array::new(self.handle.clone(), parent.path_of(name), node))
+        })
+    }
+
+    /// Makes an array of the shape and the type of `values`, and writes them. If that fails, the
+    /// array goes again. In netCDF, a list that has the name of a dimension is its coordinate.
+    ///
+    /// ```
+    /// use hyperslab::{ArrayOptions, Values};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// let dataset = hyperslab::create(folder.path().join("a.h5"))?;
+    /// let array = dataset.create_array_from("x", &Values::new(&[3], &[1, 2, 3])?, &ArrayOptions::new())?;
+    /// assert_eq!(array.shape(), [3]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Self::create_array`] and [`Array::write_values`].
+    pub fn create_array_from(&self, path: &str, values: &Values, options: &ArrayOptions) -> Result<Array> {
+        let mut options = options.clone();
+        if let ([length], [], Ok((parent, name))) =
+            (values.shape(), options.dimension_names(), self.holder_of(path))
+            && matches!(self.handle.opened.format, Format::Netcdf3 | Format::Netcdf4)
+            && parent
+                .with_node(|node| node.dimension(name))?
+                .is_some_and(|own| own.is_unlimited() || own.length() == *length)
+        {
+            options = options.dims([name]);
+        }
+        let array = self.create_array(path, values.shape(), values.dtype().clone(), &options)?;
+        // An unlimited dimension may be longer than the values.
+        let whole = values.shape().iter().map(|&length| Pick::span(0, length));
+        let write =
+            || array.write_or_hold(&Region::outer(whole.collect()), &values.as_elements(&array.dtype())?);
+        self.handle.changing(array.path(), write).inspect_err(|_| _ = self.delete(path))?;
+        Ok(array)
+    }
+
+    /// The group at `path`, which is made unless it exists.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// let dataset = hyperslab::create(folder.path().join("a.h5"))?;
+    /// assert_eq!(dataset.require_group("runs/1")?, dataset.require_group("runs/1")?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an array is there, or the group cannot be made.
+    pub fn require_group(&self, path: &str) -> Result<Group> {
+        if self.contains(path)? { self.group(path) } else { self.create_group(path.trim_end_matches('/')) }
     }
 
     /// Defines a dimension ahead of the arrays that use it. Without a length it is unlimited.
@@ -90,14 +143,14 @@ impl Group {
         let last = names.next_back().unwrap_or_default();
         let mut parent = if path.starts_with('/') { Group::root(self.handle.clone()) } else { self.clone() };
         for name in names {
-            parent = if parent.contains(name)? { parent.group(name)? } else { parent.create_group(name)? };
+            parent = parent.require_group(name)?;
         }
         Ok((parent, last))
     }
 
-    fn adding<T>(&self, name: &str, add: impl FnOnce(&dyn GroupNode) -> Result<T>) -> Result<T> {
+    pub(super) fn adding<T>(&self, name: &str, add: impl FnOnce(&dyn GroupNode) -> Result<T>) -> Result<T> {
         self.changing(&self.path_of(name), |node| {
-            ensure!(node.member(name)?.is_none(), Exists, "it exists already");
+            ensure!(!node.has_member(name)?, Exists, "it exists already");
             add(node)
         })
     }
@@ -134,6 +187,8 @@ impl Handle {
                 Invalid,
                 "{name:?} cannot be the name of an attribute"
             );
+            let is_held = !value.is_some_and(Attribute::is_reference) || self.opened.format == Format::Hdf5;
+            ensure!(is_held, Unsupported, "attribute {name:?}: only HDF5 has references");
             let exists =
                 || Ok::<_, crate::Error>(object.attributes()?.iter().any(|(found, _)| found == name));
             ensure!(value.is_some() || exists()?, Name, "there is no attribute {name:?}");
@@ -252,7 +307,7 @@ impl Array {
         let write = |held: &Held| self.write_region(region, values, held);
         match self.handle.backlog() {
             Some(mut backlog) => backlog.holding(self.path(), &self.node, write),
-            None => write(&Held::default()),
+            None => write(&Held::piecemeal()),
         }
     }
 

@@ -24,6 +24,8 @@ pub struct Held {
     /// How many bytes they may take.
     room: usize,
     overflowed: AtomicBool,
+    /// Later writes may go on where this one ends, so a format may leave chunks unfinished.
+    pub(super) expects_more: bool,
 }
 
 #[derive(Default)]
@@ -41,6 +43,11 @@ struct HeldChunk {
 }
 
 impl Held {
+    /// For the writes of a user, who may be going row by row. It has no room yet.
+    pub fn piecemeal() -> Self {
+        Self { expects_more: true, ..Self::default() }
+    }
+
     pub fn bytes(&self) -> usize {
         lock(&self.chunks).bytes
     }

@@ -4,9 +4,10 @@ use super::plain::LOCAL_TILE;
 use crate::Result;
 use crate::codec::Scratch;
 use crate::kernel::scatter;
-use crate::layout::{Body, ChunkCoords, ChunkIndex, Encoding, InPlaceSink, Stored};
+use crate::layout::{Body, ChunkCoords, ChunkIndex, Encoding, InPlaceSink, Order, Stored};
 use crate::plan::{LoopNest, Part, Tiles, strides};
 use crate::runtime::check_interrupt;
+use crate::store::Blob;
 
 /// `elements` are stored ones, but for their byte order. `part` has no repeats.
 pub fn write(
@@ -23,8 +24,19 @@ pub fn write(
     else {
         bail!(Unsupported, "the array has no space of its own to write into");
     };
-    let (blob, size, word) = (chunk.blob, stored.element_size(), stored.repr.word());
-    let (strides, len) = strides(&stored.shape, order, size)?;
+    overwrite(stored, (&stored.shape, order), (&chunk.blob, sink), part, elements)
+}
+
+/// Sets a part of one chunk of this shape, which `blob` reads and `sink` writes.
+pub fn overwrite(
+    stored: &Stored,
+    (shape, order): (&[u64], &Order),
+    (blob, sink): (&Blob, &dyn InPlaceSink),
+    part: &Part,
+    elements: &[u8],
+) -> Result<()> {
+    let (size, word) = (stored.element_size(), stored.repr.word());
+    let (strides, len) = strides(shape, order, size)?;
     ensure!(blob.len()? >= len, Corrupt, "the array has {} bytes of space, and needs {len}", blob.len()?);
     let tiles = Tiles::new(&LoopNest::new(part, &strides), size, LOCAL_TILE);
     let mut scratch = Scratch::new(tiles.largest() as usize)?;

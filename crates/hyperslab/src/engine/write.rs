@@ -88,6 +88,12 @@ impl Writer<'_> {
                 {
                     return Ok(());
                 }
+                if self.held.expects_more
+                    && self.may_hold(encoding)
+                    && sink.put_unfinished(&cell.coords, &decoded, part.len())?
+                {
+                    return Ok(());
+                }
                 sink.put(&cell.coords, &filtered(decoded, encoding)?)
             };
             put().map_err(|error| error.at(index.chunk_name(&cell.coords)))
@@ -96,6 +102,7 @@ impl Writer<'_> {
             let batch = (first..chunks.len().min(first + REMOTE_BATCH)).map(|n| chunks.get(n));
             let (held, batch): (Vec<_>, Vec<_>) = batch.partition(|(cell, _)| self.held.has(&cell.coords));
             self.change_held(&held, encoding)?;
+            let batch = self.change_unfinished(batch, encoding, sink)?;
             let (mut new, partial): (Vec<_>, Vec<_>) =
                 batch.into_iter().partition(|(cell, part)| part.covers(&cell.inside));
             let mut coords = ChunkCoords::new(self.stored.shape.len());
@@ -140,6 +147,25 @@ impl Writer<'_> {
             self.held.change(&cell.coords, part.len(), cell.inside.iter().product(), write);
             Ok(())
         })
+    }
+
+    /// Writes into the chunks that the format has left unfinished, and returns the other shares.
+    fn change_unfinished(
+        &self,
+        shares: Vec<(Cell, Part)>,
+        encoding: &Encoding,
+        sink: &dyn ChunkSink,
+    ) -> Result<Vec<(Cell, Part)>> {
+        let Body::Elements(order) = &encoding.body else { return Ok(shares) };
+        let mut others = Vec::new();
+        for (cell, part) in shares {
+            let Some((blob, place)) = sink.resume(&cell.coords, part.len()) else {
+                others.push((cell, part));
+                continue;
+            };
+            in_place::overwrite(self.stored, (&cell.shape, order), (&blob, &*place), &part, self.elements)?;
+        }
+        Ok(others)
     }
 
     fn scatter(&self, part: &Part, strides: &[u64], chunk: &mut [u8]) {

@@ -21,4 +21,5 @@ pub mod tiled;
 pub mod zarr;
 
 pub use detect::{Input, create, open};
+pub use netcdf4::BOOKKEEPING;
 pub use node::{ArrayNode, Container, GroupNode, Member, Node, Object, Opened, same_kind};

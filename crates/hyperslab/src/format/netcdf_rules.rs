@@ -31,6 +31,8 @@ pub fn check_name(name: &str) -> Result<()> {
         "does not end in a space"
     } else if name.len() > LONGEST {
         "has at most 256 bytes"
+    } else if !icu_normalizer::ComposingNormalizerBorrowed::new_nfc().is_normalized(name) {
+        "has its accents composed, as Unicode's form NFC does"
     } else {
         return Ok(());
     };

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::layout::{Sink, Stored};
-use crate::model::{ArraySpec, Attribute, Attributes, Description, Dimension, Format};
+use crate::model::{ArraySpec, Attribute, Attributes, Description, Dimension, Format, Link};
 
 /// A file or store that is open.
 pub struct Opened {
@@ -29,6 +29,16 @@ pub trait Container: Send + Sync {
     /// Writes what is held back, and returns once all of it would survive a power cut.
     fn flush(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// The bytes that another program has put before the file proper.
+    fn user_block(&self) -> Result<bytes::Bytes> {
+        Ok(bytes::Bytes::new())
+    }
+
+    /// Takes in what the writer of a live file has added since.
+    fn refresh(&self) -> Result<()> {
+        bail!(Invalid, "only an HDF5 or netCDF-4 file that was opened as `live` is refreshed; open it again")
     }
 
     /// Gives up descriptors and locks. A writable dataset is flushed first, unless it is a new one
@@ -98,6 +108,16 @@ pub trait GroupNode: Object {
     /// The names of groups and arrays, in the order in which the reference library lists them.
     fn members(&self) -> Result<Vec<Member>>;
 
+    /// How many members there are, without listing them where the format allows.
+    fn member_count(&self) -> Result<usize> {
+        Ok(self.members()?.len())
+    }
+
+    /// The soft and external links among the members.
+    fn links(&self) -> Result<Vec<(String, Link)>> {
+        Ok(Vec::new())
+    }
+
     /// Opens one member without listing the rest, where the format allows.
     fn member(&self, name: &str) -> Result<Option<Node>>;
 
@@ -155,6 +175,16 @@ pub trait GroupNode: Object {
         read_only()
     }
 
+    /// No member has this name yet. The path of a hard link is absolute.
+    fn create_link(&self, _name: &str, _link: &Link) -> Result<()> {
+        bail!(Unsupported, "only HDF5 has links")
+    }
+
+    /// Removes a dimension of this group that no member is named after, unless an array has it.
+    fn delete_dimension(&self, _name: &str) -> Result<()> {
+        bail!(Invalid, "it is a dimension, which goes with the last array that has it")
+    }
+
     /// Removes a member that exists, with all below it. Nodes of what is gone fail from then on,
     /// even once something else has the name.
     fn delete(&self, _name: &str) -> Result<()> {
@@ -183,6 +213,16 @@ pub trait ArrayNode: Object {
 
     /// Fails if the type or the layout is unknown.
     fn stored(&self) -> Result<Arc<Stored>>;
+
+    /// Whether the elements are references, which read as paths.
+    fn holds_references(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The arrays that a virtual array takes its values from, once each.
+    fn sources(&self) -> Result<Vec<Link>> {
+        Ok(Vec::new())
+    }
 
     /// For an array whose files differ in packing or time units: one that holds its decoded values.
     fn unified(&self) -> Result<Option<Arc<dyn ArrayNode>>> {

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use crate::Result;
+use crate::store::Blob;
 
 /// Where the engine sends one write. No other read or write of the dataset runs meanwhile.
 pub enum Sink {
@@ -29,6 +30,18 @@ pub trait ChunkSink: Send + Sync {
     /// at once, in any order, once for each chunk, while others locate and read the old versions
     /// of other chunks.
     fn put(&self, coords: &[u64], stored: &[u8]) -> Result<()>;
+
+    /// Offers a chunk of plain elements before its filters, of which this write sets `count` and
+    /// later ones may set more. A format that takes it stores it so, and applies the filters itself
+    /// once it is complete. Otherwise the chunk is [`put`](Self::put).
+    fn put_unfinished(&self, _coords: &[u64], _elements: &[u8], _count: u64) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Where a chunk lies that is unfinished, so that `count` of its elements are set in place.
+    fn resume(&self, _coords: &[u64], _count: u64) -> Option<(Blob, Box<dyn InPlaceSink + '_>)> {
+        None
+    }
 
     /// Ends the write, after which the index finds every chunk that was put. It is not called
     /// after a failure: the sink is dropped, and each chunk must then be old or new.

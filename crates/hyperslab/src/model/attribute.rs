@@ -17,17 +17,36 @@ use crate::{Error, Result};
 pub struct Attribute {
     values: Option<Values>,
     json: Option<Arc<str>>,
+    is_reference: bool,
 }
 
 impl Attribute {
     /// An attribute that is stored as JSON, with its typed form where it has one.
     pub(crate) fn with_json(json: impl Into<Arc<str>>, values: Option<Values>) -> Self {
-        Self { values, json: Some(json.into()) }
+        Self { values, json: Some(json.into()), is_reference: false }
     }
 
     /// Any JSON value, to set on a Zarr group or array. Other formats refuse it.
     pub fn from_json(json: &str) -> Self {
         Self::with_json(json, None)
+    }
+
+    /// An object reference of HDF5 to the group or array at `path`. It reads as that path.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// let dataset = hyperslab::create(folder.path().join("a.h5"))?;
+    /// dataset.create_group("probe")?;
+    /// dataset.set_attribute("device", hyperslab::Attribute::reference("/probe"))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reference(path: &str) -> Self {
+        Self { is_reference: true, ..path.into() }
+    }
+
+    /// Whether [`Self::reference`] made it.
+    pub(crate) fn is_reference(&self) -> bool {
+        self.is_reference
     }
 
     /// The typed values. One text is a string with no axes. Only JSON that is not numbers, truth
@@ -72,13 +91,17 @@ impl Attribute {
 
     /// Text as a file stores it, which need not be UTF-8.
     pub(crate) fn from_text_bytes(text: &[u8]) -> Self {
-        Self { values: Values::from_items(DataType::String, &[], [text]).ok(), json: None }
+        Self {
+            values: Values::from_items(DataType::String, &[], [text]).ok(),
+            json: None,
+            is_reference: false,
+        }
     }
 }
 
 impl From<Values> for Attribute {
     fn from(values: Values) -> Self {
-        Self { values: Some(values), json: None }
+        Self { values: Some(values), json: None, is_reference: false }
     }
 }
 
@@ -111,7 +134,7 @@ macro_rules! from_lists {
     ($item:ty, $values:path $(, $bounded:ident: $bound:path)?) => {
         impl<$($bounded: $bound)?> From<&[$item]> for Attribute {
             fn from(items: &[$item]) -> Self {
-                Self { values: $values(&[items.len() as u64], items).ok(), json: None }
+                Self { values: $values(&[items.len() as u64], items).ok(), json: None, is_reference: false }
             }
         }
 

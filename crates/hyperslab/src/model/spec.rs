@@ -55,6 +55,9 @@ pub enum Compression {
     Deflate(u8),
     Zstd(i32),
     Blosc(BloscInner, u8),
+    Lzf,
+    BitshuffleLz4,
+    BitshuffleZstd(i32),
 }
 
 impl FromStr for Compression {
@@ -76,9 +79,12 @@ impl FromStr for Compression {
             ["zstd"] => Self::Zstd(level(3, -99, 22)?),
             ["blosc"] | ["blosc", "lz4"] => Self::Blosc(BloscInner::Lz4, level(5, 0, 9)? as u8),
             ["blosc", "zstd"] => Self::Blosc(BloscInner::Zstd, level(5, 0, 9)? as u8),
+            ["lzf"] if names.len() == parts.len() => Self::Lzf,
+            ["bitshuffle"] | ["bitshuffle", "lz4"] if names.len() == parts.len() => Self::BitshuffleLz4,
+            ["bitshuffle", "zstd"] => Self::BitshuffleZstd(level(3, 1, 22)?),
             _ => bail!(
                 Invalid,
-                "unknown compression {text:?}: try deflate:4, zstd:3, blosc:lz4:5 or blosc:zstd:5"
+                "unknown compression {text:?}: try deflate:4, zstd:3, blosc:lz4:5, blosc:zstd:5, lzf or bitshuffle:lz4"
             ),
         })
     }
@@ -91,8 +97,31 @@ impl fmt::Display for Compression {
             Self::Zstd(level) => write!(f, "zstd:{level}"),
             Self::Blosc(BloscInner::Lz4, level) => write!(f, "blosc:lz4:{level}"),
             Self::Blosc(BloscInner::Zstd, level) => write!(f, "blosc:zstd:{level}"),
+            Self::Lzf => write!(f, "lzf"),
+            Self::BitshuffleLz4 => write!(f, "bitshuffle:lz4"),
+            Self::BitshuffleZstd(level) => write!(f, "bitshuffle:zstd:{level}"),
         }
     }
+}
+
+impl Compression {
+    /// Whether arrays of this format can have it.
+    pub fn suits(self, format: Format) -> bool {
+        match self {
+            Self::Deflate(_) | Self::Zstd(_) => true,
+            Self::Blosc(..) => format.is_zarr(),
+            Self::Lzf | Self::BitshuffleLz4 | Self::BitshuffleZstd(_) => format == Format::Hdf5,
+        }
+    }
+}
+
+/// How HDF5 is to store elements, where their type leaves that open.
+#[derive(Clone, Debug)]
+pub enum StoredType {
+    /// Texts are the paths of objects.
+    Reference,
+    /// The body of another file's datatype message.
+    Message(bytes::Bytes),
 }
 
 /// A new array, checked and with its defaults chosen. A format refuses what it cannot hold.
@@ -100,6 +129,7 @@ impl fmt::Display for Compression {
 pub struct ArraySpec {
     pub shape: Vec<u64>,
     pub dtype: DataType,
+    pub stored_type: Option<StoredType>,
     /// One name an axis, if the user gave names.
     pub dims: Option<Vec<String>>,
     /// One flag an axis.
@@ -119,8 +149,10 @@ pub struct ArraySpec {
 /// How to lay out a new array.
 #[derive(Clone, Debug, Default)]
 pub struct ArrayOptions {
+    pub(crate) stored_type: Option<StoredType>,
     dims: Option<Vec<String>>,
     unlimited: Vec<String>,
+    is_chunked: bool,
     chunks: Option<Vec<u64>>,
     shards: Option<Vec<u64>>,
     separator: Option<char>,
@@ -156,6 +188,12 @@ impl ArrayOptions {
         self
     }
 
+    /// Gives the array chunks of the default shape, even where nothing else needs any.
+    pub fn chunked(mut self, chunked: bool) -> Self {
+        self.is_chunked = chunked;
+        self
+    }
+
     /// Packs chunks into shards of this shape, in Zarr 3.
     pub fn shards(mut self, shape: &[u64]) -> Self {
         self.shards = Some(shape.to_vec());
@@ -179,7 +217,25 @@ impl ArrayOptions {
         self
     }
 
-    /// Compresses with `deflate:LEVEL`, `zstd:LEVEL` or, in Zarr, `blosc:lz4:LEVEL` or `blosc:zstd:LEVEL`.
+    /// Stores an array of strings as HDF5's object references. It takes and gives absolute paths,
+    /// and an empty one is the null reference.
+    ///
+    /// ```
+    /// use hyperslab::{ArrayOptions, DataType};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// let dataset = hyperslab::create(folder.path().join("a.h5"))?;
+    /// let array = dataset.create_array("r", &[2], DataType::String, &ArrayOptions::new().references(true))?;
+    /// assert!(array.holds_references()?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn references(mut self, references: bool) -> Self {
+        self.stored_type = references.then_some(StoredType::Reference);
+        self
+    }
+
+    /// Compresses with `deflate:LEVEL` or `zstd:LEVEL`; in Zarr also with `blosc:lz4:LEVEL` or
+    /// `blosc:zstd:LEVEL`, and in HDF5 with `lzf`, `bitshuffle:lz4` or `bitshuffle:zstd:LEVEL`.
     pub fn compression(mut self, name_and_level: impl Into<String>) -> Self {
         self.compression = Some(name_and_level.into());
         self
@@ -222,7 +278,20 @@ impl ArrayOptions {
             |name: &String| self.unlimited.contains(name) || self.dims.is_some() && existing_unlimited(name);
         let unlimited: Vec<bool> = names.iter().map(grows).collect();
         let compression = self.compression.as_deref().filter(|text| !text.eq_ignore_ascii_case("none"));
-        let compression = compression.map(str::parse).transpose()?;
+        let compression: Option<Compression> = compression.map(str::parse).transpose()?;
+        if let Some(other) = compression.filter(|compression| !compression.suits(format)) {
+            let home = if other.suits(Format::Hdf5) { "HDF5" } else { "Zarr" };
+            ensure!(
+                format == Format::Netcdf3,
+                Unsupported,
+                "{other} is for {home}; {format} takes deflate or zstd"
+            );
+        }
+        if let Some(StoredType::Reference) = self.stored_type {
+            ensure!(format == Format::Hdf5, Unsupported, "only HDF5 has references, and this is {format}");
+            ensure!(*dtype == DataType::String, Invalid, "references are paths, not {dtype}");
+            ensure!(self.fill_value.is_none(), Invalid, "references have no fill value but the null one");
+        }
         if let Some(separator) = self.separator {
             ensure!(format.is_zarr(), Invalid, "only Zarr has a separator, and this is {format}");
             ensure!(
@@ -232,10 +301,11 @@ impl ArrayOptions {
             );
         }
         let filtered = compression.is_some() || self.shuffle;
-        let needs_chunks = format.is_zarr() || rank > 0 && (filtered || unlimited.contains(&true));
+        let needs_chunks =
+            format.is_zarr() || rank > 0 && (filtered || self.is_chunked || unlimited.contains(&true));
         let chunks = match &self.chunks {
             _ if format == Format::Netcdf3 => {
-                let plain = !filtered && self.chunks.is_none();
+                let plain = !filtered && !self.is_chunked && self.chunks.is_none();
                 ensure!(plain, Invalid, "netCDF-3 has no chunks, compression or shuffle");
                 None
             }
@@ -246,6 +316,7 @@ impl ArrayOptions {
         Ok(ArraySpec {
             shape: shape.to_vec(),
             dtype: dtype.clone(),
+            stored_type: self.stored_type.clone(),
             dims: self.dims.clone(),
             unlimited,
             shards: self.checked_shards(format, chunks.as_deref().unwrap_or_default(), dtype)?,

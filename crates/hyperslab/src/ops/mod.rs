@@ -2,6 +2,7 @@
 
 mod convert;
 mod diff;
+mod edit;
 mod flatten;
 mod many;
 mod reduce;
@@ -10,6 +11,7 @@ mod stream;
 
 pub use convert::{Conversion, ConvertOptions, Tasks};
 pub use diff::{Difference, diff};
+pub use edit::Edits;
 #[cfg(fuzzing)]
 pub use many::parse_pattern;
 pub use many::{index, is_pattern, open_many};

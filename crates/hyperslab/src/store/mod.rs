@@ -9,6 +9,7 @@ mod directory;
 mod draft;
 mod extents;
 mod file;
+mod growing;
 mod keys;
 mod lazy_file;
 mod location;

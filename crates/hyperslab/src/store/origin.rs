@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::growing::Growing;
 use super::lazy_file::LazyFile;
 use super::location::scheme_of;
 use super::read_ahead::ReadAhead;
@@ -20,6 +21,8 @@ pub struct Origin {
     pub location: Location,
     /// Hold no descriptor and no lock between reads, because there may be thousands of such files.
     pub lazy: bool,
+    /// Another program is writing the file, and its readers take no lock.
+    pub live: bool,
     /// Tells this file from the others of a dataset. That which the user opened has 0.
     pub number: u64,
     /// The branch, tag or snapshot that the user asked for.
@@ -38,13 +41,14 @@ struct Trust {
 impl Origin {
     pub fn new(location: Location, trusted: Vec<Location>, storage: StorageOptions) -> Self {
         let trust = Arc::new(Trust { opened: location.clone(), added: trusted, storage });
-        Self { location, lazy: false, number: 0, version: None, trust }
+        Self { location, lazy: false, live: false, number: 0, version: None, trust }
     }
 
     /// Opens the location as one file, to read. The second value is there if it is a local file
     /// that stays open, so that it can be locked.
     pub fn open(&self) -> Result<(Source, Option<Arc<LocalFile>>)> {
         Ok(match &self.location {
+            Location::Local(path) if self.live => (Growing::source(path)?, None),
             Location::Local(path) if self.lazy => {
                 (ReadAhead::source(Arc::new(LazyFile::new(path.clone()))), None)
             }
@@ -99,7 +103,7 @@ impl Origin {
             location.name()
         );
         let number = self.trust.number_of(&location);
-        Ok(Self { number, location, lazy: true, version: None, trust: self.trust.clone() })
+        Ok(Self { number, location, lazy: true, live: self.live, version: None, trust: self.trust.clone() })
     }
 }
 

@@ -33,6 +33,17 @@ impl LocalFile {
     pub fn write_untorn(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.write_elements(offset, bytes, bytes.len().max(1))
     }
+
+    /// Overwrites several places, so that a kill leaves them all old or all new. Where they are
+    /// more than one read of a pipe can fill, they are written one by one, in this order.
+    pub fn write_together(&self, places: &[(u64, &[u8])]) -> Result<()> {
+        let len = self.len()?;
+        places.iter().try_for_each(|(offset, bytes)| check_range(*offset, bytes.len() as u64, len))?;
+        if places.len() > 1 && self.with(|file| Ok(mapped::scatter(file, places)?))? {
+            return Ok(());
+        }
+        places.iter().try_for_each(|(offset, bytes)| self.write_untorn(*offset, bytes))
+    }
 }
 
 /// Whether a page boundary falls inside one of the elements that start at `offset`.
@@ -74,6 +85,34 @@ mod mapped {
             check_whole(unsafe { libc::read(reader.as_raw_fd(), target, part.len()) }, part.len())?;
         }
         Ok(true)
+    }
+
+    /// Writes all of `places` in one system call. `false` means that this cannot be done here.
+    pub fn scatter(file: &File, places: &[(u64, &[u8])]) -> io::Result<bool> {
+        /// The least `IOV_MAX` of the systems that we run on.
+        const MOST_PLACES: usize = 1024;
+        let first = places.iter().map(|(offset, _)| offset - offset % MAP_ALIGNMENT).min().unwrap_or(0);
+        let end = places.iter().map(|(offset, bytes)| offset + bytes.len() as u64).max().unwrap_or(0);
+        let span = usize::try_from(end - first).ok().filter(|_| places.len() <= MOST_PLACES);
+        let Some(map) = span.and_then(|span| Map::new(file, first, span)) else { return Ok(false) };
+        let all: Vec<u8> = places.iter().flat_map(|(_, bytes)| *bytes).copied().collect();
+        let (reader, mut writer) = io::pipe()?;
+        fcntl_setfl(&writer, OFlags::NONBLOCK)?;
+        make_room(&writer, all.len());
+        if writer.write(&all)? < all.len() {
+            return Ok(false);
+        }
+        let mut targets = Vec::new();
+        for &(offset, bytes) in places {
+            let (target, len) = (map.start.wrapping_byte_add((offset - first) as usize), bytes.len());
+            // SAFETY: as in `write`, which gives the reason for this copy too.
+            check_whole(unsafe { libc::pread(file.as_raw_fd(), target, len, offset as libc::off_t) }, len)?;
+            targets.push(libc::iovec { iov_base: target, iov_len: len });
+        }
+        // SAFETY: every target lies inside the map, and Rust holds no reference to it.
+        let copied =
+            unsafe { libc::readv(reader.as_raw_fd(), targets.as_ptr(), targets.len() as libc::c_int) };
+        check_whole(copied, all.len()).map(|()| true)
     }
 
     fn check_whole(copied: isize, len: usize) -> io::Result<()> {
@@ -123,6 +162,10 @@ mod mapped {
 #[cfg(not(unix))]
 mod mapped {
     pub fn write(_: &std::fs::File, _: u64, _: &[u8], _: usize) -> std::io::Result<bool> {
+        Ok(false)
+    }
+
+    pub fn scatter(_: &std::fs::File, _: &[(u64, &[u8])]) -> std::io::Result<bool> {
         Ok(false)
     }
 }

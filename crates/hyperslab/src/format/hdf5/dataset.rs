@@ -9,7 +9,7 @@ use super::element::{Convention, Element};
 use super::index::Index;
 use super::mapping::{Virtual, Waiting};
 use super::message::dataspace::Dataspace;
-use super::message::datatype::Datatype;
+use super::message::datatype::{Class, Datatype};
 use super::message::external::ExternalFiles;
 use super::message::fill::FillValue;
 use super::message::layout::{DataLayout, Storage};
@@ -21,7 +21,7 @@ use crate::Result;
 use crate::codec::Pipeline;
 use crate::format::{ArrayNode, Object};
 use crate::layout::{Encoding, Grid, Layout, Order, Repr, Sink, Stored};
-use crate::model::{Attribute, Attributes, DataType, Description};
+use crate::model::{Attribute, Attributes, DataType, Description, Link};
 use crate::store::{Blob, Memory};
 
 pub struct Dataset {
@@ -104,7 +104,7 @@ fn describe(
                 !filters.0.is_empty(),
             )?;
             description.chunks = Some(index.chunking.shape.clone());
-            let filters: Pipeline = filters.codecs()?;
+            let filters: Pipeline = filters.codecs();
             description.filters = filters.names();
             Layout::Chunks { grid, index: Arc::new(index), encoding: Encoding::filtered(filters) }
         }
@@ -156,6 +156,19 @@ impl ArrayNode for Dataset {
         self.state()?.stored.clone()
     }
 
+    fn holds_references(&self) -> Result<bool> {
+        let datatype = lasting(self.object.header()?.require::<Datatype>(&self.object.file))?;
+        Ok(datatype.is_ok_and(|datatype| matches!(datatype.class, Class::Reference(_))))
+    }
+
+    fn sources(&self) -> Result<Vec<Link>> {
+        let file = &self.object.file;
+        match self.object.header()?.require::<DataLayout>(file)?.storage {
+            Storage::Virtual { collection, index } => super::mapping::sources(file, collection, index),
+            _ => Ok(Vec::new()),
+        }
+    }
+
     fn sink(&self) -> Result<Sink> {
         Target::open(&self.object)?.sink(&*self.stored()?, false)
     }
@@ -166,5 +179,9 @@ impl ArrayNode for Dataset {
 
     fn grow(&self, shape: &[u64]) -> Result<()> {
         Target::open(&self.object)?.grow(shape)
+    }
+
+    fn shrink(&self, shape: &[u64]) -> Result<()> {
+        write::shrink::shrink(&self.object, shape)
     }
 }

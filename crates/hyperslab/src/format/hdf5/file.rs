@@ -7,7 +7,8 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
@@ -18,12 +19,13 @@ use super::header::Header;
 use super::paths::Paths;
 use super::superblock::Superblock;
 use super::write::disk::Session;
-use crate::Result;
 use crate::format::Input;
 use crate::runtime;
 use crate::store::{Blob, LocalFile};
+use crate::{ErrorKind, Result};
 
 pub struct File {
+    this: Weak<Self>,
     pub input: Input,
     pub superblock: Superblock,
     /// There if the file is open for writing.
@@ -33,6 +35,7 @@ pub struct File {
     pub(super) paths: Fresh<Mutex<Paths>>,
     image: CacheImage,
     generation: AtomicU64,
+    link_generation: AtomicU64,
     structures: Guarded<Structures>,
 }
 
@@ -51,13 +54,15 @@ impl File {
             local.lock_as_hdf5(input.writable)?;
         }
         let mut file = Self {
+            this: Weak::new(),
             input: input.clone(),
             session: None,
-            superblock: Superblock::read(&input.source, position)?,
+            superblock: patiently(input, || Superblock::read(&input.source, position))?,
             linked: Guarded::default(),
             paths: Fresh::default(),
             image: CacheImage::default(),
             generation: AtomicU64::new(0),
+            link_generation: AtomicU64::new(0),
             structures: Guarded::default(),
         };
         if let Some(address) = file.superblock.extension {
@@ -69,15 +74,22 @@ impl File {
             file.image = CacheImage::parse(&block, file.fields(&block, address))?;
         }
         ensure!(
-            !file.superblock.is_marked_open() || !input.writable && LocalFile::is_hdf5_locking_off(),
+            !file.superblock.is_marked_open()
+                || input.origin.live
+                || !input.writable && LocalFile::is_hdf5_locking_off(),
             Locked,
-            "a writer has it open, or stopped without closing it; once none runs, `h5clear -s` removes the mark, \
-             and HDF5_USE_FILE_LOCKING=FALSE reads it as it is"
+            "a writer has it open, or stopped without closing it; `live` follows one in SWMR mode; once none runs, \
+             `h5clear -s` removes the mark, and HDF5_USE_FILE_LOCKING=FALSE reads it as it is"
         );
         if let Some(local) = input.file.clone().filter(|_| input.writable) {
             file.session = Some(Session::begin(&file, local, is_new)?);
         }
-        Ok(Arc::new(file))
+        Ok(Arc::new_cyclic(|this| Self { this: this.clone(), ..file }))
+    }
+
+    /// This file, for an object that outlives the borrow.
+    pub fn shared(&self) -> Arc<Self> {
+        self.this.upgrade().expect("a file that was opened lies in an Arc")
     }
 
     /// Gives up the descriptors, the lock and the memory.
@@ -100,6 +112,23 @@ impl File {
     pub fn changed(&self) {
         *self.structures.lock() = Structures::default();
         self.generation.fetch_add(1, Ordering::Release);
+    }
+
+    /// Counts the changes after which a path may lead elsewhere. Adding an object is none of them.
+    pub fn link_generation(&self) -> u64 {
+        self.link_generation.load(Ordering::Acquire)
+    }
+
+    /// Forgets all that was read, and what each path led to.
+    pub fn relinked(&self) {
+        self.changed();
+        self.link_generation.fetch_add(1, Ordering::Release);
+    }
+
+    /// Forgets what another program may have changed, here and in the files that this one names.
+    pub fn refresh(&self) {
+        self.relinked();
+        self.linked.lock().values().for_each(|file| file.refresh());
     }
 
     pub fn widths(&self) -> Widths {
@@ -131,7 +160,10 @@ impl File {
     /// Reads metadata.
     pub fn read(&self, address: u64, len: u64) -> Result<Bytes> {
         let bytes = self.input.source.metadata(self.offset(address), len)?;
-        Ok(self.image.patch(address, bytes))
+        Ok(match &self.session {
+            Some(session) => session.with_pending(address, bytes),
+            None => self.image.patch(address, bytes),
+        })
     }
 
     /// Reads a structure whose size is not known yet: `len` bytes, or as many as the file has.
@@ -174,12 +206,12 @@ impl File {
     pub fn cached<T: Any + Send + Sync>(
         &self,
         place: Range<u64>,
-        load: impl FnOnce() -> Result<(T, usize)>,
+        load: impl Fn() -> Result<(T, usize)>,
     ) -> Result<Arc<T>> {
         if let Some(value) = self.structures.lock().get(place.clone()) {
             return Ok(value);
         }
-        let (value, bytes) = load()?;
+        let (value, bytes) = patiently(&self.input, load)?;
         let value = Arc::new(value);
         self.structures.lock().insert(place, value.clone(), bytes);
         Ok(value)
@@ -193,5 +225,23 @@ impl File {
             Ok((Verified(bytes), len as usize))
         })?;
         Ok(block.0.clone())
+    }
+}
+
+/// In a live file, a structure that seems damaged is probably being written, so it is read again.
+fn patiently<T>(input: &Input, load: impl Fn() -> Result<T>) -> Result<T> {
+    const PATIENCE: Duration = Duration::from_secs(2);
+    if !input.origin.live {
+        return load();
+    }
+    let (start, mut pause) = (Instant::now(), Duration::from_micros(10));
+    loop {
+        match load() {
+            Err(error) if error.kind() == ErrorKind::Corrupt && start.elapsed() < PATIENCE => {}
+            loaded => return loaded,
+        }
+        runtime::check_interrupt()?;
+        std::thread::sleep(pause);
+        pause = (2 * pause).min(PATIENCE / 20);
     }
 }

@@ -26,15 +26,22 @@ pub const BITGROOM: u16 = 32022;
 pub const GRANULAR_BITROUND: u16 = 32023;
 pub const BLOSC2: u16 = 32026;
 
-/// The codec for filter number `id` with its client data. An unknown filter gives a codec that
-/// fails only when a chunk needs it, because a chunk's mask may skip it.
-pub fn codec(id: u16, name: &str, parameters: &[u32]) -> Result<Arc<dyn Codec>> {
+/// The codec for filter number `id` with its client data. A filter that is unknown, or whose
+/// parameters are unusable, gives a codec that fails only when a chunk needs it, because a chunk's
+/// mask may skip it. libhdf5 does so with filters on strings, to which it gives no parameters.
+pub fn codec(id: u16, name: &str, parameters: &[u32]) -> Arc<dyn Codec> {
     let name = if name.is_empty() { format!("filter {id}") } else { format!("filter {id} ({name})") };
-    let known = known_codec(id, parameters).map_err(|error| error.at(&name))?;
-    Ok(known.unwrap_or_else(|| {
-        let reason = error!(Unsupported, "{name} is not supported");
-        Arc::new(Unavailable::new(name, reason))
-    }))
+    let reason = match known_codec(id, parameters) {
+        Ok(Some(codec)) => return codec,
+        Ok(None) => error!(Unsupported, "{name} is not supported"),
+        Err(error) => error.at(&name),
+    };
+    Arc::new(Unavailable::new(name, reason))
+}
+
+/// Whether the filter takes any bytes and gives them back exactly, so that it can be applied late.
+pub fn is_lossless(id: u16) -> bool {
+    matches!(id, DEFLATE | SHUFFLE | FLETCHER32 | SZIP | BZIP2 | LZF | BLOSC | LZ4 | BITSHUFFLE | ZSTD)
 }
 
 fn known_codec(id: u16, parameters: &[u32]) -> Result<Option<Arc<dyn Codec>>> {

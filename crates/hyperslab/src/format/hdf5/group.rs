@@ -1,11 +1,12 @@
 //! A group, as h5py presents it. Committed types are not among its members.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 use hashlink::LinkedHashMap;
 use indexmap::IndexMap;
 
-use super::cache::{Fresh, Guarded};
+use super::cache::Fresh;
 use super::dataset::Dataset;
 use super::element::Convention;
 use super::header::{Header, ObjectKind};
@@ -14,8 +15,9 @@ use super::object::ObjectRef;
 use super::write;
 use super::{attributes, links, scales};
 use crate::Result;
-use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
-use crate::model::{ArraySpec, Attribute, Attributes, Dimension};
+use crate::format::{ArrayNode, GroupNode, Member, Node, Object, same_kind};
+use crate::model::{ArraySpec, Attribute, Attributes, Dimension, Link};
+use crate::runtime::lock;
 
 /// How many members a group keeps open. An array that is asked for again finds its decoded chunks.
 const KEPT_OPEN: usize = 256;
@@ -25,12 +27,21 @@ pub type Listing = IndexMap<String, Target>;
 pub struct Group {
     pub object: ObjectRef,
     listing: Fresh<Listing>,
-    kept: Guarded<LinkedHashMap<String, Node>>,
+    kept: Fresh<Mutex<LinkedHashMap<String, Node>>>,
+    /// The count of links in some generation, and how many of them lead to committed types.
+    link_count: Fresh<usize>,
+    type_count: Fresh<usize>,
 }
 
 impl Group {
     pub fn new(object: ObjectRef) -> Self {
-        Self { object, listing: Fresh::default(), kept: Guarded::default() }
+        Self {
+            object,
+            listing: Fresh::default(),
+            kept: Fresh::default(),
+            link_count: Fresh::default(),
+            type_count: Fresh::default(),
+        }
     }
 
     /// Every link by name.
@@ -86,11 +97,12 @@ impl Group {
 
     /// The node that was opened under this name lately, or else what `open` gives.
     pub fn keeping(&self, name: &str, open: impl FnOnce() -> Result<Option<Node>>) -> Result<Option<Node>> {
-        if let Some(node) = self.kept.lock().to_back(name) {
+        let kept = self.kept.get(self.object.file.link_generation(), || Ok(Mutex::default()))?;
+        if let Some(node) = lock(&kept).to_back(name) {
             return Ok(Some(node.clone()));
         }
         let Some(node) = open()? else { return Ok(None) };
-        let mut kept = self.kept.lock();
+        let mut kept = lock(&kept);
         kept.insert(name.to_owned(), node.clone());
         if kept.len() > KEPT_OPEN {
             kept.pop_front();
@@ -108,6 +120,34 @@ impl Group {
             .file
             .each(names, |name| Ok(open(name)))
             .unwrap_or_else(|error| vec![Err(error); names.len()])
+    }
+
+    /// Every data set that hard links lead to from here, once each.
+    pub fn datasets_below(&self) -> Result<Vec<ObjectRef>> {
+        let (mut seen, mut pending) = (HashSet::from([self.object.address]), vec![self.object.clone()]);
+        let mut datasets = Vec::new();
+        while let Some(object) = pending.pop() {
+            if object.kind()? == ObjectKind::Dataset {
+                datasets.push(object);
+                continue;
+            }
+            let links = links::list(&object.file, &*object.header()?)?;
+            let unseen = links.iter().filter_map(|link| link.target.address()).filter(|&at| seen.insert(at));
+            pending.extend(unseen.map(|address| object.at(address)));
+        }
+        Ok(datasets)
+    }
+
+    /// The data sets below that have an axis of this name, and the names of all their axes.
+    fn having_axis(&self, name: &str) -> Result<Vec<(ObjectRef, Vec<Option<String>>)>> {
+        let mut found = Vec::new();
+        for dataset in self.datasets_below()? {
+            let names = scales::axis_names(&dataset, &scales::dataspace(&dataset)?.shape)?;
+            if names.iter().flatten().any(|own| own == name) {
+                found.push((dataset, names));
+            }
+        }
+        Ok(found)
     }
 
     fn open(&self, name: &str) -> Result<Option<Node>> {
@@ -150,6 +190,31 @@ impl GroupNode for Group {
         })
     }
 
+    fn member_count(&self) -> Result<usize> {
+        let file = &self.object.file;
+        let links =
+            *self.link_count.get(file.generation(), || links::count(file, &*self.object.header()?))?;
+        let types = || Ok(links.saturating_sub(self.members()?.len()));
+        Ok(links.saturating_sub(*self.type_count.get(file.link_generation(), types)?))
+    }
+
+    fn links(&self) -> Result<Vec<(String, Link)>> {
+        let link = |(name, target): (&String, &Target)| match target {
+            Target::Soft(path) => Some((name.clone(), Link::soft(path))),
+            Target::External { file, path } => Some((name.clone(), Link::external(file, path))),
+            Target::Hard(_) | Target::Unknown(_) => None,
+        };
+        Ok(self.listing()?.iter().filter_map(link).collect())
+    }
+
+    fn has_member(&self, name: &str) -> Result<bool> {
+        Ok(links::find(&self.object.file, &*self.object.header()?, name)?.is_some())
+    }
+
+    fn has_dimension(&self, name: &str) -> Result<bool> {
+        Ok(!self.having_axis(name)?.is_empty())
+    }
+
     fn member(&self, name: &str) -> Result<Option<Node>> {
         self.keeping(name, || self.open(name))
     }
@@ -176,5 +241,37 @@ impl GroupNode for Group {
 
     fn create_dimension(&self, _: &Dimension) -> Result<()> {
         bail!(Unsupported, "HDF5 has names only on the axes of arrays; netCDF-4 has dimensions")
+    }
+
+    fn create_link(&self, name: &str, link: &Link) -> Result<()> {
+        let path = link.path().to_owned();
+        let target = match link.file() {
+            Some(file) => Target::External { file: file.to_owned(), path },
+            None if link.is_hard() => Target::Hard(write::group::address_of(&self.object.file, &path)?),
+            None => Target::Soft(path),
+        };
+        write::group::link(&self.object, name, &target)
+    }
+
+    fn delete(&self, name: &str) -> Result<()> {
+        write::group::unlink(&self.object, name)
+    }
+
+    fn move_member(&self, name: &str, to: &dyn GroupNode, new_name: &str) -> Result<()> {
+        write::group::relink(&self.object, name, &same_kind::<Self>(to)?.object, new_name)
+    }
+
+    /// The name becomes the label of each axis, which counts before the name of a scale.
+    fn rename_dimension(&self, old: &str, new: &str) -> Result<()> {
+        let datasets = self.having_axis(old)?;
+        write::disk::Disk::of(&self.object.file)?.together(|| {
+            datasets.iter().try_for_each(|(dataset, names)| {
+                let names = names.iter().map(|name| name.as_deref().unwrap_or_default());
+                write::set_labels(
+                    dataset,
+                    &names.map(|name| if name == old { new } else { name }).collect::<Vec<_>>(),
+                )
+            })
+        })
     }
 }

@@ -19,6 +19,10 @@ pub const ORDER_TRACKED: u8 = 0x04;
 pub const HAS_PHASE_CHANGE: u8 = 0x10;
 pub const HAS_TIMES: u8 = 0x20;
 
+/// What we leave at the address of a deleted object. No other object then gets that address, so a
+/// handle or a reference that outlives the object finds nothing in its place.
+pub const TOMBSTONE: [u8; 8] = *b"\0DELETED";
+
 pub struct Header {
     pub address: u64,
     pub version: u8,
@@ -82,6 +86,7 @@ impl Header {
 
     fn read(file: &File, address: u64) -> Result<Self> {
         let head = file.read_up_to(address, FIRST_READ)?;
+        ensure!(!head.starts_with(&TOMBSTONE), Name, "it has been deleted");
         let mut fields = file.fields(&head, address);
         let (version, flags, size) = parse_prefix(&mut fields)?;
         let mut header =

@@ -21,7 +21,7 @@ use crate::codec::checksum::lookup3;
 /// A record of the name index is this many bytes of hash, then a heap ID.
 const HASH_SIZE: usize = 4;
 /// The cache type of a symbol table entry that is a soft link.
-const SOFT_LINK: u32 = 2;
+pub const SOFT_LINK: u32 = 2;
 
 /// Every link, in the order of creation if the group tracks it, and else by name.
 pub fn list(file: &File, header: &Header) -> Result<Vec<Link>> {
@@ -41,6 +41,21 @@ pub fn find(file: &File, header: &Header, name: &str) -> Result<Option<Link>> {
         None => new_links(file, header, Some(name))?,
     };
     Ok(candidates.into_iter().find(|link| link.name == name))
+}
+
+/// How many links there are, counted without reading them.
+pub fn count(file: &File, header: &Header) -> Result<usize> {
+    if let Some(table) = header.get(file)? {
+        let symbols = Symbols::load(file, table)?;
+        let nodes = symbols.leaves(|node| Ok(0..node.len))?.into_iter();
+        return nodes.map(|address| Ok(symbols.entries(address)?.len() / symbols.entry_size())).sum();
+    }
+    Ok(match header.get(file)?.and_then(|LinkInfo(info)| info.dense) {
+        Some(dense) => {
+            BTree2::load(file, dense.by_name, record::LINK_NAME)?.root.map_or(0, |root| root.total as usize)
+        }
+        None => header.all(kind::LINK).count(),
+    })
 }
 
 /// The rows of the heap that holds a group's links, each twice as large as the one before. It tells

@@ -43,7 +43,20 @@ pub fn open(file: Arc<File>) -> Opened {
 
 impl Container for File {
     fn flush(&self) -> Result<()> {
-        write::disk::Disk::of(self)?.flush()
+        write::flush(self)
+    }
+
+    fn user_block(&self) -> Result<bytes::Bytes> {
+        match self.superblock.position {
+            0 => Ok(bytes::Bytes::new()),
+            len => self.input.source.read(0, len),
+        }
+    }
+
+    fn refresh(&self) -> Result<()> {
+        ensure!(self.input.origin.live, Invalid, "only a file that was opened as `live` is refreshed");
+        File::refresh(self);
+        Ok(())
     }
 
     fn close(&self) -> Result<()> {

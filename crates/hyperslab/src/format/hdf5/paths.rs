@@ -50,8 +50,17 @@ pub fn every_object(file: &File) -> Result<Vec<u64>> {
     Ok(paths.found.keys().copied().collect())
 }
 
+/// Takes in a new object, which would be missed if its group has been listed already.
+pub fn note_new(file: &File, group: u64, name: &str, address: u64) {
+    let Some(paths) = file.paths.peek(file.link_generation()) else { return };
+    let mut paths = lock(&paths);
+    if let Some(parent) = paths.found.get_index_of(&group).filter(|&parent| parent < paths.listed) {
+        paths.found.insert(address, (parent, name.to_owned()));
+    }
+}
+
 fn paths(file: &File) -> Result<Arc<Mutex<Paths>>> {
-    file.paths.get(file.generation(), || {
+    file.paths.get(file.link_generation(), || {
         let found = IndexMap::from([(file.superblock.root, (0, String::new()))]);
         Ok(Mutex::new(Paths { found, listed: 0, damage: None }))
     })

@@ -25,6 +25,40 @@ impl Definer<'_> {
         })
     }
 
+    /// The variable keeps its place.
+    pub fn rename_variable(&mut self, number: usize, name: &str) -> Result<()> {
+        check_name(name)?;
+        let renamed = self.header.variables.replace_index(number, name.to_owned());
+        renamed.map(drop).map_err(|_| error!(Exists, "{name:?} exists already"))
+    }
+
+    pub fn rename_dimension(&mut self, old: &str, new: &str) -> Result<()> {
+        check_name(new)?;
+        let number = self.number_of_dimension(old)?;
+        new.clone_into(&mut self.header.dimensions[number].0);
+        Ok(())
+    }
+
+    pub fn delete_dimension(&mut self, name: &str) -> Result<()> {
+        let (number, header) = (self.number_of_dimension(name)?, &mut *self.header);
+        if let Some((user, _)) =
+            header.variables.iter().find(|(_, variable)| variable.dimensions.contains(&number))
+        {
+            bail!(Invalid, "the dimension /{name} is in use by /{user}");
+        }
+        if header.dimensions.remove(number).1.is_none() {
+            header.records = 0;
+        }
+        let numbers = header.variables.values_mut().flat_map(|variable| &mut variable.dimensions);
+        numbers.filter(|other| **other > number).for_each(|other| *other -= 1);
+        Ok(())
+    }
+
+    fn number_of_dimension(&self, name: &str) -> Result<usize> {
+        let number = self.header.dimensions.iter().position(|(found, _)| found == name);
+        number.ok_or_else(|| error!(Name, "there is no dimension {name:?}"))
+    }
+
     pub fn variable(&mut self, name: &str, spec: &ArraySpec) -> Result<()> {
         check_name(name)?;
         let (kind, mut attributes) = (self.type_for(&spec.dtype)?, AttributeList::new());
@@ -62,11 +96,21 @@ impl Definer<'_> {
         let header = &mut *self.header;
         let (version, records) = (header.version, header.records);
         let (dimensions, variables) = (header.dimensions.len(), header.variables.len());
-        change(header).and_then(|()| self.disk.check_room(header)).inspect_err(|_| {
-            (header.version, header.records) = (version, records);
-            header.dimensions.truncate(dimensions);
-            header.variables.truncate(variables);
-        })
+        // Where the version is free, only sizes near the largest offset need the whole header looked at.
+        let is_modest = |header: &Header| {
+            let mut added =
+                header.variables[variables..].values().map(|variable| header.slice_size(variable));
+            let fits =
+                |size: Option<u64>| size.is_some_and(|size| size.saturating_mul(records.max(1)) < 1 << 40);
+            self.disk.may_upgrade && header.records == records && added.all(fits)
+        };
+        change(header)
+            .and_then(|()| if is_modest(header) { Ok(()) } else { self.disk.check_room(header) })
+            .inspect_err(|_| {
+                (header.version, header.records) = (version, records);
+                header.dimensions.truncate(dimensions);
+                header.variables.truncate(variables);
+            })
     }
 
     fn type_for(&self, dtype: &DataType) -> Result<Type> {
@@ -77,7 +121,7 @@ impl Definer<'_> {
             )
         })?;
         let version = self.header.version;
-        let fits = self.disk.is_new || kind.version() <= version;
+        let fits = self.disk.may_upgrade || kind.version() <= version;
         ensure!(fits, Unsupported, "the file is CDF-{}, and {dtype} needs CDF-5", version as u8);
         Ok(kind)
     }

@@ -1,5 +1,6 @@
 //! An open file: its header, where its data lies now, and what the engine was told about it.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
@@ -16,6 +17,9 @@ use crate::plan::strides;
 use crate::runtime::lock;
 use crate::store::{Blob, LocalFile, Source};
 
+/// In a new file with this many variables, writing the header anew for each further one would show.
+const MANY: usize = 32;
+
 pub struct File(Mutex<State>);
 
 pub struct State {
@@ -25,16 +29,23 @@ pub struct State {
     disk: Option<Disk>,
     /// The header has changes that the file lacks.
     is_ahead: bool,
+    /// What tells each variable from all others that the file has had. They ascend.
+    serials: Vec<usize>,
+    /// What the variables that were deleted were like, by those.
+    deleted: HashMap<usize, Arc<Description>>,
     /// By the variable's number. A change forgets them.
-    descriptions: Vec<Option<Arc<Description>>>,
-    stored: Vec<Option<Arc<Stored>>>,
+    descriptions: HashMap<usize, Arc<Description>>,
+    stored: HashMap<usize, Arc<Stored>>,
 }
 
 impl File {
     pub fn new(source: Source, header: Header, placement: Placement, disk: Option<Disk>) -> Arc<Self> {
         let is_ahead = disk.as_ref().is_some_and(|disk| disk.is_new);
-        let (descriptions, stored) = Default::default();
-        Arc::new(Self(Mutex::new(State { header, placement, source, disk, is_ahead, descriptions, stored })))
+        let (serials, (deleted, descriptions, stored)) =
+            ((0..header.variables.len()).collect(), Default::default());
+        let state =
+            State { header, placement, source, disk, is_ahead, serials, deleted, descriptions, stored };
+        Arc::new(Self(Mutex::new(state)))
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -61,7 +72,61 @@ impl State {
         change(&mut Definer { header: &mut self.header, disk })?;
         self.is_ahead = true;
         self.descriptions.clear();
+        if self.serials.len() < self.header.variables.len() {
+            self.serials.push(self.serials.len() + self.deleted.len());
+        }
         Ok(())
+    }
+
+    pub fn serial_of(&self, name: &str) -> Option<usize> {
+        self.header.variables.get_index_of(name).map(|number| self.serials[number])
+    }
+
+    /// The place of a variable in the header.
+    pub fn number_of(&self, serial: usize) -> Result<usize> {
+        self.serials.binary_search(&serial).map_err(|_| error!(Name, "it has been deleted"))
+    }
+
+    /// The data stays where it is until the file is rewritten.
+    pub fn delete(&mut self, serial: usize) -> Result<()> {
+        let (number, description) = (self.number_of(serial)?, self.description(serial));
+        self.define(|definer| {
+            definer.header.variables.shift_remove_index(number);
+            Ok(())
+        })?;
+        self.serials.remove(number);
+        self.deleted.insert(serial, description);
+        if number < self.placement.slots.len() {
+            self.placement.slots.remove(number);
+            self.placement.is_loose = true;
+        }
+        self.stored.clear();
+        Ok(())
+    }
+
+    pub fn set_records(&mut self, records: u64) -> Result<()> {
+        let is_modest = records.max(self.placement.record_size) <= i32::MAX as u64;
+        if let Some(disk) = self.disk.as_ref().filter(|_| is_modest && !self.is_ahead) {
+            self.header.records = records;
+            self.descriptions.clear();
+            self.stored.clear();
+            let set = disk.set_records(&self.header, &mut self.placement);
+            return set.inspect_err(|_| self.header.records = self.placement.records);
+        }
+        let shrinks = records < self.header.records;
+        self.define(|definer| definer.records(records))?;
+        // Records that were cut off must not come back if the dimension grows before the next flush.
+        if shrinks { self.settle() } else { Ok(()) }
+    }
+
+    /// Gives every variable a place in the file.
+    fn place_all(&mut self) -> Result<()> {
+        let Placement { slots, records, record_size, is_loose, .. } = &self.placement;
+        let is_dear = *is_loose || slots.len() >= MANY || *records > 0 && *record_size > 0;
+        match self.disk.as_ref().filter(|disk| disk.is_new && is_dear && *records == self.header.records) {
+            Some(disk) => disk.put_apart(&self.header, &mut self.placement),
+            None => self.settle(),
+        }
     }
 
     fn settle(&mut self) -> Result<()> {
@@ -73,7 +138,8 @@ impl State {
         Ok(())
     }
 
-    pub fn description(&mut self, number: usize) -> Arc<Description> {
+    pub fn description(&mut self, serial: usize) -> Arc<Description> {
+        let Ok(number) = self.number_of(serial) else { return self.deleted[&serial].clone() };
         let (header, variable) = (&self.header, &self.header.variables[number]);
         let describe = || {
             let mut description = Description::plain(header.shape(variable), variable.kind.dtype());
@@ -83,14 +149,15 @@ impl State {
             }
             Arc::new(description)
         };
-        entry(&mut self.descriptions, number).get_or_insert_with(describe).clone()
+        self.descriptions.entry(number).or_insert_with(describe).clone()
     }
 
-    pub fn stored(&mut self, number: usize) -> Result<Arc<Stored>> {
+    pub fn stored(&mut self, serial: usize) -> Result<Arc<Stored>> {
+        let number = self.number_of(serial)?;
         if number >= self.placement.slots.len() || self.placement.records != self.header.records {
-            self.settle()?;
+            self.place_all()?;
         }
-        if let Some(stored) = entry(&mut self.stored, number) {
+        if let Some(stored) = self.stored.get(&number) {
             return Ok(stored.clone());
         }
         let (variable, slot) = (&self.header.variables[number], self.placement.slots[number]);
@@ -99,29 +166,25 @@ impl State {
         ensure!(!is_in_header, Corrupt, "its data starts at offset {}, inside the header", slot.begin);
         let order = if slot.has_records {
             let (within_record, _) = strides(&shape[1..], &Order::C, kind.size() as usize)?;
-            Order::Strided([self.placement.record_size].into_iter().chain(within_record).collect())
+            Order::Strided([self.placement.stride(&slot)].into_iter().chain(within_record).collect())
         } else {
             Order::C
         };
         let blob = Blob::range(&self.source, slot.begin, span);
         let layout = Layout::single(&shape, Some(blob), Encoding::plain(order));
         let stored = Stored::new(shape, kind.dtype(), kind.repr(), Bytes::new(), layout);
-        Ok(entry(&mut self.stored, number).insert(Arc::new(stored)).clone())
+        Ok(self.stored.entry(number).or_insert(Arc::new(stored)).clone())
     }
 
-    pub fn sink(&mut self, number: usize) -> Result<Sink> {
-        self.stored(number)?;
+    pub fn sink(&mut self, serial: usize) -> Result<Sink> {
+        self.stored(serial)?;
+        let number = self.number_of(serial)?;
         let disk = self.disk.as_ref().ok_or_else(|| error!(Invalid, "it is open for reading only"))?;
         // Nobody sees a new file that a kill cuts short, so its elements need no care.
         let size = if disk.is_new { 1 } else { self.header.variables[number].kind.size() as usize };
         let begin = self.placement.slots[number].begin;
         Ok(Sink::InPlace(Arc::new(Elements { file: disk.file.clone(), begin, size })))
     }
-}
-
-fn entry<T>(list: &mut Vec<Option<T>>, number: usize) -> &mut Option<T> {
-    list.resize_with(list.len().max(number + 1), || None);
-    &mut list[number]
 }
 
 struct Elements {

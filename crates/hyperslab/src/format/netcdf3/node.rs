@@ -13,8 +13,11 @@ pub struct Root(pub Arc<File>);
 
 impl Root {
     fn variable(&self, name: &str) -> Option<Arc<dyn ArrayNode>> {
-        let number = self.0.state().header.variables.get_index_of(name)?;
-        Some(Arc::new(Variable { file: self.0.clone(), number }))
+        Some(Arc::new(Variable { file: self.0.clone(), serial: self.0.state().serial_of(name)? }))
+    }
+
+    fn serial_of(&self, name: &str) -> Result<usize> {
+        self.0.state().serial_of(name).ok_or_else(|| error!(Name, "there is no variable {name:?}"))
     }
 }
 
@@ -31,6 +34,10 @@ impl Object for Root {
 impl GroupNode for Root {
     fn members(&self) -> Result<Vec<Member>> {
         Ok(self.0.state().header.variables.keys().map(Member::named).collect())
+    }
+
+    fn member_count(&self) -> Result<usize> {
+        Ok(self.0.state().header.variables.len())
     }
 
     fn member(&self, name: &str) -> Result<Option<Node>> {
@@ -56,52 +63,90 @@ impl GroupNode for Root {
     }
 
     fn create_array(&self, name: &str, spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
-        let mut state = self.0.state();
-        state.define(|definer| definer.variable(name, spec))?;
-        Ok(Arc::new(Variable { file: self.0.clone(), number: state.header.variables.len() - 1 }))
+        self.0.state().define(|definer| definer.variable(name, spec))?;
+        Ok(Arc::new(Variable { file: self.0.clone(), serial: self.serial_of(name)? }))
     }
 
     fn create_dimension(&self, dimension: &Dimension) -> Result<()> {
         let length = Some(dimension.length()).filter(|_| !dimension.is_unlimited());
         self.0.state().define(|definer| definer.dimension(dimension.name(), length))
     }
+
+    fn delete(&self, name: &str) -> Result<()> {
+        let serial = self.serial_of(name)?;
+        self.0.state().delete(serial)
+    }
+
+    fn delete_dimension(&self, name: &str) -> Result<()> {
+        self.0.state().define(|definer| definer.delete_dimension(name))
+    }
+
+    fn move_member(&self, name: &str, _: &dyn GroupNode, new_name: &str) -> Result<()> {
+        let serial = self.serial_of(name)?;
+        let mut state = self.0.state();
+        let number = state.number_of(serial)?;
+        state.define(|definer| definer.rename_variable(number, new_name))
+    }
+
+    fn rename_dimension(&self, old: &str, new: &str) -> Result<()> {
+        self.0.state().define(|definer| definer.rename_dimension(old, new))
+    }
 }
 
 struct Variable {
     file: Arc<File>,
-    number: usize,
+    serial: usize,
 }
 
 impl Object for Variable {
     fn attributes(&self) -> Result<Attributes> {
-        Ok(load_attributes(&self.file.state().header.variables[self.number].attributes))
+        let state = self.file.state();
+        Ok(load_attributes(&state.header.variables[state.number_of(self.serial)?].attributes))
     }
 
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
-        self.file.state().define(|definer| definer.attribute(Some(self.number), name, value))
+        let mut state = self.file.state();
+        let number = state.number_of(self.serial)?;
+        state.define(|definer| definer.attribute(Some(number), name, value))
     }
 }
 
 impl ArrayNode for Variable {
     fn description(&self) -> Arc<Description> {
-        crate::runtime::fork::deferring_forks(|| self.file.state().description(self.number))
+        crate::runtime::fork::deferring_forks(|| self.file.state().description(self.serial))
     }
 
     fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        let header = &self.file.state().header;
-        let dimensions = header.variables[self.number].dimensions.iter();
+        let state = self.file.state();
+        let header = &state.header;
+        let dimensions = header.variables[state.number_of(self.serial)?].dimensions.iter();
         Ok(dimensions.map(|&n| Some(header.dimensions[n].0.clone())).collect())
     }
 
     fn stored(&self) -> Result<Arc<Stored>> {
-        self.file.state().stored(self.number)
+        self.file.state().stored(self.serial)
     }
 
     fn sink(&self) -> Result<Sink> {
-        self.file.state().sink(self.number)
+        self.file.state().sink(self.serial)
     }
 
     fn grow(&self, shape: &[u64]) -> Result<()> {
-        self.file.state().define(|definer| definer.records(shape[0]))
+        let mut state = self.file.state();
+        state.number_of(self.serial)?;
+        state.set_records(shape[0])
+    }
+
+    fn shrink(&self, shape: &[u64]) -> Result<()> {
+        let now = self.description();
+        if let Some(axis) =
+            (0..shape.len()).find(|&axis| shape[axis] < now.shape[axis] && now.max_shape[axis].is_some())
+        {
+            bail!(
+                Invalid,
+                "axis {axis} cannot shrink, since its dimension has a fixed length; `convert` copies a part of it"
+            );
+        }
+        self.grow(shape)
     }
 }

@@ -11,9 +11,19 @@ pub struct Slot {
     /// The bytes of the variable, or of one record of it, without padding.
     pub size: u64,
     pub has_records: bool,
+    /// Its records follow each other, outside those of the file.
+    pub is_apart: bool,
 }
 
 impl Slot {
+    /// The variable with this number, at `begin`.
+    pub fn of(header: &Header, number: usize, begin: u64) -> Result<Self> {
+        let (name, variable) = header.variables.get_index(number).expect("it is one of the header's");
+        let size = header.slice_size(variable);
+        let size = size.ok_or_else(|| error!(Limit, "the variable {name:?} passes the largest offset"))?;
+        Ok(Self { begin, size, has_records: header.has_records(variable), is_apart: false })
+    }
+
     fn padded_end(&self) -> u64 {
         self.begin.saturating_add(self.size.next_multiple_of(4))
     }
@@ -26,20 +36,17 @@ pub struct Placement {
     pub slots: Vec<Slot>,
     pub record_size: u64,
     pub records: u64,
+    /// Variables were deleted or put apart, so no header can state it. The file is to be rewritten.
+    pub is_loose: bool,
 }
 
 impl Placement {
     /// The variables at these offsets, and at zero where there are too few.
     pub fn stated(header: &Header, header_len: u64, begins: &[u64]) -> Result<Self> {
-        let mut slots = Vec::with_capacity(header.variables.len());
-        for (n, (name, variable)) in header.variables.iter().enumerate() {
-            let size = header.slice_size(variable);
-            let size =
-                size.ok_or_else(|| error!(Limit, "the variable {name:?} passes the largest offset"))?;
-            let begin = begins.get(n).copied().unwrap_or(0);
-            slots.push(Slot { begin, size, has_records: header.has_records(variable) });
-        }
-        let mut placement = Self { header_len, slots, record_size: 0, records: header.records };
+        let slot = |n| Slot::of(header, n, begins.get(n).copied().unwrap_or(0));
+        let slots = (0..header.variables.len()).map(slot).collect::<Result<_>>()?;
+        let mut placement =
+            Self { header_len, slots, record_size: 0, records: header.records, is_loose: false };
         let sizes: Vec<u64> = placement.recorded().map(|slot| slot.size).collect();
         placement.record_size = match sizes[..] {
             // The records of a lone variable are not padded.
@@ -61,7 +68,7 @@ impl Placement {
     pub fn extended(&self, header: &Header) -> Result<Option<Self>> {
         let begins: Vec<u64> = self.slots.iter().map(|slot| slot.begin).collect();
         let mut new = Self::stated(header, encode(header, &[]).len() as u64, &begins)?;
-        let Some(start) = begins.iter().copied().min() else { return Ok(None) };
+        let Some(start) = begins.iter().copied().min().filter(|_| !self.is_loose) else { return Ok(None) };
         let has_record_data = self.records > 0 && self.record_size > 0;
         if new.header_len > start || has_record_data && new.slots.len() > self.slots.len() {
             return Ok(None);
@@ -91,11 +98,21 @@ impl Placement {
         self.slots.iter().filter(|slot| slot.has_records)
     }
 
+    /// The bytes from one record of a slot to the next.
+    pub fn stride(&self, slot: &Slot) -> u64 {
+        if slot.is_apart { slot.size } else { self.record_size }
+    }
+
+    /// Where the last record ends, if there are record variables.
+    pub fn records_end(&self) -> Option<u64> {
+        Some(self.recorded().next()?.begin + self.records * self.record_size)
+    }
+
     /// The bytes from a slot's first element to the end of its last.
     pub fn span(&self, slot: &Slot) -> u64 {
         match (slot.has_records, self.records.checked_sub(1)) {
             (false, _) => slot.size,
-            (true, Some(before)) => before.saturating_mul(self.record_size).saturating_add(slot.size),
+            (true, Some(before)) => before.saturating_mul(self.stride(slot)).saturating_add(slot.size),
             (true, None) => 0,
         }
     }

@@ -25,13 +25,15 @@ const BUFFER: usize = 1 << 20;
 pub struct Disk {
     path: PathBuf,
     pub file: Arc<LocalFile>,
-    /// Nobody sees the file before it is closed, and its version is still free to choose.
+    /// Nobody sees the file before it is closed.
     pub is_new: bool,
+    /// No variable was in the file when it was opened, so no reader has come to count on its version.
+    pub may_upgrade: bool,
 }
 
 impl Disk {
     pub fn of_new(path: &Path, file: Arc<LocalFile>) -> Self {
-        Self { path: path.to_owned(), file, is_new: true }
+        Self { path: path.to_owned(), file, is_new: true, may_upgrade: true }
     }
 
     pub fn of_existing(path: &Path, file: Arc<LocalFile>, header: &Header, now: &Placement) -> Result<Self> {
@@ -45,14 +47,47 @@ impl Disk {
         );
         let (end, len) = (now.end(), file.len()?);
         ensure!(end <= len, Corrupt, "it is cut off: its variables need {end} bytes, and it has {len}");
-        Ok(Self { path: path.to_owned(), file, is_new: false })
+        Ok(Self { path: path.to_owned(), file, is_new: false, may_upgrade: now.slots.is_empty() })
     }
 
     /// Refuses a header that this file's version cannot hold.
     pub fn check_room(&self, header: &Header) -> Result<()> {
         let needed = Placement::packed(header)?.version(header)?;
         let (has, needs) = (header.version as u8, needed as u8);
-        ensure!(self.is_new || has >= needs, Limit, "the file is CDF-{has}, and this size needs CDF-{needs}");
+        ensure!(
+            self.may_upgrade || has >= needs,
+            Limit,
+            "the file is CDF-{has}, and this size needs CDF-{needs}"
+        );
+        Ok(())
+    }
+
+    /// The short way for a header in which only the number of records has changed. The count is
+    /// raised after new records are filled, and lowered before old ones are cut off.
+    pub fn set_records(&self, header: &Header, now: &mut Placement) -> Result<()> {
+        let new = Placement { records: header.records, ..now.clone() };
+        write_data(&self.file, header, &new, now, None)?;
+        self.file.write_untorn(4, &header.records.to_be_bytes()[8 - header.version.count_size()..])?;
+        let end = new.records_end().filter(|_| new.records < now.records);
+        *now = new;
+        end.map_or(Ok(()), |end| self.file.set_len(end))
+    }
+
+    /// Gives the variables that have no place yet one at the end of a new file, which is rewritten
+    /// once, at its next flush. Otherwise each would cost a new header, or a move of all records.
+    pub fn put_apart(&self, header: &Header, now: &mut Placement) -> Result<()> {
+        for number in now.slots.len()..header.variables.len() {
+            let slot = Slot { is_apart: true, ..Slot::of(header, number, self.file.len()?)? };
+            let (len, word) = (now.span(&slot), fill_word(&header.variables[number])?);
+            self.file.with(|file| {
+                let mut out = Output::new(file, len);
+                out.seek(slot.begin)?;
+                out.fill(len, &word).and_then(|()| Ok(out.writer.flush()?))
+            })?;
+            self.file.set_len(slot.begin + len)?;
+            now.slots.push(slot);
+            now.is_loose = true;
+        }
         Ok(())
     }
 
@@ -71,7 +106,7 @@ impl Disk {
             header.version = new.version(header)?;
             new = Placement::packed(header)?;
         }
-        if self.is_new && old.slots.is_empty() {
+        if self.is_new && old.slots.is_empty() && !old.is_loose {
             write_whole(&self.file, header, &new, None)?;
         } else {
             self.replace(header, old, &new)?;
@@ -92,6 +127,9 @@ impl Disk {
         }
         write_data(&self.file, header, new, old, None)?;
         self.file.write_untorn(first as u64, patch)?;
+        if let Some(end) = new.records_end().filter(|_| new.records < old.records) {
+            self.file.set_len(end)?;
+        }
         Ok(true)
     }
 
@@ -149,12 +187,12 @@ fn write_data(
     let slices =
         fixed.iter().map(|&n| (n, 0)).chain(records.flat_map(|r| recorded.iter().map(move |&n| (n, r))));
     let end = file.with(|file| {
-        let mut out = Output { writer: BufWriter::with_capacity(BUFFER, file), position: 0 };
-        out.writer.rewind()?;
+        let mut out =
+            Output::new(file, new.end().saturating_sub(if original.is_some() { 0 } else { old.end() }));
         let mut original = original.map(|file| BufReader::with_capacity(BUFFER, file));
         let mut read_to = original.as_mut().map_or(Ok(0), Seek::stream_position)?;
         for (n, record) in slices {
-            let Slot { begin, size, has_records } = new.slots[n];
+            let Slot { begin, size, has_records, .. } = new.slots[n];
             let padded = size.next_multiple_of(4).min(if has_records { new.record_size } else { u64::MAX });
             let present = old.slots.get(n).filter(|_| !has_records || record < old.records);
             if present.is_some() && original.is_none() {
@@ -163,7 +201,7 @@ fn write_data(
             out.seek(begin + record * new.record_size)?;
             let mut copied = 0;
             if let Some((slot, reader)) = present.zip(original.as_mut()) {
-                let from = slot.begin + record * old.record_size;
+                let from = slot.begin + record * old.stride(slot);
                 reader.seek_relative(from as i64 - read_to as i64)?;
                 out.put(size, |part| reader.read_exact(part))?;
                 (read_to, copied) = (from + size, size);
@@ -171,10 +209,10 @@ fn write_data(
             out.fill(padded - copied, &fills[n])?;
         }
         out.writer.flush()?;
-        Ok(out.position)
+        Ok(out.position.unwrap_or(0))
     })?;
     let start = new.slots.iter().map(|slot| slot.begin).min().unwrap_or(0);
-    file.set_len(end.max(start).max(file.len()?))
+    if end.max(start) > file.len()? { file.set_len(end.max(start)) } else { Ok(()) }
 }
 
 /// Eight bytes of a variable's fill value, as stored.
@@ -188,13 +226,22 @@ fn fill_word(variable: &Variable) -> Result<[u8; 8]> {
 
 struct Output<'a> {
     writer: BufWriter<&'a fs::File>,
-    position: u64,
+    /// Unknown until the first seek.
+    position: Option<u64>,
 }
 
-impl Output<'_> {
+impl<'a> Output<'a> {
+    /// For about `len` bytes.
+    fn new(file: &'a fs::File, len: u64) -> Self {
+        Self {
+            writer: BufWriter::with_capacity(len.saturating_add(8).min(BUFFER as u64) as usize, file),
+            position: None,
+        }
+    }
+
     fn seek(&mut self, offset: u64) -> io::Result<()> {
-        if offset != self.position {
-            self.position = self.writer.seek(SeekFrom::Start(offset))?;
+        if Some(offset) != self.position {
+            self.position = Some(self.writer.seek(SeekFrom::Start(offset))?);
         }
         Ok(())
     }
@@ -217,7 +264,7 @@ impl Output<'_> {
             produce(part)?;
             self.writer.write_all(part)?;
         }
-        self.position += len;
+        self.position = self.position.map(|position| position + len);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The dimensions of a whole file. Each is known by the address of its scale.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -14,16 +14,15 @@ use crate::format::hdf5::message::dataspace::Dataspace;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{attributes, paths, scales};
 use crate::model::{Dimension, Values};
+use crate::runtime::lock;
 
 pub struct Dimensions {
     root: ObjectRef,
-    /// Counts the changes to the lengths of dimensions, which are far fewer than those to the file.
-    epoch: AtomicU64,
     /// The number for the next new dimension, once it is known.
     pub next_id: Mutex<Option<i32>>,
+    /// These two are kept up as variables are made and grow, and found again after other changes.
     growable: Fresh<Growable>,
-    /// The length of each unlimited dimension that a variable uses.
-    lengths: Fresh<HashMap<u64, u64>>,
+    usage: Fresh<Mutex<HashMap<u64, Usage>>>,
     by_id: Fresh<HashMap<i128, u64>>,
 }
 
@@ -41,28 +40,59 @@ impl Extent {
     }
 }
 
-/// The data sets that have an unlimited axis.
-pub struct Growable {
-    pub datasets: Vec<(ObjectRef, Dataspace)>,
+struct Growable {
+    /// The data sets that had an unlimited axis when this was loaded.
+    datasets: Vec<(ObjectRef, Dataspace)>,
     /// The length of the longest such axis.
-    longest: u64,
+    longest: AtomicU64,
+}
+
+/// The variables of an unlimited dimension, and the length of the longest.
+#[derive(Default)]
+struct Usage {
+    length: u64,
+    variables: BTreeSet<u64>,
 }
 
 impl Dimensions {
     pub fn new(file: &Arc<File>) -> Self {
         Self {
             root: ObjectRef::root(file),
-            epoch: AtomicU64::new(0),
             next_id: Mutex::default(),
             growable: Fresh::default(),
-            lengths: Fresh::default(),
+            usage: Fresh::default(),
             by_id: Fresh::default(),
         }
     }
 
-    /// To be called after a change that may have lengthened a dimension.
-    pub fn forget_lengths(&self) {
-        self.epoch.fetch_add(1, Ordering::Release);
+    /// To be called for a variable that is new or has grown.
+    pub fn note_shape(&self, variable: &ObjectRef) -> Result<()> {
+        let space = scales::dataspace(variable)?;
+        if let Some(longest) = unlimited_axes(&space.shape, &space.max_shape).map(|(_, length)| length).max()
+        {
+            let (usage, scales) = (self.usage()?, self.of(variable, space.shape.len())?);
+            enter(&mut lock(&usage), variable, &space, &scales);
+            self.growable()?.longest.fetch_max(longest, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    /// The variables of an unlimited dimension, and its scale.
+    pub fn sharing(&self, scale: u64) -> Result<BTreeSet<u64>> {
+        let usage = self.usage()?;
+        let usage = lock(&usage);
+        Ok(usage.get(&scale).iter().flat_map(|usage| &usage.variables).copied().chain([scale]).collect())
+    }
+
+    /// Every variable with the scale of each of its axes.
+    pub fn variables(&self) -> Result<Vec<(ObjectRef, Vec<Option<u64>>)>> {
+        self.filter_datasets(|dataset| {
+            if is_placeholder(&dataset)? {
+                return Ok(None);
+            }
+            let scales = self.of(&dataset, scales::dataspace(&dataset)?.shape.len())?;
+            Ok(Some((dataset, scales)))
+        })
     }
 
     /// Whether `object` lies in this file, and not behind an external link.
@@ -93,7 +123,9 @@ impl Dimensions {
             Ok(match space.max_shape.first() {
                 Some(Some(_)) => Extent::Fixed(space.shape[0]),
                 // Usually all variables are as long, and then nobody else's dimensions are looked up.
-                Some(None) if own >= self.growable()?.longest => Extent::Unlimited(own),
+                Some(None) if own >= self.growable()?.longest.load(Ordering::Relaxed) => {
+                    Extent::Unlimited(own)
+                }
                 Some(None) => Extent::Unlimited(own.max(self.unlimited_length(scale)?)),
                 None => Extent::Fixed(own),
             })
@@ -104,36 +136,32 @@ impl Dimensions {
     }
 
     pub fn unlimited_length(&self, scale: u64) -> Result<u64> {
-        let lengths = self.lengths.get(self.epoch.load(Ordering::Acquire), || {
-            let growable = self.growable()?;
+        Ok(lock(&*self.usage()?).get(&scale).map_or(0, |usage| usage.length))
+    }
+
+    fn usage(&self) -> Result<Arc<Mutex<HashMap<u64, Usage>>>> {
+        self.usage.get(self.root.file.link_generation(), || {
+            let (growable, mut usage) = (self.growable()?, HashMap::new());
             let scales_of = |(dataset, space): &(ObjectRef, Dataspace)| {
                 if is_placeholder(dataset)? { Ok(Vec::new()) } else { self.of(dataset, space.shape.len()) }
             };
-            let mut lengths = HashMap::new();
-            for (scales, (_, space)) in
-                self.root.file.each(&growable.datasets, scales_of)?.iter().zip(&growable.datasets)
-            {
-                for (axis, length) in unlimited_axes(&space.shape, &space.max_shape) {
-                    if let Some(&Some(scale)) = scales.get(axis) {
-                        let longest = lengths.entry(scale).or_insert(0);
-                        *longest = length.max(*longest);
-                    }
-                }
+            let scales = self.root.file.each(&growable.datasets, scales_of)?;
+            for ((dataset, space), scales) in growable.datasets.iter().zip(scales) {
+                enter(&mut usage, dataset, space, &scales);
             }
-            Ok(lengths)
-        })?;
-        Ok(lengths.get(&scale).copied().unwrap_or(0))
+            Ok(Mutex::new(usage))
+        })
     }
 
-    pub fn growable(&self) -> Result<Arc<Growable>> {
-        self.growable.get(self.epoch.load(Ordering::Acquire), || {
+    fn growable(&self) -> Result<Arc<Growable>> {
+        self.growable.get(self.root.file.link_generation(), || {
             let datasets = self.filter_datasets(|dataset| {
                 let space = scales::dataspace(&dataset)?;
                 Ok(space.max_shape.contains(&None).then_some((dataset, space)))
             })?;
             let axes = datasets.iter().flat_map(|(_, space)| unlimited_axes(&space.shape, &space.max_shape));
             let longest = axes.map(|(_, length)| length).max().unwrap_or(0);
-            Ok(Growable { datasets, longest })
+            Ok(Growable { datasets, longest: longest.into() })
         })
     }
 
@@ -164,7 +192,7 @@ impl Dimensions {
         Ok(Some(Dimension::new(name, length, is_unlimited)))
     }
 
-    fn filter_datasets<T: Send>(
+    pub fn filter_datasets<T: Send>(
         &self,
         task: impl Fn(ObjectRef) -> Result<Option<T>> + Sync,
     ) -> Result<Vec<T>> {
@@ -173,6 +201,16 @@ impl Dimensions {
             if object.kind()? == ObjectKind::Dataset { task(object) } else { Ok(None) }
         })?;
         Ok(found.into_iter().flatten().collect())
+    }
+}
+
+fn enter(usage: &mut HashMap<u64, Usage>, variable: &ObjectRef, space: &Dataspace, scales: &[Option<u64>]) {
+    for (axis, length) in unlimited_axes(&space.shape, &space.max_shape) {
+        if let Some(&Some(scale)) = scales.get(axis) {
+            let usage = usage.entry(scale).or_default();
+            usage.length = usage.length.max(length);
+            usage.variables.insert(variable.address);
+        }
     }
 }
 

@@ -8,21 +8,23 @@ use super::write;
 use super::{NON_COORDINATE, is_placeholder, shown_attributes};
 use crate::Result;
 use crate::format::hdf5::attributes;
+use crate::format::hdf5::cache::Fresh;
 use crate::format::hdf5::element::Convention;
 use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{self, scales};
-use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
-use crate::model::{ArraySpec, Attribute, Attributes, Dimension};
+use crate::format::{ArrayNode, GroupNode, Member, Node, Object, same_kind};
+use crate::model::{ArraySpec, Attribute, Attributes, Dimension, Link};
 
 pub struct Group {
     pub inner: hdf5::group::Group,
     pub dimensions: Arc<Dimensions>,
+    member_count: Fresh<usize>,
 }
 
 impl Group {
     pub fn new(object: ObjectRef, dimensions: Arc<Dimensions>) -> Self {
-        Self { inner: hdf5::group::Group::new(object), dimensions }
+        Self { inner: hdf5::group::Group::new(object), dimensions, member_count: Fresh::default() }
     }
 
     fn open(&self, name: &str) -> Result<Option<Node>> {
@@ -43,7 +45,7 @@ impl Group {
 }
 
 /// The kind of a group or a variable.
-fn shown_kind(object: &ObjectRef) -> Result<Option<ObjectKind>> {
+pub fn shown_kind(object: &ObjectRef) -> Result<Option<ObjectKind>> {
     Ok(match object.kind()? {
         ObjectKind::Datatype => None,
         ObjectKind::Dataset if is_placeholder(object)? => None,
@@ -81,6 +83,18 @@ impl GroupNode for Group {
         })
     }
 
+    fn member_count(&self) -> Result<usize> {
+        Ok(*self.member_count.get(self.inner.object.file.generation(), || Ok(self.members()?.len()))?)
+    }
+
+    fn links(&self) -> Result<Vec<(String, Link)>> {
+        self.inner.links()
+    }
+
+    fn has_member(&self, name: &str) -> Result<bool> {
+        Ok(write::link_name(&self.inner.object, name)?.is_some())
+    }
+
     fn member(&self, name: &str) -> Result<Option<Node>> {
         self.inner.keeping(name, || self.open(name))
     }
@@ -116,5 +130,21 @@ impl GroupNode for Group {
 
     fn create_dimension(&self, dimension: &Dimension) -> Result<()> {
         write::create_dimension(self, dimension)
+    }
+
+    fn delete(&self, name: &str) -> Result<()> {
+        write::delete(self, name)
+    }
+
+    fn delete_dimension(&self, name: &str) -> Result<()> {
+        write::delete_dimension(self, name)
+    }
+
+    fn move_member(&self, name: &str, to: &dyn GroupNode, new_name: &str) -> Result<()> {
+        write::move_member(self, name, same_kind(to)?, new_name)
+    }
+
+    fn rename_dimension(&self, old: &str, new: &str) -> Result<()> {
+        write::rename_dimension(self, old, new)
     }
 }

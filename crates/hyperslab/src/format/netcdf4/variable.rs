@@ -16,7 +16,7 @@ use crate::format::hdf5::{attributes, scales};
 use crate::format::netcdf_rules::default_fill;
 use crate::format::{ArrayNode, Object};
 use crate::layout::{Comb, Layout, Mosaic, Piece, Pieces, Repr, Sink, Stored};
-use crate::model::{Attribute, Attributes, Description};
+use crate::model::{Attribute, Attributes, Description, Link};
 
 pub struct Variable {
     pub dataset: Dataset,
@@ -50,7 +50,7 @@ impl Variable {
 
     fn padded(&self, short: Arc<Stored>, extents: &[Extent]) -> Result<Arc<Stored>> {
         let (repr, fill) = if short.fill.is_empty() {
-            self.netcdf_fill(&short)?
+            netcdf_fill(&self.dataset.object, &short)?
         } else {
             (short.repr.clone(), short.fill.clone())
         };
@@ -58,17 +58,17 @@ impl Variable {
         let layout = Layout::Mosaic(Arc::new(Padded { short, extents: extents.to_vec() }));
         Ok(Arc::new(Stored::new(shape, dtype, repr, fill, layout)))
     }
+}
 
-    /// The padding of a variable for which HDF5 has no fill value.
-    fn netcdf_fill(&self, short: &Stored) -> Result<(Repr, Bytes)> {
-        if short.dtype.is_variable() {
-            return Ok((short.repr.clone(), Bytes::new()));
-        }
-        let stated = attributes::values(&self.dataset.object, "_FillValue", Convention::Netcdf)?;
-        let stated = stated.filter(|fill| fill.len() == 1).and_then(|fill| fill.cast(&short.dtype).ok());
-        let fill = stated.or_else(|| default_fill(short.dtype.plain()));
-        Ok((Repr::Native, fill.map_or_else(Bytes::new, |fill| Bytes::copy_from_slice(fill.bytes()))))
+/// The padding of a variable for which HDF5 has no fill value.
+pub fn netcdf_fill(object: &ObjectRef, short: &Stored) -> Result<(Repr, Bytes)> {
+    if short.dtype.is_variable() {
+        return Ok((short.repr.clone(), Bytes::new()));
     }
+    let stated = attributes::values(object, "_FillValue", Convention::Netcdf)?;
+    let stated = stated.filter(|fill| fill.len() == 1).and_then(|fill| fill.cast(&short.dtype).ok());
+    let fill = stated.or_else(|| default_fill(short.dtype.plain()));
+    Ok((Repr::Native, fill.map_or_else(Bytes::new, |fill| Bytes::copy_from_slice(fill.bytes()))))
 }
 
 /// A data set whose shape is not that of its dimensions.
@@ -123,6 +123,14 @@ impl ArrayNode for Variable {
         self.state()?.stored.clone()
     }
 
+    fn holds_references(&self) -> Result<bool> {
+        self.dataset.holds_references()
+    }
+
+    fn sources(&self) -> Result<Vec<Link>> {
+        self.dataset.sources()
+    }
+
     fn sink(&self) -> Result<Sink> {
         write::catch_up(self).and_then(|()| self.dataset.sink())
     }
@@ -133,5 +141,9 @@ impl ArrayNode for Variable {
 
     fn grow(&self, shape: &[u64]) -> Result<()> {
         write::grow(self, shape)
+    }
+
+    fn shrink(&self, shape: &[u64]) -> Result<()> {
+        write::shrink(self, shape)
     }
 }

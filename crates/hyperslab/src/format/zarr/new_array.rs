@@ -120,6 +120,9 @@ fn compressor(spec: &ArraySpec, version: Version) -> Option<(&'static str, Value
         (Some(Compression::Zstd(level)), true) => ("zstd", (level / 2 + 1).clamp(1, 9) as u8),
         (Some(Compression::Blosc(BloscInner::Lz4, level)), _) => ("lz4", level),
         (Some(Compression::Blosc(BloscInner::Zstd, level)), _) => ("zstd", level),
+        (Some(Compression::Lzf | Compression::BitshuffleLz4 | Compression::BitshuffleZstd(_)), _) => {
+            unreachable!("the options refuse what does not suit the format")
+        }
     };
     let mut settings =
         json!({"cname": inner, "clevel": level, "shuffle": u8::from(spec.shuffle), "blocksize": 0});

@@ -147,6 +147,7 @@ impl Definer<'_> {
             view.array.fill_value().filter(|_| is_harmless).and_then(|fill| view.change(fill).ok());
         layout =
             marker.clone().or(unwritten).into_iter().fold(layout, |layout, fill| layout.fill_value(fill));
+        let layout = super::structure::with_stored_type(layout, view, self.options, self.format)?;
         let array = self.target.create_array(path, &view.shape(), view.dtype(), &layout)?;
         if let Some(marker) = marker {
             let is_said =

@@ -12,6 +12,7 @@ mod options;
 mod reducing;
 mod stand_in;
 mod storage;
+mod structure;
 mod subset;
 mod target;
 mod transfer;
@@ -87,7 +88,10 @@ impl ConvertOptions {
         let target = target()?;
         let transfers = match self.append.as_deref().filter(|_| target.site.appends) {
             Some(dimension) => append::append(&subset, &target.dataset, dimension, self.repeats)?,
-            None => define::define(&subset, &target.dataset, self)?,
+            None => {
+                let transfers = define::define(&subset, &target.dataset, self)?;
+                structure::keep(source, &subset, &transfers, &target.dataset).map(|()| transfers)?
+            }
         };
         let (mut jobs, mut wants) = (Vec::new(), Vec::new());
         for transfer in transfers.into_iter().filter(|transfer| !transfer.view.is_empty()) {

@@ -79,8 +79,8 @@ fn like(filters: &[String], format: Format) -> Option<String> {
     let bare = filter.trim_end_matches(":shuffle").trim_end_matches(":bitshuffle");
     // What we write as deflate with shuffle in Zarr is deflate inside blosc.
     let same = [bare, bare.trim_start_matches("blosc:")].into_iter().find(|text| match text.parse() {
-        Ok(Compression::Blosc(..)) => format.is_zarr(),
-        parsed => parsed.is_ok(),
+        Ok(compression) => Compression::suits(compression, format),
+        Err(_) => false,
     });
     Some(same.unwrap_or(if format.is_zarr() { "zstd:3" } else { "deflate:4" }).to_owned())
 }

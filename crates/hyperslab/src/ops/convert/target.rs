@@ -63,6 +63,9 @@ impl Target {
         let begin = || {
             check_apart(source, &location)?;
             let (site, owner) = prepare(&location, &name, options)?;
+            if let Some(staged) = site.staged.as_ref().filter(|_| !site.appends) {
+                super::structure::copy_user_block(source, staged, options.format_for(&name)?)?;
+            }
             let mut target = Self::open(&location, &name, site, options)?;
             target.owner = Some(owner);
             if let (Some((_, store)), true) = (&target.draft, target.is_new_on_s3()) {

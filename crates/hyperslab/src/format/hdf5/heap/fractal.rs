@@ -81,7 +81,7 @@ impl FractalHeap {
         let mut filtering = None;
         if filters_size > 0 {
             let (root_size, root_mask) = (fields.length()?, fields.u32_le()?);
-            filtering = Some((FilterPipeline::parse(&mut fields)?.codecs()?, root_size, root_mask));
+            filtering = Some((FilterPipeline::parse(&mut fields)?.codecs(), root_size, root_mask));
         }
         Ok(Self {
             address,

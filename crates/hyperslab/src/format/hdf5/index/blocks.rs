@@ -1,5 +1,7 @@
 //! What fixed and extensible arrays share: entries in blocks, or in the pages that follow a block.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 
 use super::{ChunkRecord, Index};
@@ -34,6 +36,9 @@ pub struct DataBlock {
     pub page_bits: u8,
 }
 
+/// The blocks of an array, each with the numbers of the entries that it holds.
+pub type Parts = Vec<(Block, Range<u64>)>;
+
 impl Block {
     /// A block whose checksum follows `contents` bytes.
     pub fn holding(address: u64, contents: u64) -> Self {
@@ -49,6 +54,13 @@ impl DataBlock {
     /// Zero where the entries lie in the block itself.
     pub fn pages(&self) -> u64 {
         if self.count > 1 << self.page_bits { self.count.div_ceil(1 << self.page_bits) } else { 0 }
+    }
+
+    /// The space of the block and its pages.
+    pub fn whole(&self) -> Block {
+        let checksums = self.pages().saturating_mul(CHECKSUM_SIZE as u64);
+        let entries = self.count.saturating_mul(self.entry_size);
+        Block::holding(self.address, self.head.saturating_add(entries).saturating_add(checksums))
     }
 
     pub fn spot(&self, number: u64) -> Spot {

@@ -6,13 +6,14 @@
 
 use bytes::Bytes;
 
-use super::blocks::{Block, DataBlock, PREFIX, Spot, has_page, header_prefix};
+use super::blocks::{Block, DataBlock, PREFIX, Parts, Spot, has_page, header_prefix};
 use crate::Result;
 use crate::format::hdf5::file::File;
 
 const WHAT: &str = "extensible array header";
 
 pub struct ExtensibleArray {
+    header: Block,
     pub entry_size: u64,
     max_bits: u32,
     /// The entries in the index block itself.
@@ -77,8 +78,8 @@ struct Row {
 impl ExtensibleArray {
     pub fn load(file: &File, address: u64) -> Result<Self> {
         let widths = file.widths();
-        let block =
-            Block::holding(address, (PREFIX + 6 + 6 * widths.length + widths.address) as u64).read(file)?;
+        let header = Block::holding(address, (PREFIX + 6 + 6 * widths.length + widths.address) as u64);
+        let block = header.read(file)?;
         let mut fields = file.fields(&block, address);
         let entry_size = header_prefix(&mut fields, b"EAHD", WHAT)?;
         let [max_bits, index_entries, min_entries, min_pointers, page_bits] = fields.array()?;
@@ -94,7 +95,27 @@ impl ExtensibleArray {
         let [index_entries, min_entries, min_pointers] =
             [index_entries, min_entries, min_pointers].map(u64::from);
         let (max_bits, rows) = (max_bits.into(), Rows::new(max_bits.into(), min_entries, min_pointers));
-        Ok(Self { entry_size, max_bits, index_entries, rows, page_bits, len, index_block })
+        Ok(Self { header, entry_size, max_bits, index_entries, rows, page_bits, len, index_block })
+    }
+
+    pub fn parts(&self, file: &File) -> Result<Parts> {
+        let mut parts = vec![(self.header, 0..0)];
+        let Some(address) = self.index_block else { return Ok(parts) };
+        let block = Block::holding(address, self.pointer_position(file, self.rows.count));
+        parts.push((block, 0..self.index_entries));
+        for (row, found) in (0..).zip(self.load_rows(file, block, u64::MAX)?) {
+            let Some(found) = found else { continue };
+            if found.bitmap.is_some() {
+                parts.push((Block { address: found.address, len: found.bytes.len() as u64 }, 0..0));
+            }
+            for number in 0..self.rows.blocks(row) {
+                let Some(address) = found.pointer(file, number)? else { continue };
+                let data = self.data_block(file, row, address);
+                let first = self.index_entries + self.rows.first_entry(row) + number * data.count;
+                parts.push((data.whole(), first..first + data.count));
+            }
+        }
+        Ok(parts)
     }
 
     /// Where the entry of each chunk lies, if it has a place yet.

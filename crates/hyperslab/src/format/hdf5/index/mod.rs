@@ -16,6 +16,9 @@ use crate::layout::{Chunk, ChunkCoords, ChunkIndex};
 use extensible::ExtensibleArray;
 use fixed::FixedArray;
 
+/// The place of a chunk in the grid of chunks.
+pub type Coords = smallvec::SmallVec<[u64; 4]>;
+
 pub struct Index {
     pub file: Arc<File>,
     pub chunking: Chunking,
@@ -95,6 +98,25 @@ impl Index {
             .ok_or_else(|| error!(Corrupt, "the chunk index cannot number the chunks of this maximum shape"))
     }
 
+    /// How many chunks the limited axes can have together.
+    pub fn count(&self) -> u64 {
+        let axes = self.max_shape.iter().zip(&self.chunking.shape);
+        axes.filter_map(|(most, &chunk)| Some(most.as_ref()?.div_ceil(chunk))).fold(1, u64::saturating_mul)
+    }
+
+    /// Undoes [`Self::number`].
+    pub fn coords(&self, mut number: u64) -> Coords {
+        let (mut coords, unlimited) =
+            (Coords::from_elem(0, self.shape.len()), self.max_shape.iter().position(Option::is_none));
+        for axis in (0..coords.len()).rev().filter(|&axis| Some(axis) != unlimited) {
+            let count =
+                self.max_shape[axis].map_or(1, |most| most.div_ceil(self.chunking.shape[axis]).max(1));
+            (coords[axis], number) = (number % count, number / count);
+        }
+        unlimited.into_iter().for_each(|axis| coords[axis] = number);
+        coords
+    }
+
     fn numbers(&self, batch: &ChunkCoords) -> Result<Vec<u64>> {
         batch.iter().map(|coords| self.number(coords)).collect()
     }
@@ -107,7 +129,7 @@ impl Index {
     }
 
     /// Parses an address and, with filters, a size that takes what room there is and a mask.
-    fn entry(&self, mut fields: Fields) -> Result<Option<ChunkRecord>> {
+    pub fn entry(&self, mut fields: Fields) -> Result<Option<ChunkRecord>> {
         let Some(address) = fields.address()? else { return Ok(None) };
         let width = fields.rest().len().saturating_sub(4);
         let (size, filter_mask) =

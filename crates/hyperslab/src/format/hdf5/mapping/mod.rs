@@ -10,6 +10,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use indexmap::IndexSet;
+
 use super::dataset::State;
 use super::element::Convention;
 use super::fields::{Fields, verify};
@@ -19,6 +21,7 @@ use super::heap::global::HeapId;
 use super::object::ObjectRef;
 use crate::layout::{Comb, Mosaic, Piece, Pieces, Stored};
 use crate::limits::{MAX_MOSAIC_DEPTH, MAX_VIRTUAL_SOURCES};
+use crate::model::Link;
 use crate::{ErrorKind, Result, runtime};
 use selection::{Selection, Slab, comb, end_of, pair};
 
@@ -82,12 +85,7 @@ impl Virtual {
         shape: &[u64],
         waiting: Waiting,
     ) -> Result<Self> {
-        let mut mappings = Vec::new();
-        if let Some(collection) = collection {
-            let block = HeapId { collection, index }.read(file)?;
-            verify(&block, collection, WHAT)?;
-            mappings = parse(file.fields(&block, collection))?;
-        }
+        let mappings = stored_mappings(file, collection, index)?;
         let fits = mappings.iter().all(|mapping| mapping.place.rank().is_none_or(|rank| rank == shape.len()));
         ensure!(fits, Corrupt, "a mapping does not fit the shape {shape:?}");
         let mut mosaic = Self { file: file.clone(), shape: shape.to_vec(), mappings };
@@ -122,6 +120,21 @@ impl Mosaic for Virtual {
         let lists = self.file.each(&touched, |mapping| mapping.pieces(&self.file, &self.shape))?;
         Ok(Pieces { list: lists.concat(), tiled: false, remote: self.file.is_remote() })
     }
+}
+
+/// What the mappings name, once each. A numbered series keeps its `%b`.
+pub fn sources(file: &File, collection: Option<u64>, index: u32) -> Result<Vec<Link>> {
+    let mappings = stored_mappings(file, collection, index)?;
+    let names: IndexSet<_> = mappings.iter().map(|mapping| (&*mapping.file, &*mapping.dataset)).collect();
+    let link = |(file, path)| if file == THIS_FILE { Link::soft(path) } else { Link::external(file, path) };
+    Ok(names.into_iter().map(link).collect())
+}
+
+fn stored_mappings(file: &File, collection: Option<u64>, index: u32) -> Result<Vec<Mapping>> {
+    let Some(collection) = collection else { return Ok(Vec::new()) };
+    let block = HeapId { collection, index }.read(file)?;
+    verify(&block, collection, WHAT)?;
+    parse(file.fields(&block, collection))
 }
 
 fn parse(mut fields: Fields) -> Result<Vec<Mapping>> {

@@ -1,7 +1,10 @@
 //! The attribute message, versions 1 to 3.
 
+use bytes::Bytes;
+
 use super::dataspace::Dataspace;
 use super::datatype::Datatype;
+use super::{kind, shared};
 use crate::Result;
 use crate::format::hdf5::fields::until_nul;
 use crate::format::hdf5::file::File;
@@ -36,6 +39,14 @@ impl<'a> AttributeMessage<'a> {
 
     pub fn datatype(&self, file: &File) -> Result<Datatype> {
         super::parse(file, self.flags & SHARED_DATATYPE != 0, self.datatype, self.address)
+    }
+
+    /// The body of the datatype message, from wherever that lies.
+    pub fn datatype_body(&self, file: &File) -> Result<Bytes> {
+        match self.flags & SHARED_DATATYPE {
+            0 => Ok(Bytes::copy_from_slice(self.datatype)),
+            _ => shared::resolve(file, kind::DATATYPE, file.fields(self.datatype, self.address)),
+        }
     }
 
     pub fn dataspace(&self, file: &File) -> Result<Dataspace> {

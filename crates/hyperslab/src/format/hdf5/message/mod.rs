@@ -33,6 +33,8 @@ pub mod kind {
     pub const BTREE_K: u16 = 0x13;
     pub const DRIVER_INFO: u16 = 0x14;
     pub const ATTRIBUTE_INFO: u16 = 0x15;
+    /// The count of hard links to an object, where it has several.
+    pub const REFERENCE_COUNT: u16 = 0x16;
     pub const CACHE_IMAGE: u16 = 0x18;
     /// The last type that the specification defines.
     pub const NEWEST: u16 = CACHE_IMAGE;

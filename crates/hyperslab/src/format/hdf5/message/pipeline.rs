@@ -22,9 +22,9 @@ pub struct Filter {
 }
 
 impl FilterPipeline {
-    pub fn codecs(&self) -> Result<Pipeline> {
+    pub fn codecs(&self) -> Pipeline {
         let codecs = self.0.iter().map(|filter| filters::codec(filter.id, &filter.name, &filter.parameters));
-        Ok(Pipeline::new(codecs.collect::<Result<_>>()?))
+        Pipeline::new(codecs.collect())
     }
 }
 

@@ -9,6 +9,8 @@ use super::header::{Editor, MAX_BODY};
 use super::{datatype, message, orphans};
 use crate::Result;
 use crate::format::hdf5::element::{Convention, Element};
+use crate::format::hdf5::file::File;
+use crate::format::hdf5::heap::global::HeapId;
 use crate::format::hdf5::message::attribute::AttributeMessage;
 use crate::format::hdf5::object::ObjectRef;
 use crate::model::{Attribute, Values, byte_count};
@@ -41,6 +43,13 @@ impl<'a> Value<'a> {
         Ok(Self::new(disk, out.finish(), Some(&shape), len, Box::new(move || store_new(disk, &values))))
     }
 
+    /// An object reference to `address`.
+    pub fn reference(disk: Disk, address: u64) -> Result<Self> {
+        let (mut out, data) = (disk.encoder(), disk.encoder().address(address).finish());
+        datatype::encode_reference(&mut out)?;
+        Ok(Self::new(disk, out.finish(), Some(&[]), data.len(), Box::new(move || Ok(data.clone()))))
+    }
+
     /// Text of a fixed size, as netCDF and dimension scales store theirs.
     pub fn text(disk: Disk, text: &[u8]) -> Result<Self> {
         let (mut out, text) = (disk.encoder(), text.to_vec());
@@ -64,14 +73,18 @@ pub fn set(disk: Disk, object: &mut Editor, name: &str, value: Option<&Value>) -
         Some(value) => replace(disk, object, name, value)?,
         None => Catalog::Attributes.change(disk, object, name, None)?,
     };
-    let Some(removed) = removed else { return Ok(()) };
-    let (file, removed) = (disk.file, AttributeMessage::parse(disk.file, &removed, 0)?);
+    removed.map_or(Ok(()), |removed| find_orphans(disk.file, &removed, &mut object.orphans))
+}
+
+/// Adds the objects of the global heap that die with an attribute's message.
+pub fn find_orphans(file: &File, message: &[u8], found: &mut Vec<HeapId>) -> Result<()> {
+    let message = AttributeMessage::parse(file, message, 0)?;
     // What we cannot read holds nothing that we stored.
     let element =
-        removed.datatype(file).and_then(|datatype| Element::new(&datatype, file.widths(), Convention::H5py));
-    let (Ok(element), Ok(space)) = (element, removed.dataspace(file)) else { return Ok(()) };
-    let data = removed.data.get(..byte_count(&space.shape, element.stored_size)?).unwrap_or_default();
-    orphans::find(file, &element, data, &[], &mut object.orphans)
+        message.datatype(file).and_then(|datatype| Element::new(&datatype, file.widths(), Convention::H5py));
+    let (Ok(element), Ok(space)) = (element, message.dataspace(file)) else { return Ok(()) };
+    let data = message.data.get(..byte_count(&space.shape, element.stored_size)?).unwrap_or_default();
+    orphans::find(file, &element, data, &[], found)
 }
 
 /// Returns the message that had the name before.

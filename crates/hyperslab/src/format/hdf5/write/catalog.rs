@@ -9,6 +9,7 @@ use super::btree::v2::Tree;
 use super::disk::Disk;
 use super::header::{Editor, MAX_BODY, Message, ORDER_INDEXED, check_unshared};
 use super::heap::fractal::{self, Heap};
+use super::space::Extent;
 use crate::Result;
 use crate::codec::checksum::lookup3;
 use crate::format::hdf5::btree::v2::{BTree2, record};
@@ -16,6 +17,7 @@ use crate::format::hdf5::fields::little_endian;
 use crate::format::hdf5::file::File;
 use crate::format::hdf5::header::ORDER_TRACKED;
 use crate::format::hdf5::heap::fractal::FractalHeap;
+use crate::format::hdf5::links::dense_records;
 use crate::format::hdf5::message::attribute::AttributeMessage;
 use crate::format::hdf5::message::info::{AttributeInfo, Dense, Info, LinkInfo};
 use crate::format::hdf5::message::link::Link;
@@ -43,8 +45,8 @@ struct Entry {
 pub type Encode<'a> = &'a dyn Fn(Option<u64>) -> Result<Vec<u8>>;
 
 impl Catalog {
-    /// Removes the entry named `old`, if there is one, and adds one named `new`. An attribute that
-    /// is replaced keeps its place, and a link goes last. Returns the message that was removed.
+    /// Removes the entry named `old`, if there is one, and adds one named `new` in its place. Only a
+    /// link that keeps its name goes last. Returns the message that was removed.
     pub fn change(
         self,
         disk: Disk,
@@ -53,32 +55,44 @@ impl Catalog {
         new: Option<(&str, Encode)>,
     ) -> Result<Option<Bytes>> {
         let mut info = self.info(disk.file, object)?;
-        if let (Some(dense), Some((name, encode))) = (info.dense, new)
-            && name == old
-            && lock(&disk.session.heaps).contains_key(&dense.heap)
-            && !self.has_hash_of(disk.file, dense, name)?
+        let new_name = new.map(|(name, _)| name);
+        let keeps_place = self == Self::Attributes || new_name != Some(old);
+        let successor = |info: &mut Info, removed: Option<&Entry>| {
+            check_unshared(removed.map_or(0, |entry| entry.flags))?;
+            let order = removed.map(|entry| entry.order).filter(|_| keeps_place && info.next_order.is_some());
+            new.map(|(name, encode)| self.new_entry(info, name, order, encode)).transpose()
+        };
+        let mut made = None;
+        if let Some(dense) = info.dense
+            && let Some(found) = self.open_to_change(disk, object, dense, old, new_name)?
         {
-            let entry = self.new_entry(&mut info, name, None, encode)?;
-            if let Some(dense) = self.add_to_dense(disk, object, dense, &entry)? {
+            let added = successor(&mut info, found.first().map(|(entry, _)| entry))?;
+            if let Some(dense) = self.change_dense(disk, object, dense, found.first(), added.as_ref())? {
                 info.dense = Some(dense);
-            } else {
-                let mut entries = self.take_entries(disk, object, &info)?;
-                entries.push(entry);
-                info.dense = self.store(disk, object, &info, entries)?;
+                return self
+                    .set_info(disk, object, &info)
+                    .map(|()| found.first().map(|(entry, _)| entry.body.clone()));
             }
-            return self.set_info(disk, object, &info).map(|()| None);
+            made = Some(added);
         }
         let mut entries = self.take_entries(disk, object, &info)?;
         let position = entries.iter().position(|entry| entry.name == old.as_bytes());
         let removed = position.map(|position| entries.remove(position));
-        check_unshared(removed.as_ref().map_or(0, |entry| entry.flags))?;
-        if let Some((name, encode)) = new {
-            let place = position.zip(removed.as_ref()).filter(|_| self == Self::Attributes);
-            let entry = self.new_entry(&mut info, name, place.map(|(_, removed)| removed.order), encode)?;
-            entries.insert(place.map_or(entries.len(), |(position, _)| position), entry);
+        if let Some(entry) = made.map_or_else(|| successor(&mut info, removed.as_ref()), Ok)? {
+            entries.insert(position.filter(|_| keeps_place).unwrap_or(entries.len()), entry);
         }
         info.dense = self.store(disk, object, &info, entries)?;
         self.set_info(disk, object, &info).map(|()| removed.map(|entry| entry.body))
+    }
+
+    /// Adds the space of dense storage to `extents`, and returns the records of its index by name.
+    pub fn dismantle(self, disk: Disk, dense: Dense, extents: &mut Vec<Extent>) -> Result<Vec<Bytes>> {
+        let records = Tree::open(disk, dense.by_name, self.name_index())?.dismantle(extents)?;
+        if let Some(by_order) = dense.by_order {
+            Tree::open(disk, by_order, self.order_index())?.dismantle(extents)?;
+        }
+        lock(&disk.session.heaps).remove(&dense.heap);
+        fractal::dismantle(disk, &*FractalHeap::load(disk.file, dense.heap)?, extents).map(|()| records)
     }
 
     fn pick<T>(self, for_links: T, for_attributes: T) -> T {
@@ -157,29 +171,27 @@ impl Catalog {
                 .map(|own| self.parse_entry(file, own.body, own.flags, own.creation_order.into()))
                 .collect();
         };
-        let heap = FractalHeap::load(file, dense.heap)?;
-        let by_name = Tree::open(disk, dense.by_name, self.name_index())?;
+        let (heap, records) =
+            (FractalHeap::load(file, dense.heap)?, self.dismantle(disk, dense, &mut object.freed)?);
+        let entries = records.iter().map(|record| Ok(self.dense_entry(file, &heap, record)?.0));
+        let mut entries = entries.collect::<Result<Vec<_>>>()?;
+        entries.sort_by_key(|entry| entry.order);
+        Ok(entries)
+    }
+
+    /// What a record of the index by name leads to, and its ID in the heap.
+    fn dense_entry(self, file: &File, heap: &FractalHeap, record: &Bytes) -> Result<(Entry, Bytes)> {
         ensure!(
-            by_name.record_size() == self.pick(11, 17),
+            record.len() == self.pick(11, 17),
             Corrupt,
             "an index of names has records of the wrong size"
         );
-        let entry = |record: &Bytes| {
-            let (id, flags, order) = match self {
-                Self::Links => (&record[4..], 0, 0),
-                Self::Attributes => (&record[..8], record[8], little_endian(&record[9..13])),
-            };
-            check_unshared(flags)?;
-            self.parse_entry(file, heap.object(file, id)?, flags, order)
+        let (id, flags, order) = match self {
+            Self::Links => (record.slice(4..), 0, 0),
+            Self::Attributes => (record.slice(..8), record[8], little_endian(&record[9..13])),
         };
-        let mut entries =
-            by_name.dismantle(&mut object.freed)?.iter().map(entry).collect::<Result<Vec<_>>>()?;
-        entries.sort_by_key(|entry| entry.order);
-        if let Some(by_order) = dense.by_order {
-            Tree::open(disk, by_order, self.order_index())?.dismantle(&mut object.freed)?;
-        }
-        lock(&disk.session.heaps).remove(&dense.heap);
-        fractal::dismantle(disk, &heap, &mut object.freed).map(|()| entries)
+        check_unshared(flags)?;
+        Ok((self.parse_entry(file, heap.object(file, &id)?, flags, order)?, id))
     }
 
     /// Puts the entries into the header, or else into new dense storage.
@@ -219,36 +231,74 @@ impl Catalog {
         Ok(Some(dense))
     }
 
-    /// The short way to add an entry, where the heap is of this session and has room.
-    fn add_to_dense(
+    /// The entry named `old`, if there is one, provided that the short way can change it: no hashes
+    /// collide, many entries stay, and a new one goes to a heap of this session.
+    fn open_to_change(
+        self,
+        disk: Disk,
+        object: &Editor,
+        dense: Dense,
+        old: &str,
+        new: Option<&str>,
+    ) -> Result<Option<Vec<(Entry, Bytes)>>> {
+        if new.is_some() && !lock(&disk.session.heaps).contains_key(&dense.heap) {
+            return Ok(None);
+        }
+        let with_hash_of = |name: &str| {
+            let hash = Some(lookup3(name.as_bytes()));
+            let (heap, records) =
+                dense_records(disk.file, dense, self.name_index(), self.hash_field().start, hash)?;
+            records
+                .iter()
+                .map(|record| self.dense_entry(disk.file, &heap, record))
+                .collect::<Result<Vec<_>>>()
+        };
+        let found = with_hash_of(old)?;
+        let rival = new.filter(|&new| new != old).map(with_hash_of).transpose()?.unwrap_or_default();
+        let count =
+            BTree2::load(disk.file, dense.by_name, self.name_index())?.root.map_or(0, |root| root.total);
+        let stay_many =
+            count > 1 + self.pick(object.max_compact_links(), object.max_compact_attributes()) as u64;
+        let is_simple =
+            |(entry, id): &(Entry, Bytes)| entry.name == old.as_bytes() && stay_many && !fractal::is_huge(id);
+        Ok((rival.is_empty() && found.iter().all(is_simple)).then_some(found))
+    }
+
+    /// The short way, unless the heap is full. What is removed stays in the heap until that is rebuilt.
+    fn change_dense(
         self,
         disk: Disk,
         object: &mut Editor,
         dense: Dense,
-        entry: &Entry,
+        removed: Option<&(Entry, Bytes)>,
+        added: Option<&Entry>,
     ) -> Result<Option<Dense>> {
-        let Some(mut heap) = lock(&disk.session.heaps).remove(&dense.heap) else { return Ok(None) };
-        let Some(id) = heap.add(disk, &entry.body)? else { return Ok(None) };
-        lock(&disk.session.heaps).insert(dense.heap, heap);
-        let [name_record, order_record] = self.records(disk, entry, &id);
-        let mut insert = |address, record_type, record, key: std::ops::Range<usize>| {
+        let mut new_records = None;
+        if let Some(entry) = added {
+            let Some(mut heap) = lock(&disk.session.heaps).remove(&dense.heap) else { return Ok(None) };
+            let Some(id) = heap.add(disk, &entry.body)? else { return Ok(None) };
+            lock(&disk.session.heaps).insert(dense.heap, heap);
+            new_records = Some(self.records(disk, entry, &id));
+        }
+        let old_records = removed.map(|(entry, id)| self.records(disk, entry, id));
+        let mut change = |address, record_type, which: usize, key: std::ops::Range<usize>| {
+            let compare =
+                |a: &[u8], b: &[u8]| little_endian(&a[key.clone()]).cmp(&little_endian(&b[key.clone()]));
             let mut tree = Tree::open(disk, address, record_type)?;
-            tree.insert(&[record], &|a, b| {
-                little_endian(&a[key.clone()]).cmp(&little_endian(&b[key.clone()]))
-            })?;
+            ensure!(tree.record_size() >= key.end, Corrupt, "an index has records of the wrong size");
+            // A new record with the key of the old one takes its place.
+            let new = new_records.as_ref().map(|records| &records[which]);
+            let old = old_records.as_ref().map(|records| &records[which]);
+            if let Some(old) = old.filter(|old| new.is_none_or(|new| compare(old, new).is_ne())) {
+                tree.remove(old, &compare)?;
+            }
+            new.into_iter().try_for_each(|new| tree.insert(std::slice::from_ref(new), &compare))?;
             object.freed.extend(tree.freed.iter().copied().chain([tree.header_extent()]));
             disk.append(&tree.encode_header())
         };
-        let by_name = insert(dense.by_name, self.name_index(), name_record, self.hash_field())?;
-        let by_order =
-            dense.by_order.map(|tree| insert(tree, self.order_index(), order_record, self.pick(0..8, 9..13)));
+        let by_name = change(dense.by_name, self.name_index(), 0, self.hash_field())?;
+        let by_order = dense.by_order.map(|tree| change(tree, self.order_index(), 1, self.pick(0..8, 9..13)));
         Ok(Some(Dense { heap: dense.heap, by_name, by_order: by_order.transpose()? }))
-    }
-
-    fn has_hash_of(self, file: &File, dense: Dense, name: &str) -> Result<bool> {
-        let hash = u64::from(lookup3(name.as_bytes()));
-        let tree = BTree2::load(file, dense.by_name, self.name_index())?;
-        Ok(!tree.matching(file, |record| little_endian(&record[self.hash_field()]).cmp(&hash))?.is_empty())
     }
 
     /// An entry's records in the index by name, and in that by creation order.

@@ -5,33 +5,90 @@ use std::sync::Mutex;
 
 use super::dataset::Target;
 use super::index::{Index, Placed};
-use super::space::Placement;
+use super::space::{Extent, Placement};
+use super::unfinished::{self, Unfinished};
 use crate::Result;
-use crate::format::hdf5::index;
-use crate::format::hdf5::message::layout::{Chunking, IndexKind};
-use crate::layout::{ChunkCoords, ChunkIndex, ChunkSink};
+use crate::format::hdf5::index::{self, Coords};
+use crate::format::hdf5::message::layout::{Chunking, IndexKind, Storage};
+use crate::format::hdf5::object::ObjectRef;
+use crate::layout::{ChunkCoords, ChunkIndex, ChunkSink, InPlaceSink};
 use crate::model::zeroed_vec;
-use crate::runtime::lock;
+use crate::runtime::{self, lock};
+use crate::store::{Blob, PAGE};
 
 pub struct Chunks {
     target: Target,
     reader: index::Index,
     placed: Mutex<Vec<Placed>>,
+    progress: Mutex<Progress>,
+}
+
+/// What this write does with [`unfinished`] chunks.
+#[derive(Default)]
+struct Progress {
+    /// It covers some chunk in part.
+    is_partial: bool,
+    begun: Vec<(Coords, Unfinished)>,
+    resumed: usize,
+    completed: Vec<Coords>,
+    found_no_room: bool,
 }
 
 impl Chunks {
     pub fn new(chunking: Chunking, target: Target) -> Result<Self> {
-        let (Target { file, space, element, .. }, is_filtered) = (&target, !target.filters.is_empty());
-        let reader = index::Index::new(
-            file,
-            chunking,
-            &space.shape,
-            &space.max_shape,
-            element.stored_size,
-            is_filtered,
-        )?;
+        let reader = target.reader(chunking)?;
         Index::new(&target, &reader)?.check()?;
-        Ok(Self { target, reader, placed: Mutex::default() })
+        Ok(Self { target, reader, placed: Mutex::default(), progress: Mutex::default() })
+    }
+
+    /// Enters a chunk that lies in the file already.
+    pub fn keep(&self, chunk: Placed) {
+        lock(&self.placed).push(chunk);
+    }
+
+    /// Ends a write that applies the filters to every unfinished chunk.
+    pub fn finish_all(&self) -> Result<()> {
+        lock(&self.progress).found_no_room = true;
+        self.commit()
+    }
+
+    fn with_unfinished<T>(&self, action: impl FnOnce(&mut unfinished::List) -> T) -> Option<T> {
+        lock(&self.target.file.session.as_ref()?.unfinished).get_mut(&self.target.address).map(action)
+    }
+
+    /// Puts these unfinished chunks with their filters. Returns the lowest address that this frees.
+    fn finish(&self, chunks: &[Coords]) -> Result<Option<u64>> {
+        let taken =
+            self.with_unfinished(|list| chunks.iter().filter_map(|at| list.remove_entry(at)).collect());
+        let taken: Vec<(Coords, Unfinished)> = taken.filter(|_| self.reader.is_filtered).unwrap_or_default();
+        runtime::for_each(taken.len(), |n| {
+            let ((coords, chunk), mut stored) = (&taken[n], Vec::new());
+            self.target
+                .filters
+                .encode(&self.target.file.read(chunk.address, self.reader.chunk_size)?, &mut stored)?;
+            self.put(coords, &stored)
+        })?;
+        Ok(taken.iter().map(|(_, chunk)| chunk.address).min())
+    }
+
+    /// Moves chunks into the holes that their unfinished forms left, so that the file can end sooner.
+    fn move_down(&self, chunks: &[Placed], above: u64) -> Result<()> {
+        let (file, disk) = (&self.target.file, self.target.disk()?);
+        // The layout message may have changed with the index.
+        let target = Target::open(&ObjectRef::root(file).at(self.target.address))?;
+        let Storage::Chunked(chunking) = target.layout.storage.clone() else { return Ok(()) };
+        let moved = Self::new(chunking, target)?;
+        for chunk in chunks.iter().filter(|chunk| chunk.filter_mask == 0 && chunk.extent.address > above) {
+            let Extent { address, len } = chunk.extent;
+            let extent = Extent { address: disk.allocate(len, Placement::Anywhere)?, len };
+            if extent.address > address {
+                disk.release([extent]);
+                continue;
+            }
+            moved.keep(Placed { extent, ..chunk.clone() });
+            disk.write(extent.address, &file.read(address, len)?)?;
+        }
+        moved.commit()
     }
 
     fn decode(&self, stored: &[u8], skipped_filters: u32) -> Result<Vec<u8>> {
@@ -62,16 +119,79 @@ impl ChunkSink for Chunks {
         let unfiltered =
             self.reader.is_unfiltered_edge(coords).then(|| self.decode(stored, 0)).transpose()?;
         let extent = disk.append_as(unfiltered.as_deref().unwrap_or(stored), Placement::Anywhere)?;
-        lock(&self.placed).push(Placed { coords: coords.into(), extent });
+        self.keep(Placed { coords: coords.into(), extent, filter_mask: 0 });
         Ok(())
     }
 
+    fn put_unfinished(&self, coords: &[u64], elements: &[u8], count: u64) -> Result<bool> {
+        let index::Index { chunking, max_shape, chunk_size, is_filtered, .. } = &self.reader;
+        let reach = |((at, &length), most): ((&u64, &u64), &Option<u64>)| {
+            most.map_or(length, |most| most.saturating_sub(at * length).min(length))
+        };
+        let missing = coords
+            .iter()
+            .zip(&chunking.shape)
+            .zip(max_shape)
+            .map(reach)
+            .product::<u64>()
+            .saturating_sub(count);
+        let is_possible =
+            missing > 0 && chunking.index != IndexKind::Implicit && !chunking.has_unfiltered_edges;
+        let Some(filters) = self.target.lossless_filters.filter(|_| is_possible) else { return Ok(false) };
+        let mut progress = lock(&self.progress);
+        progress.is_partial = true;
+        // A first write may be the only one, and is best compressed at once.
+        let Some(waiting) = self.with_unfinished(|list| list.len()).or((!is_filtered).then_some(0)) else {
+            return Ok(false);
+        };
+        if (waiting + progress.begun.len() + 1) as u64 > unfinished::MOST_BYTES / chunk_size.max(&PAGE) {
+            progress.found_no_room = true;
+            return Ok(false);
+        }
+        let extent = self.target.disk()?.append_as(elements, Placement::Aligned)?;
+        self.keep(Placed {
+            coords: coords.into(),
+            extent,
+            filter_mask: ((1u64 << filters.min(32)) - 1) as u32,
+        });
+        progress.begun.push((coords.into(), Unfinished { address: extent.address, missing }));
+        Ok(true)
+    }
+
+    fn resume(&self, coords: &[u64], count: u64) -> Option<(Blob, Box<dyn InPlaceSink + '_>)> {
+        let Unfinished { address, missing } = self.with_unfinished(|list| {
+            let chunk = list.get_mut(coords)?;
+            chunk.missing = chunk.missing.saturating_sub(count);
+            Some(*chunk)
+        })??;
+        let mut progress = lock(&self.progress);
+        progress.resumed += 1;
+        progress.completed.extend((missing == 0).then(|| coords.into()));
+        let sink = unfinished::Elements { target: &self.target, address };
+        Some((self.target.file.blob(address, self.reader.chunk_size), Box::new(sink)))
+    }
+
     fn commit(&self) -> Result<()> {
+        let mut progress = std::mem::take(&mut *lock(&self.progress));
+        if progress.found_no_room && progress.resumed == 0 {
+            // The writes have gone elsewhere.
+            progress.completed =
+                self.with_unfinished(|list| list.keys().cloned().collect()).unwrap_or_default();
+        }
+        self.with_unfinished(|list| {
+            lock(&self.placed).iter().for_each(|chunk| _ = list.remove(&chunk.coords))
+        });
+        let freed = self.finish(&progress.completed)?;
         let mut placed = std::mem::take(&mut *lock(&self.placed));
         placed.sort_unstable_by(|a, b| a.coords.cmp(&b.coords));
         if !placed.is_empty() {
             Index::new(&self.target, &self.reader)?.put(&placed)?;
         }
+        if progress.is_partial {
+            let mut lists = lock(&self.target.disk()?.session.unfinished);
+            lists.entry(self.target.address).or_default().extend(progress.begun);
+        }
+        freed.map_or(Ok(()), |lowest| self.move_down(&placed, lowest))?;
         self.target.delete_orphans()
     }
 }

@@ -13,11 +13,13 @@ use crate::Result;
 use crate::codec::Pipeline;
 use crate::format::hdf5::element::{Convention, Element};
 use crate::format::hdf5::file::File;
+use crate::format::hdf5::filters::is_lossless;
 use crate::format::hdf5::heap::global::HeapId;
+use crate::format::hdf5::index::Index;
 use crate::format::hdf5::message::dataspace::Dataspace;
 use crate::format::hdf5::message::datatype::Datatype;
 use crate::format::hdf5::message::kind;
-use crate::format::hdf5::message::layout::{DataLayout, IndexKind, Storage};
+use crate::format::hdf5::message::layout::{Chunking, DataLayout, IndexKind, Storage};
 use crate::format::hdf5::message::pipeline::FilterPipeline;
 use crate::format::hdf5::object::ObjectRef;
 use crate::layout::{ChunkSink, Sink, Stored};
@@ -30,6 +32,8 @@ pub struct Target {
     pub space: Dataspace,
     pub layout: DataLayout,
     pub filters: Pipeline,
+    /// How many filters there are, if all can be applied late.
+    pub lossless_filters: Option<usize>,
     pub element: Element,
     /// Objects of the global heap that are dead once the write is live.
     orphans: Mutex<Vec<HeapId>>,
@@ -52,7 +56,8 @@ impl Target {
         );
         let element = Element::new(&datatype, file.widths(), Convention::H5py)?;
         elements::check_storable(&element)?;
-        let filters = header.get::<FilterPipeline>(file)?.unwrap_or_default().codecs()?;
+        let pipeline = header.get::<FilterPipeline>(file)?.unwrap_or_default();
+        let filters = pipeline.codecs();
         filters.check_encodable()?;
         Ok(Self {
             file: file.clone(),
@@ -60,6 +65,11 @@ impl Target {
             space: header.require(file)?,
             layout,
             filters,
+            lossless_filters: pipeline
+                .0
+                .iter()
+                .all(|filter| is_lossless(filter.id))
+                .then_some(pipeline.0.len()),
             element,
             orphans: Mutex::default(),
         })
@@ -67,6 +77,12 @@ impl Target {
 
     pub fn disk(&self) -> Result<Disk<'_>> {
         Disk::of(&self.file)
+    }
+
+    /// What finds the chunks as they are now.
+    pub fn reader(&self, chunking: Chunking) -> Result<Index> {
+        let (Dataspace { shape, max_shape, .. }, size) = (&self.space, self.element.stored_size);
+        Index::new(&self.file, chunking, shape, max_shape, size, !self.filters.is_empty())
     }
 
     /// Begins a write to the array that `stored` describes, which `is_all` of it or a part.

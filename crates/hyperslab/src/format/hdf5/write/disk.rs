@@ -12,6 +12,8 @@ use super::heap::{fractal, global};
 use super::ledger;
 use super::space::{Extent, Placement, Space};
 use super::superblock::{self, EndOfFile};
+use super::transaction::Transaction;
+use super::unfinished;
 use crate::Result;
 use crate::format::hdf5::file::File;
 use crate::runtime::lock;
@@ -32,6 +34,9 @@ pub struct Session {
     pub(super) collection: Mutex<Option<global::Collection>>,
     /// The fractal heaps that this session built, by address.
     pub(super) heaps: Mutex<HashMap<u64, fractal::Heap>>,
+    pub(super) transaction: Mutex<Option<Transaction>>,
+    /// The data sets that were written in part since the last flush, by address.
+    pub(super) unfinished: Mutex<HashMap<u64, unfinished::List>>,
 }
 
 struct State {
@@ -50,6 +55,8 @@ impl Session {
             state: Mutex::default(),
             collection: Mutex::default(),
             heaps: Mutex::default(),
+            transaction: Mutex::default(),
+            unfinished: Mutex::default(),
         })
     }
 }
@@ -81,7 +88,10 @@ impl<'a> Disk<'a> {
         let limit = all_ones(widths.address.min(widths.length)).min(i64::MAX as u64) - 1;
         let limit = limit.saturating_sub(self.file.offset(0));
         let address = self.with_state(|state| Ok(state.space.take(len, placement, limit)))?;
-        address.ok_or_else(|| error!(Limit, "the file's addresses cannot reach past {limit} bytes"))
+        let address =
+            address.ok_or_else(|| error!(Limit, "the file's addresses cannot reach past {limit} bytes"))?;
+        self.pending(|open| open.allocated.insert(address, address + len));
+        Ok(address)
     }
 
     /// Writes to space that is not live yet.
@@ -116,10 +126,30 @@ impl<'a> Disk<'a> {
         else {
             return Ok(());
         };
-        self.cover_new_space()?;
-        let written = self.overwrite(address + first as u64, &new[first..=last], last + 1 - first);
+        let (address, bytes) = (address + first as u64, &new[first..=last]);
+        let written = match self.pending(|open| open.is_fresh(address)) {
+            Some(true) => self.write(address, bytes),
+            Some(false) => {
+                self.pending(|open| open.patches.push((address, bytes.to_vec())));
+                Ok(())
+            }
+            None => self.cover_new_space().and_then(|()| self.overwrite(address, bytes, bytes.len())),
+        };
         self.file.changed();
         written
+    }
+
+    /// As [`Self::patch`], for a caller that has not read the old bytes.
+    pub fn replace(self, address: u64, new: &[u8]) -> Result<()> {
+        self.patch(address, &self.file.read(address, new.len() as u64)?, new)
+    }
+
+    pub(super) fn patch_together(self, patches: &[(u64, Vec<u8>)]) -> Result<()> {
+        if self.is_new() {
+            return patches.iter().try_for_each(|(address, bytes)| self.write(*address, bytes));
+        }
+        let places = patches.iter().map(|(address, bytes)| (self.file.offset(*address), &bytes[..]));
+        self.session.local.write_together(&places.collect::<Vec<_>>())
     }
 
     /// Makes all space that was handed out a part of the file, so that live structures may point to it.
@@ -138,11 +168,14 @@ impl<'a> Disk<'a> {
 
     /// Frees space to which nothing points any more.
     pub fn release(self, extents: impl IntoIterator<Item = Extent>) {
-        // Space that cannot be recorded as free is merely lost.
-        _ = self.with_state(|state| {
-            extents.into_iter().for_each(|extent| state.space.release(extent));
-            Ok(())
-        });
+        let mut extents = extents.into_iter();
+        if self.pending(|open| open.remains.extents.extend(&mut extents)).is_none() {
+            // Space that cannot be recorded as free is merely lost.
+            _ = self.with_state(|state| {
+                extents.for_each(|extent| state.space.release(extent));
+                Ok(())
+            });
+        }
         self.file.changed();
     }
 

@@ -1,25 +1,30 @@
 //! Turns the elements of a result into stored ones.
 
-use super::datatype;
 use super::disk::Disk;
 use super::heap::global::Collector;
+use super::{datatype, group};
 use crate::Result;
 use crate::format::hdf5::element::{Convention, Element, Form, number};
-use crate::format::hdf5::message::datatype::Padding;
+use crate::format::hdf5::file::File;
+use crate::format::hdf5::message::datatype::{Datatype, Padding, Reference};
 use crate::layout::copy_words;
 use crate::model::{Number, Slot, Values, byte_count, without_trailing, zeroed_vec};
 
 /// Values in the form that [`datatype::encode`] gives their type.
 pub fn store_new(disk: Disk, values: &Values) -> Result<Vec<u8>> {
-    let element =
-        Element::new(&datatype::parsed(disk, values.dtype())?, disk.file.widths(), Convention::H5py)?;
+    store_as(disk, &datatype::parsed(disk, values.dtype())?, values)
+}
+
+/// Values in the form of a type that reads as theirs.
+pub fn store_as(disk: Disk, datatype: &Datatype, values: &Values) -> Result<Vec<u8>> {
+    let element = Element::new(datatype, disk.file.widths(), Convention::H5py)?;
     let mut stored = zeroed_vec(byte_count(values.shape(), element.stored_size)?)?;
     store(disk, &element, values.bytes(), values.heap(), &mut stored).map(|()| stored)
 }
 
 /// Fills `stored`, which is zeroed. Variable-length contents go from `heap` to the file.
 pub fn store(disk: Disk, element: &Element, elements: &[u8], heap: &[u8], stored: &mut [u8]) -> Result<()> {
-    let mut storer = Storer { heap, collector: Collector::new(disk) };
+    let mut storer = Storer { file: disk.file, heap, collector: Collector::new(disk) };
     storer.store_all(element, elements, stored)?;
     storer.collector.finish()
 }
@@ -29,7 +34,9 @@ pub fn check_storable(element: &Element) -> Result<()> {
         Form::Float(_) => {
             bail!(Unsupported, "floats that are not IEEE half, single or double cannot be written")
         }
-        Form::Reference(_) => bail!(Unsupported, "references cannot be written"),
+        Form::Reference(Reference::Region | Reference::Revised) => {
+            bail!(Unsupported, "references to regions, and those of HDF5 1.12, cannot be written")
+        }
         Form::Parts(parts) => parts.iter().try_for_each(|(_, part)| check_storable(part)),
         Form::Repeated(base) | Form::Sequence(base) => check_storable(base),
         _ => Ok(()),
@@ -37,6 +44,7 @@ pub fn check_storable(element: &Element) -> Result<()> {
 }
 
 struct Storer<'a> {
+    file: &'a File,
     heap: &'a [u8],
     collector: Collector<'a>,
 }
@@ -89,6 +97,14 @@ impl Storer<'_> {
                 let mut contents = zeroed_vec(count.saturating_mul(base.stored_size))?;
                 self.store_all(base, items, &mut contents)?;
                 self.collector.add(count, &contents, stored)?;
+            }
+            Form::Reference(Reference::Object) => {
+                let path = String::from_utf8_lossy(Slot::read(element).contents(self.heap));
+                if !path.is_empty() {
+                    let address =
+                        group::address_of(self.file, &path).map_err(|error| error.at("a reference"))?;
+                    stored.iter_mut().zip(address.to_le_bytes()).for_each(|(byte, own)| *byte = own);
+                }
             }
             Form::Float(_) | Form::Reference(_) => check_storable(kind)?,
         }

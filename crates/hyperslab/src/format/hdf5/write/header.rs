@@ -23,7 +23,7 @@ pub const MAX_BODY: usize = 0xfff8;
 
 const NULL: u16 = 0;
 /// The message may be listed in the file's index of shared messages.
-const SHAREABLE: u8 = 0x40;
+pub const SHAREABLE: u8 = 0x40;
 const SIZE_TAKES_FOUR_BYTES: u8 = 2;
 const NEW_FLAGS: u8 = ORDER_TRACKED | ORDER_INDEXED | SIZE_TAKES_FOUR_BYTES;
 /// Room in a new header for a few attributes or links.

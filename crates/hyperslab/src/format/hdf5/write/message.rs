@@ -2,6 +2,7 @@
 
 use super::encoder::Encoder;
 use crate::format::hdf5::message::info::Info;
+use crate::format::hdf5::message::link::Target;
 use crate::format::hdf5::message::pipeline::Filter;
 
 const UTF8: u8 = 1;
@@ -19,11 +20,23 @@ pub fn info(mut out: Encoder, info: &Info, order_width: usize) -> Vec<u8> {
     out.finish()
 }
 
-pub fn hard_link(mut out: Encoder, name: &str, order: Option<u64>, target: u64) -> Vec<u8> {
+/// The paths of a soft or an external link take less than 64 KiB.
+pub fn link(mut out: Encoder, name: &str, order: Option<u64>, target: &Target) -> Vec<u8> {
+    let (link_type, value) = match target {
+        Target::Hard(_) | Target::Unknown(_) => (None, String::new()),
+        Target::Soft(path) => (Some(1), path.clone()),
+        Target::External { file, path } => (Some(64), format!("\0{file}\0{path}\0")),
+    };
     let size_bits = if name.len() <= 0xff { 0 } else { 2 };
-    out.u8(1).u8(size_bits | u8::from(order.is_some()) << 2 | u8::from(!name.is_ascii()) << 4);
+    let has =
+        u8::from(order.is_some()) << 2 | u8::from(link_type.is_some()) << 3 | u8::from(!name.is_ascii()) << 4;
+    out.u8(1).u8(size_bits | has).bytes(link_type.as_slice());
     out.u64s(order.as_slice()).bytes(if name.is_ascii() { &[] } else { &[UTF8] });
-    out.uint(name.len() as u64, 1 << size_bits).bytes(name.as_bytes()).address(target).finish()
+    out.uint(name.len() as u64, 1 << size_bits).bytes(name.as_bytes());
+    match target.address() {
+        Some(address) => out.address(address).finish(),
+        None => out.u16(value.len() as u16).bytes(value.as_bytes()).finish(),
+    }
 }
 
 /// Without a shape, the dataspace is null. Without `unlimited`, it cannot grow.

@@ -9,6 +9,10 @@ const HOLES_TRIED: usize = 16;
 /// The widest number, so that no element of plain data lies across a page boundary.
 const ELEMENT_ALIGNMENT: u64 = 16;
 
+/// A hole of this size was probably left by an array, and its successor may need all of it. So
+/// metadata lengthens the file by as much, before it takes from such a hole.
+const LARGE_HOLE: u64 = 64 << 10;
+
 /// A run of bytes in the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Extent {
@@ -47,12 +51,14 @@ pub struct Space {
     page_size: u64,
     by_address: BTreeMap<u64, u64>,
     by_len: BTreeSet<(u64, u64)>,
+    /// The bytes of metadata that went past a large hole.
+    diverted: u64,
 }
 
 impl Space {
     /// A file without holes, whose address 0 lies at offset `base`.
     pub fn new(base: u64, end: u64, page_size: u64) -> Self {
-        Self { base, end, page_size, by_address: BTreeMap::new(), by_len: BTreeSet::new() }
+        Self { base, end, page_size, by_address: BTreeMap::new(), by_len: BTreeSet::new(), diverted: 0 }
     }
 
     /// The address after the last byte in use.
@@ -72,8 +78,13 @@ impl Space {
             if (start % page).saturating_add(len) > page { start.next_multiple_of(page) } else { start }
         };
         let mut holes = self.by_len.range((len, 0)..).take(HOLES_TRIED);
-        let (start, address, end) = match holes.find(|&&(room, start)| fit(start) - start <= room - len) {
-            Some(&(room, start)) => (start, fit(start), start + room),
+        let mut hole = holes.find(|&&(room, start)| fit(start) - start <= room - len).copied();
+        let is_spared = matches!(placement, Placement::InOnePage) && self.diverted + len <= LARGE_HOLE;
+        if hole.take_if(|&mut (room, _)| is_spared && room >= LARGE_HOLE).is_some() {
+            self.diverted += len;
+        }
+        let (start, address, end) = match hole {
+            Some((room, start)) => (start, fit(start), start + room),
             None => (self.end, fit(self.end), fit(self.end).checked_add(len).filter(|&end| end <= limit)?),
         };
         self.remove(start);

@@ -11,14 +11,15 @@ use crate::store::LocalFile;
 
 const FILE_SPACE_INFO: u16 = 0x17;
 
-/// A file with an empty root group, in the form that HDF5 1.8 introduced.
-pub fn empty_file() -> Result<Vec<u8>> {
+/// A file with an empty root group, in the form that HDF5 1.8 introduced. It follows a user block of
+/// `base` bytes.
+pub fn empty_file(base: u64) -> Result<Vec<u8>> {
     const SIZE: u64 = 48;
     let widths = Widths { address: 8, length: 8 };
     let root = group::empty(widths).encode_new()?;
     let mut out = Encoder::new(widths);
-    out.bytes(&SIGNATURE).bytes(&[2, 8, 8, 0]).address(0).address(None);
-    Ok(out.address(SIZE + root.len() as u64).address(SIZE).checksum().bytes(&root).finish())
+    out.bytes(&SIGNATURE).bytes(&[2, 8, 8, 0]).address(base).address(None);
+    Ok(out.address(base + SIZE + root.len() as u64).address(SIZE).checksum().bytes(&root).finish())
 }
 
 pub fn check_writable(file: &File) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Which dimension each axis of a new variable gets. Nothing is written here.
 
-use super::{check_name, is_classic, scope};
+use super::{check_link_name, is_classic, scope};
 use crate::Result;
 use crate::format::GroupNode;
 use crate::format::hdf5::header::ObjectKind;
@@ -89,7 +89,7 @@ pub fn linked(group: &ObjectRef, name: &str) -> Result<Option<ObjectRef>> {
 pub fn check_new_dimensions(group: &Group, dimensions: &[&Dimension]) -> Result<()> {
     for dimension in dimensions {
         let name = dimension.name();
-        check_name(name)?;
+        check_link_name(name)?;
         let is_allowed = dimension.length() > 0 || dimension.is_unlimited();
         ensure!(is_allowed, Invalid, "in netCDF the dimension {name:?} can be empty only if it is unlimited");
         let namesake = linked(&group.inner.object, name)?.map(|object| object.kind()).transpose()?;

@@ -2,7 +2,7 @@
 
 use super::attribute::{FILL_VALUE, list};
 use super::axes::{self, Axis, check_new_dimensions, linked};
-use super::{check_name, scale, types, variable};
+use super::{aside, check_link_name, scale, types, variable};
 use crate::Result;
 use crate::format::hdf5::message::kind;
 use crate::format::hdf5::object::ObjectRef;
@@ -11,13 +11,10 @@ use crate::format::hdf5::write::create::Plan;
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::header::{Editor, check_unshared};
 use crate::format::hdf5::write::{attribute, group};
+use crate::format::netcdf4::PLACEHOLDER;
 use crate::format::netcdf4::dimensions::id_of;
 use crate::format::netcdf4::group::Group;
-use crate::format::netcdf4::{NON_COORDINATE, PLACEHOLDER};
 use crate::model::{ArraySpec, DataType, Dimension};
-
-/// The count of links to an object, where it has several.
-const REFERENCE_COUNT: u16 = 0x16;
 
 pub fn create_dimension(group: &Group, dimension: &Dimension) -> Result<()> {
     check_new_dimensions(group, &[dimension])?;
@@ -26,7 +23,7 @@ pub fn create_dimension(group: &Group, dimension: &Dimension) -> Result<()> {
 }
 
 pub fn create_variable(group: &Group, name: &str, spec: &ArraySpec) -> Result<ObjectRef> {
-    check_name(name)?;
+    check_link_name(name)?;
     let (parent, mut axes) = (&group.inner.object, axes::of(group, name, spec)?);
     let (disk, dtype) = (Disk::of(&parent.file)?, types::stored_type(parent, &spec.dtype)?);
     let stated_fill = spec.fill_value.as_ref().map(|fill| fill.cast(&dtype)).transpose()?;
@@ -46,7 +43,9 @@ pub fn create_variable(group: &Group, name: &str, spec: &ArraySpec) -> Result<Ob
             scale::set_numbers(disk, &mut dataset, &ids)?;
             match is_scale {
                 true => scale::mark(disk, &mut dataset, name, first)?,
-                false => scale::attach(disk, &mut dataset, &scales)?,
+                false => {
+                    scale::attach(disk, &mut dataset, &scales.iter().copied().map(Some).collect::<Vec<_>>())?
+                }
             }
         }
         if let Some(fill) = stated_fill {
@@ -58,21 +57,22 @@ pub fn create_variable(group: &Group, name: &str, spec: &ArraySpec) -> Result<Ob
         Some(placeholder) if is_scale => {
             // The variable takes over the placeholder's address, which others refer to.
             complete(without_data(disk, &placeholder)?)?.commit(disk)?;
-            group.dimensions.forget_lengths();
-            group::relink(parent, name, name, placeholder.address).map(|()| placeholder)?
+            group::put_last(parent, name).map(|()| placeholder)?
         }
         _ => {
             let is_shadowed = !is_scale && (namesake.is_some() || axes.iter().any(is_own));
-            let link = if is_shadowed { format!("{NON_COORDINATE}{name}") } else { name.to_owned() };
+            let link = if is_shadowed { aside(name) } else { name.to_owned() };
             group::add(parent, &link, || complete(Editor::new(disk.file.widths(), Vec::new())))?
         }
     };
     if axes.iter().any(|axis| axis.lengthens) {
         variable::grow_siblings(&dataset, &group.dimensions)?;
+    } else {
+        group.dimensions.note_shape(&dataset)?;
     }
     if !is_scale {
         for (axis, &scale) in scales.iter().enumerate() {
-            scale::add_user(&parent.at(scale), dataset.address, axis)?;
+            scale::change_users(&parent.at(scale), |users| users.push((dataset.address, axis)))?;
         }
     }
     Ok(dataset)
@@ -105,11 +105,12 @@ fn make_dimensions(group: &Group, axes: &mut [Axis], is_scale: bool) -> Result<V
 }
 
 /// Writes the scale of a dimension that has no variable. A variable that has its name steps aside.
-fn add_placeholder(parent: &ObjectRef, dimension: &Dimension, id: i32) -> Result<ObjectRef> {
+pub fn add_placeholder(parent: &ObjectRef, dimension: &Dimension, id: i32) -> Result<ObjectRef> {
     let (disk, name, length) = (Disk::of(&parent.file)?, dimension.name(), dimension.length());
     let spec = ArraySpec {
         shape: vec![length],
         dtype: DataType::Float32,
+        stored_type: None,
         dims: None,
         unlimited: vec![dimension.is_unlimited()],
         chunks: dimension.is_unlimited().then(|| vec![1]),
@@ -120,8 +121,8 @@ fn add_placeholder(parent: &ObjectRef, dimension: &Dimension, id: i32) -> Result
         fill_value: None,
     };
     let plan = Plan::new(disk, &spec)?;
-    if let Some(variable) = linked(parent, name)? {
-        group::relink(parent, name, &format!("{NON_COORDINATE}{name}"), variable.address)?;
+    if linked(parent, name)?.is_some() {
+        group::relink(parent, name, parent, &aside(name))?;
     }
     group::add(parent, name, || {
         let mut scale = Editor::new(disk.file.widths(), plan.into_messages(disk)?);
@@ -132,7 +133,7 @@ fn add_placeholder(parent: &ObjectRef, dimension: &Dimension, id: i32) -> Result
 /// A placeholder's header, with all taken out that says what and where its elements are.
 fn without_data(disk: Disk, placeholder: &ObjectRef) -> Result<Editor> {
     let mut editor = Editor::open(disk, placeholder.address)?;
-    let stays = |kind| matches!(kind, kind::ATTRIBUTE | kind::ATTRIBUTE_INFO | REFERENCE_COUNT);
+    let stays = |kind| matches!(kind, kind::ATTRIBUTE | kind::ATTRIBUTE_INFO | kind::REFERENCE_COUNT);
     editor
         .messages
         .extract_if(.., |message| !stays(message.kind))

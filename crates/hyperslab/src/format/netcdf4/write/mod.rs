@@ -6,6 +6,8 @@
 mod attribute;
 mod axes;
 mod define;
+mod edit;
+mod roles;
 mod scale;
 mod types;
 mod variable;
@@ -14,7 +16,8 @@ use std::sync::Arc;
 
 pub use attribute::set_attribute;
 pub use define::{create_dimension, create_variable};
-pub use variable::{catch_up, grow};
+pub use edit::{delete, delete_dimension, link_name, move_member, rename_dimension};
+pub use variable::{catch_up, grow, shrink};
 
 use super::dimensions::Dimensions;
 use super::group::Group;
@@ -38,7 +41,7 @@ pub fn create(location: &Location) -> Result<Opened> {
 }
 
 pub fn create_group(parent: &ObjectRef, name: &str) -> Result<ObjectRef> {
-    check_name(name)?;
+    check_link_name(name)?;
     ensure!(!is_classic(parent)?, Unsupported, "a file of the classic model has no groups");
     write::group::create(parent, name)
 }
@@ -46,6 +49,22 @@ pub fn create_group(parent: &ObjectRef, name: &str) -> Result<ObjectRef> {
 fn check_name(name: &str) -> Result<()> {
     ensure!(!name.starts_with(NON_COORDINATE), Invalid, "netCDF-4 keeps names such as {name:?} for itself");
     netcdf_rules::check_name(name)
+}
+
+/// For what becomes the name of a link, of which netCDF-C misreads one that has the greatest length.
+fn check_link_name(name: &str) -> Result<()> {
+    check_name(name)?;
+    ensure!(
+        name.len() <= 255,
+        Invalid,
+        "{name:?} cannot be a name in netCDF-4, where a name has at most 255 bytes"
+    );
+    Ok(())
+}
+
+/// The name of the link to a variable that has the name of a dimension, and is not its coordinate.
+fn aside(name: &str) -> String {
+    format!("{NON_COORDINATE}{name}")
 }
 
 /// Whether the file keeps to what netCDF-3 can hold.

@@ -4,6 +4,7 @@ use super::attribute::list;
 use crate::Result;
 use crate::format::hdf5::attributes;
 use crate::format::hdf5::element::number::read_integer;
+use crate::format::hdf5::fields::little_endian;
 use crate::format::hdf5::message::datatype::{Class, Datatype, Reference};
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::scales::{CLASS, DIMENSION_LIST, DIMENSION_SCALE, NAME, REFERENCE_LIST};
@@ -51,8 +52,8 @@ pub fn set_numbers(disk: Disk, variable: &mut Editor, ids: &[i32]) -> Result<()>
     attribute::set(disk, variable, COORDINATES, Some(&list(disk, Values::new(&[ids.len() as u64], ids)?)?))
 }
 
-/// Names the scale of each axis.
-pub fn attach(disk: Disk, variable: &mut Editor, scales: &[u64]) -> Result<()> {
+/// Names the scale of each axis that has one.
+pub fn attach(disk: Disk, variable: &mut Editor, scales: &[Option<u64>]) -> Result<()> {
     let mut out = disk.encoder();
     datatype::begin_sequence(&mut out)?;
     datatype::encode_reference(&mut out)?;
@@ -60,7 +61,9 @@ pub fn attach(disk: Disk, variable: &mut Editor, scales: &[u64]) -> Result<()> {
     let data = || {
         let (mut data, mut collector) = (vec![0; scales.len() * size], Collector::new(disk));
         for (&scale, descriptor) in scales.iter().zip(data.chunks_exact_mut(size)) {
-            collector.add(1, &disk.encoder().address(scale).finish(), descriptor)?;
+            if scale.is_some() {
+                collector.add(1, &disk.encoder().address(scale).finish(), descriptor)?;
+            }
         }
         collector.finish().map(|()| data)
     };
@@ -69,12 +72,12 @@ pub fn attach(disk: Disk, variable: &mut Editor, scales: &[u64]) -> Result<()> {
     attribute::set(disk, variable, DIMENSION_LIST, Some(&value))
 }
 
-/// Adds an axis of a variable to the list that its scale keeps. netCDF-C needs that list only to
+/// Changes the list of variables and their axes that a scale keeps. netCDF-C needs that list only to
 /// rename or redefine the dimension.
-pub fn add_user(scale: &ObjectRef, variable: u64, axis: usize) -> Result<()> {
+pub fn change_users(scale: &ObjectRef, change: impl FnOnce(&mut Vec<(u64, usize)>)) -> Result<()> {
     let disk = Disk::of(&scale.file)?;
     let width = disk.file.widths().address;
-    let mut data = disk.encoder();
+    let mut users = Vec::new();
     if let Some(raw) = attributes::find(scale, REFERENCE_LIST)? {
         let old = raw.parse(disk.file)?;
         let (Datatype { size, class }, count) =
@@ -87,10 +90,16 @@ pub fn add_user(scale: &ObjectRef, variable: u64, axis: usize) -> Result<()> {
         }
         for entry in old.data.chunks_exact(size).take(count as usize) {
             let axis = read_integer(integer, &entry[number.offset..][..number.datatype.size]);
-            data.bytes(&entry[user.offset..][..width]).bytes(&(axis as u32).to_ne_bytes());
+            users.push((little_endian(&entry[user.offset..][..width]), axis as usize));
         }
     }
-    let data = data.address(variable).bytes(&(axis as u32).to_ne_bytes()).finish();
+    change(&mut users);
+    if users.is_empty() {
+        return attribute::set_at(scale, REFERENCE_LIST, None);
+    }
+    let mut data = disk.encoder();
+    users.iter().for_each(|&(user, axis)| _ = data.address(user).bytes(&(axis as u32).to_ne_bytes()));
+    let data = data.finish();
     let (mut out, size) = (disk.encoder(), width + 4);
     datatype::begin_compound(&mut out, 2, size)?;
     datatype::begin_field(&mut out, "dataset", 0, size)?;

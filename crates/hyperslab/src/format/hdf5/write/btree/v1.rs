@@ -6,7 +6,7 @@
 use bytes::Bytes;
 
 use crate::Result;
-use crate::format::hdf5::btree::v1::BTree1;
+use crate::format::hdf5::btree::v1::{self, BTree1};
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::encoder::Encoder;
 use crate::format::hdf5::write::space::{Extent, Placement};
@@ -83,7 +83,7 @@ impl Tree<'_> {
                 (node.level, node.children) = (node.level.saturating_add(1), parts);
                 continue;
             };
-            replaced.push((node, [parts[0].1, parts[parts.len() - 1].1]));
+            replaced.push((node, [parts[0].1, parts[parts.len() - 1].1].map(Some)));
             parent.children[child].1 = parts[0].1;
             parent.children.splice(child + 1..child + 1, parts.into_iter().skip(1));
             node = parent;
@@ -93,6 +93,55 @@ impl Tree<'_> {
             self.disk.patch(node.address, &node.stored, &self.encode(node))?;
         }
         replaced.iter().try_for_each(|(old, outer)| self.retire(old, *outer))
+    }
+
+    /// Puts `new` for a key that bounds a child, in every node that has it. This and
+    /// [`Self::remove`] take several patches, so they are parts of a transaction.
+    pub fn replace_key<K: Key + PartialEq>(&self, old: &K, new: &K) -> Result<()> {
+        let mut level = vec![self.shape.root];
+        for _ in 0..=self.load::<K>(self.shape.root)?.level {
+            // A key lies between two nodes of a level, unless the tree is damaged.
+            for address in std::mem::take(&mut level).into_iter().take(2) {
+                let mut node = self.load::<K>(address)?;
+                let ends = node.children.iter().skip(1).map(|(key, _)| key).chain([&node.end]);
+                let bounded =
+                    node.children.iter().zip(ends).filter(|((start, _), end)| start == old || *end == old);
+                level.extend(bounded.map(|((_, child), _)| *child));
+                let keys = node.children.iter_mut().map(|(key, _)| key).chain([&mut node.end]);
+                keys.filter(|key| *key == old).for_each(|key| key.clone_from(new));
+                self.disk.patch(address, &node.stored, &self.encode(&node))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes a child of the leaf whose two keys are equal, and the nodes that this leaves empty.
+    pub fn remove<K: Key>(&self, path: &Path<K>, child: usize) -> Result<()> {
+        let above = path.ancestors.iter().map(|(node, child)| (node.address, *child));
+        for (address, child) in above.chain([(path.leaf.address, child)]).rev() {
+            let mut node = self.load::<K>(address)?;
+            node.children.remove(child);
+            if node.children.is_empty() && address != self.shape.root {
+                self.retire(&node, [node.siblings[1], node.siblings[0]])?;
+                continue;
+            }
+            node.level = if node.children.is_empty() { 0 } else { node.level };
+            return self.disk.patch(address, &node.stored, &self.encode(&node));
+        }
+        Ok(())
+    }
+
+    /// Gives `found` each child of each leaf. The tree's own space is added to `extents`.
+    pub fn dismantle(
+        &self,
+        extents: &mut Vec<Extent>,
+        mut found: impl FnMut(&v1::Node, usize) -> Result<()>,
+    ) -> Result<()> {
+        let every_child = |node: &v1::Node, _| {
+            extents.push(Extent { address: node.address, len: self.shape.node_size() });
+            Ok(0..node.len)
+        };
+        self.shape.search(self.disk.file, 1, every_child, |node, child, _| found(node, child))
     }
 
     /// Writes the children of `node` as several new nodes.
@@ -117,10 +166,10 @@ impl Tree<'_> {
         Ok(parts.iter().map(|children| children[0].0.clone()).zip(addresses).collect())
     }
 
-    /// Points the neighbours of a node that was split to the `outer` two of its successors.
-    fn retire<K>(&self, old: &Node<K>, outer: [u64; 2]) -> Result<()> {
-        let pointer = |address| self.disk.encoder().address(address).finish();
-        let before = pointer(old.address);
+    /// Points the left and the right neighbour of a node that is gone to `outer`.
+    fn retire<K>(&self, old: &Node<K>, outer: [Option<u64>; 2]) -> Result<()> {
+        let pointer = |address: Option<u64>| self.disk.encoder().address(address).finish();
+        let before = pointer(Some(old.address));
         for (side, neighbour) in old.siblings.into_iter().enumerate() {
             let Some(neighbour) = neighbour else { continue };
             let field = neighbour.saturating_add((SIBLINGS_OFFSET + (1 - side) * before.len()) as u64);

@@ -1,4 +1,4 @@
-//! Inserts into a version 2 B-tree by copying every node that changes. The old tree stays whole
+//! Changes a version 2 B-tree by copying every node that changes. The old tree stays whole
 //! until its header is replaced.
 
 use std::cmp::Ordering;
@@ -72,16 +72,84 @@ impl<'a> Tree<'a> {
     pub fn insert(&mut self, records: &[Bytes], compare: Compare) -> Result<()> {
         let size = self.header.geometry.node_size;
         ensure!(size <= LARGEST_NODE, Unsupported, "a B-tree with nodes of {size} bytes is not changed");
-        let mut row = match self.header.root {
+        let row = match self.header.root {
             Some(root) => self.insert_below(root, self.header.depth, records, compare)?,
             None => self.pack(Row { records: records.to_vec(), children: Vec::new() }, 0)?,
         };
+        self.plant(row)
+    }
+
+    /// Removes the record that is equal to `sought`, which is not the only one in the tree.
+    pub fn remove(&mut self, sought: &[u8], compare: Compare) -> Result<()> {
+        let root = self.header.root.ok_or_else(|| self.lacks_record())?;
+        let (mut row, _) = self.remove_below(root, self.header.depth, Some((sought, compare)))?;
+        if row.records.is_empty() && self.header.depth > 0 {
+            self.header.depth -= 1;
+        } else {
+            row = self.pack(row, self.header.depth)?;
+        }
+        self.plant(row)
+    }
+
+    /// Makes the root that holds a row of nodes.
+    fn plant(&mut self, mut row: Row) -> Result<()> {
         while row.children.len() > 1 {
             self.header.depth += 1;
             row = self.pack(row, self.header.depth)?;
         }
         self.header.root = row.children.pop();
         Ok(())
+    }
+
+    /// The contents of the node at `pointer`, less the record that is sought or else the last one,
+    /// and that record. The child that lost it is shared out anew with a neighbour, since libhdf5
+    /// counts on nodes that are not too empty.
+    fn remove_below(
+        &mut self,
+        pointer: Pointer,
+        depth: u16,
+        sought: Option<(&[u8], Compare)>,
+    ) -> Result<(Row, Bytes)> {
+        let mut row = self.take(pointer, depth)?;
+        let last = row.records.len().checked_sub(1).ok_or_else(|| self.lacks_record())?;
+        let order =
+            |record: &Bytes| sought.map_or(Ordering::Less, |(sought, compare)| compare(record, sought));
+        let index = row.records.partition_point(|record| order(record).is_lt());
+        let is_here = row.records.get(index).is_some_and(|record| order(record).is_eq());
+        if depth == 0 {
+            if !is_here && sought.is_some() {
+                return Err(self.lacks_record());
+            }
+            let removed = row.records.remove(index.min(last));
+            return Ok((row, removed));
+        }
+        let (below, mut removed) =
+            self.remove_below(row.children[index], depth - 1, sought.filter(|_| !is_here))?;
+        if is_here {
+            std::mem::swap(&mut row.records[index], &mut removed);
+        }
+        let left = index.min(last);
+        let neighbour = self.take(row.children[if left == index { left + 1 } else { left }], depth - 1)?;
+        let (mut joined, right) = if left == index { (below, neighbour) } else { (neighbour, below) };
+        joined.records.extend([row.records[left].clone()].into_iter().chain(right.records));
+        joined.children.extend(right.children);
+        let packed = self.pack(joined, depth - 1)?;
+        row.records.splice(left..=left, packed.records);
+        row.children.splice(left..left + 2, packed.children);
+        Ok((row, removed))
+    }
+
+    /// The contents of a node, whose space is given up.
+    fn take(&mut self, pointer: Pointer, depth: u16) -> Result<Row> {
+        let node = self.header.node(self.disk.file, pointer, depth)?;
+        self.freed.push(self.extent_of(pointer));
+        let records =
+            node.records.chunks_exact(self.record_size()).map(|record| node.records.slice_ref(record));
+        Ok(Row { records: records.collect(), children: node.children.clone() })
+    }
+
+    fn lacks_record(&self) -> crate::Error {
+        error!(Corrupt, "the B-tree at offset {} lacks a record", self.header.address)
     }
 
     pub fn encode_header(&self) -> Vec<u8> {

@@ -238,6 +238,11 @@ fn span_of(rows: u16) -> u64 {
     rows.checked_sub(1).map_or(0, |doublings| (WIDTH * FIRST_BLOCK) << doublings)
 }
 
+/// Whether the object with this ID has space of its own.
+pub fn is_huge(id: &[u8]) -> bool {
+    id.first() == Some(&HUGE_ID)
+}
+
 fn has_direct_ids(disk: Disk, id_len: usize) -> bool {
     disk.file.widths().address + disk.file.widths().length < id_len
 }

@@ -118,6 +118,7 @@ impl<'a> Collector<'a> {
 
 /// Deletes objects to which nothing points any more.
 pub fn delete(disk: Disk, mut ids: Vec<HeapId>) -> Result<()> {
+    disk.pending(|open| open.remains.orphans.append(&mut ids));
     ids.sort_unstable();
     for ids in ids.chunk_by(|a, b| a.collection == b.collection) {
         let address = ids[0].collection;

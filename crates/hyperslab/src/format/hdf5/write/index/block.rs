@@ -4,7 +4,7 @@
 
 use bytes::Bytes;
 
-use super::Entries;
+use super::{Entries, Placed};
 use crate::Result;
 use crate::format::hdf5::fields::CHECKSUM_SIZE;
 use crate::format::hdf5::write::disk::Disk;
@@ -15,7 +15,7 @@ use crate::format::hdf5::write::space::{Extent, Placement};
 const LARGEST: u64 = 64 << 20;
 
 /// A chunk, and its place in the array.
-pub type Numbered = (u64, Extent);
+pub type Numbered<'a> = (u64, &'a Placed);
 
 pub struct Block<'a> {
     disk: Disk<'a>,

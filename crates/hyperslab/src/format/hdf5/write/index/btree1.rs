@@ -86,7 +86,7 @@ fn merge(index: &Index, leaf: &mut Node<ChunkKey>, chunks: &[Placed]) -> Result<
     for chunk in chunks {
         let len = u32::try_from(chunk.extent.len)
             .map_err(|_| error!(Limit, "a stored chunk passes HDF5's limit of 4 GiB"))?;
-        let key = ChunkKey { len, skipped_filters: 0, position: position(index, chunk, 0) };
+        let key = ChunkKey { len, skipped_filters: chunk.filter_mask, position: position(index, chunk, 0) };
         match leaf.children.binary_search_by(|(other, _)| other.position.cmp(&key.position)) {
             Ok(child) => {
                 let (old, address) =

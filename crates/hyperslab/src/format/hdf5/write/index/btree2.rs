@@ -19,7 +19,7 @@ pub fn put(index: &Index, node_size: usize, percents: [u8; 2], chunks: &[Placed]
     let entries = index.entries_of(tree.record_size().saturating_sub(key_size))?;
     let mut out = disk.encoder();
     for chunk in chunks {
-        entries.encode(&mut out, Some(chunk.extent))?;
+        entries.encode(&mut out, Some(chunk))?;
         out.u64s(&chunk.coords);
     }
     let all = Bytes::from(out.finish());

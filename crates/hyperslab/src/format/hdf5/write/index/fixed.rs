@@ -12,7 +12,7 @@ const COUNT: usize = 8;
 
 /// Returns the address of the header.
 pub fn put(index: &Index, page_bits: u8, chunks: &[Placed]) -> Result<u64> {
-    let (disk, widths, count) = (index.disk, index.disk.file.widths(), index.count());
+    let (disk, widths, count) = (index.disk, index.disk.file.widths(), index.reader.count());
     let pointer = COUNT + widths.length;
     let mut header = match index.chunking.address {
         Some(address) => Block::load(disk, address, (pointer + widths.address) as u64)?,

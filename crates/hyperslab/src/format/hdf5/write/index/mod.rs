@@ -6,21 +6,31 @@ mod btree1;
 mod btree2;
 mod extensible;
 mod fixed;
-
-use smallvec::SmallVec;
+pub mod survey;
 
 use super::dataset::Target;
 use super::disk::Disk;
 use super::encoder::{Encoder, all_ones};
 use super::space::Extent;
 use crate::Result;
-use crate::format::hdf5::index;
+use crate::codec::Pipeline;
+use crate::format::hdf5::index::{self, Coords};
 use crate::format::hdf5::message::layout::{Chunking, IndexKind};
 
-/// A chunk that is in the file, and not yet in the index.
+/// A chunk that is in the file, and what an index says or is to say of it.
+#[derive(Clone)]
 pub struct Placed {
-    pub coords: SmallVec<[u64; 4]>,
+    pub coords: Coords,
     pub extent: Extent,
+    /// A bit for each filter that was not applied.
+    pub filter_mask: u32,
+}
+
+impl Placed {
+    pub fn decode(&self, reader: &index::Index, filters: &Pipeline, elements: &mut [u8]) -> Result<()> {
+        let skipped = if reader.is_unfiltered_edge(&self.coords) { u32::MAX } else { self.filter_mask };
+        filters.decode(&reader.file.read(self.extent.address, self.extent.len)?, skipped, elements)
+    }
 }
 
 pub struct Index<'a> {
@@ -40,7 +50,9 @@ impl<'a> Index<'a> {
         let unlimited = self.target.space.max_shape.iter().filter(|most| most.is_none()).count();
         let fits = match self.chunking.index {
             IndexKind::BTree1 | IndexKind::BTree2 { .. } => true,
-            IndexKind::Single(filtered) => filtered.is_some() == self.reader.is_filtered && self.count() == 1,
+            IndexKind::Single(filtered) => {
+                filtered.is_some() == self.reader.is_filtered && self.reader.count() == 1
+            }
             IndexKind::Implicit => {
                 self.chunking.address.is_some() && !self.reader.is_filtered && unlimited == 0
             }
@@ -60,7 +72,7 @@ impl<'a> Index<'a> {
     pub fn put(&self, chunks: &[Placed]) -> Result<()> {
         let (address, mut out) = (self.chunking.address, self.disk.encoder());
         let made = match self.chunking.index {
-            IndexKind::Single(filtered) => return self.put_single(chunks[0].extent, filtered),
+            IndexKind::Single(filtered) => return self.put_single(&chunks[0], filtered),
             IndexKind::Implicit => return Ok(()),
             IndexKind::BTree1 => btree1::put(self, chunks)?,
             IndexKind::FixedArray { page_bits } => fixed::put(self, page_bits, chunks)?,
@@ -87,27 +99,23 @@ impl<'a> Index<'a> {
     }
 
     /// The size and the filter mask of a single chunk lie just before its address.
-    fn put_single(&self, chunk: Extent, filtered: Option<(u64, u32)>) -> Result<()> {
+    fn put_single(&self, chunk: &Placed, filtered: Option<(u64, u32)>) -> Result<()> {
         let mut out = self.disk.encoder();
         if filtered.is_some() {
-            out.length(chunk.len).u32(0);
+            out.length(chunk.extent.len).u32(chunk.filter_mask);
         }
-        self.target
-            .set_layout(self.target.layout.position - out.len(), &out.address(chunk.address).finish())?;
+        self.target.set_layout(
+            self.target.layout.position - out.len(),
+            &out.address(chunk.extent.address).finish(),
+        )?;
         let len = filtered.map_or(self.reader.chunk_size, |(len, _)| len);
         self.disk.release(self.chunking.address.map(|address| Extent { address, len }));
         Ok(())
     }
 
-    /// How many chunks the limited axes can have together.
-    fn count(&self) -> u64 {
-        let axes = self.target.space.max_shape.iter().zip(&self.chunking.shape);
-        axes.filter_map(|(most, &chunk)| Some(most.as_ref()?.div_ceil(chunk))).fold(1, u64::saturating_mul)
-    }
-
     /// The chunks with their places in an index that is an array, in that order.
-    fn numbered(&self, chunks: &[Placed]) -> Result<Vec<(u64, Extent)>> {
-        let numbered = chunks.iter().map(|chunk| Ok((self.reader.number(&chunk.coords)?, chunk.extent)));
+    fn numbered<'c>(&self, chunks: &'c [Placed]) -> Result<Vec<block::Numbered<'c>>> {
+        let numbered = chunks.iter().map(|chunk| Ok((self.reader.number(&chunk.coords)?, chunk)));
         let mut numbered = numbered.collect::<Result<Vec<_>>>()?;
         numbered.sort_unstable_by_key(|(number, _)| *number);
         Ok(numbered)
@@ -154,12 +162,12 @@ impl Entries {
         self.address_width + self.size_width.map_or(0, |width| width + 4)
     }
 
-    fn encode(self, out: &mut Encoder, chunk: Option<Extent>) -> Result<()> {
-        out.address(chunk.map(|chunk| chunk.address));
+    fn encode(self, out: &mut Encoder, chunk: Option<&Placed>) -> Result<()> {
+        out.address(chunk.map(|chunk| chunk.extent.address));
         if let Some(width) = self.size_width {
-            let len = chunk.map_or(0, |chunk| chunk.len);
+            let len = chunk.map_or(0, |chunk| chunk.extent.len);
             ensure!(len <= all_ones(width), Limit, "the filters make a chunk too large for its index");
-            out.uint(len, width).u32(0);
+            out.uint(len, width).u32(chunk.map_or(0, |chunk| chunk.filter_mask));
         }
         Ok(())
     }

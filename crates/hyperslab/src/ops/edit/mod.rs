@@ -1,0 +1,162 @@
+//! A list of changes to names and attributes, which are all checked before the first is made.
+
+mod rehearsal;
+mod value;
+
+use self::rehearsal::Rehearsal;
+use crate::cf::attributes;
+use crate::model::Attribute;
+use crate::{Dataset, Item, Result};
+
+/// The attributes of CF whose words are the names of arrays.
+const NAMING_ARRAYS: [&str; 7] = [
+    "coordinates",
+    "bounds",
+    "climatology",
+    "grid_mapping",
+    "ancillary_variables",
+    "cell_measures",
+    "formula_terms",
+];
+
+/// Changes for [`Dataset::edit`], in their order.
+///
+/// A name is the path of an array, a group, a link or a dimension. `PATH:NAME` is an attribute, and
+/// `:NAME` one of the root. Each change sees the names that the earlier ones leave.
+///
+/// ```no_run
+/// let edits = hyperslab::Edits::new().delete("q").rename("t2m", "tas").set("tas:units", "K");
+/// let dataset = hyperslab::OpenOptions::new().writable(true).open("era5.nc")?;
+/// dataset.edit(&edits)?;
+/// dataset.close()?;
+/// # Ok::<(), hyperslab::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Edits(Vec<Request>);
+
+#[derive(Clone, Debug)]
+enum Request {
+    Delete(String),
+    Rename(String, String),
+    RenameDimension(String, String),
+    Set { name: String, value: String, is_text: bool },
+}
+
+/// A request that has passed its checks. Paths are absolute.
+enum Step {
+    Delete(String),
+    Move(String, String),
+    RenameDimension {
+        group: String,
+        old: String,
+        new: String,
+    },
+    /// Without a value, the attribute is removed.
+    Set {
+        path: String,
+        name: String,
+        value: Option<Attribute>,
+    },
+}
+
+impl Edits {
+    /// No changes yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Deletes an array, a group, a link, an unused dimension or an attribute.
+    pub fn delete(self, name: &str) -> Self {
+        self.with(Request::Delete(name.to_owned()))
+    }
+
+    /// Renames an attribute or a dimension that has no coordinate, or moves anything else to a new path.
+    pub fn rename(self, old: &str, new: &str) -> Self {
+        self.with(Request::Rename(old.to_owned(), new.to_owned()))
+    }
+
+    /// Renames a dimension, and not its coordinate.
+    pub fn rename_dimension(self, old: &str, new: &str) -> Self {
+        self.with(Request::RenameDimension(old.to_owned(), new.to_owned()))
+    }
+
+    /// Sets an attribute. The value takes the type of the one that it replaces, or that of its array
+    /// for `_FillValue`, `valid_range` and their kin. Otherwise it is a number, or several with commas
+    /// between them, if it reads so, and else a text.
+    pub fn set(self, name: &str, value: &str) -> Self {
+        self.with(Request::Set { name: name.to_owned(), value: value.to_owned(), is_text: false })
+    }
+
+    /// Sets an attribute to a text, whatever it reads as.
+    pub fn set_text(self, name: &str, text: &str) -> Self {
+        self.with(Request::Set { name: name.to_owned(), value: text.to_owned(), is_text: true })
+    }
+
+    fn with(mut self, request: Request) -> Self {
+        self.0.push(request);
+        self
+    }
+}
+
+impl Dataset {
+    /// Checks all the changes, and then makes them in order. See [`Edits`] for an example.
+    ///
+    /// # Errors
+    /// If a name is absent or taken, or a value does not fit. Nothing has changed then, unless the
+    /// message says how many changes were made.
+    pub fn edit(&self, edits: &Edits) -> Result<()> {
+        let mut rehearsal = Rehearsal::new(self);
+        let checked = edits.0.iter().map(|request| rehearsal.check(request)).collect::<Result<Vec<_>>>();
+        let checked = checked.map_err(|error| self.handle.naming("/", error))?;
+        for (done, steps) in checked.iter().enumerate() {
+            steps.iter().try_for_each(|step| self.take(step)).map_err(|error| match done {
+                0 => error,
+                _ => error.at(format_args!("after {done} of the {} changes were made", checked.len())),
+            })?;
+        }
+        self.note_stale_names(checked.iter().flatten())
+    }
+
+    fn take(&self, step: &Step) -> Result<()> {
+        match step {
+            Step::Delete(path) => self.delete(path),
+            Step::Move(from, to) => self.r#move(from, to),
+            Step::RenameDimension { group, old, new } => self.group(group)?.rename_dimension(old, new),
+            Step::Set { path, name, value } => match (self.get(path)?, value.clone()) {
+                (Item::Array(array), Some(value)) => array.set_attribute(name, value),
+                (Item::Array(array), None) => array.remove_attribute(name),
+                (Item::Group(group), Some(value)) => group.set_attribute(name, value),
+                (Item::Group(group), None) => group.remove_attribute(name),
+            },
+        }
+    }
+
+    /// Tells of attributes that still name an array which is gone, and of coordinates that are none any more.
+    fn note_stale_names<'a>(&self, steps: impl Iterator<Item = &'a Step>) -> Result<()> {
+        for step in steps {
+            let (Step::Delete(path) | Step::Move(path, _)) = step else { continue };
+            let (above, gone) = split(path);
+            let (false, Ok(group)) = (self.contains(path)?, self.group(above)) else { continue };
+            if matches!(step, Step::Move(..)) && group.dimensions()?.iter().any(|own| own.name() == gone) {
+                note!(path, "the dimension keeps this name, and has no coordinate; rename the dimension too");
+            }
+            for array in group.walk().flatten() {
+                let own = array.attributes()?;
+                let names_it = |name: &&str| {
+                    attributes::text(&own, name)
+                        .is_some_and(|text| text.split_whitespace().any(|word| word == gone))
+                };
+                for name in NAMING_ARRAYS.into_iter().filter(names_it) {
+                    note!(array.path(), "its attribute {name:?} still names {gone:?}; set that too");
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The group above an absolute path, and the last name.
+fn split(path: &str) -> (&str, &str) {
+    let (above, name) = path.rsplit_once('/').unwrap_or(("", path));
+    (if above.is_empty() { "/" } else { above }, name)
+}
