@@ -1,10 +1,12 @@
 """Which arrays are coordinates, and which cell holds a value: understood, refused or announced."""
 
 import datetime
+import json
 
 import netCDF4
 import numpy as np
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hyperslab as hs
@@ -210,6 +212,19 @@ def test_a_nest_that_moves_has_a_cell_at_each_step(opened):
     assert [array.locate(time=f"2005-08-28T0{hour}", lat=41, lon=-10)["y"] for hour in range(3)] == [4, 2, 4]
     with pytest.raises(hs.Error, match="XLAT moves"):
         array.sel(lat=41, lon=-10)
+
+
+def test_auxiliary_coordinates_become_columns(tmp_path, command):
+    names = np.array([f"row{n}" for n in range(8)], "S5").view("S1").reshape(8, 5)
+    others = {"lat": ("y x", LAT), "lon": ("x y", LON.T), "row": ("y letter", names), "height": ("", 2.0)}
+    write(tmp_path / "v.nc", **others, v=("y x", ramp(8, 10), {"coordinates": "lat lon row height"}))
+    rows = command("get", "v.nc", "v", "2:4,[5,1]", "--coords").stdout.splitlines()
+    assert rows[0] == "y,x,lat,lon,row,height,v"
+    assert rows[3].split(",") == ["3", "5", "40.8", "-8.75", "row3", "2.0", "35.0"]
+    labelled = xr.DataArray.from_dict(
+        json.loads(command("get", "v.nc", "v", "2:4,1:", "--coords", "--json").stdout)
+    )
+    assert_array_equal(labelled["lon"], LON[2:4, 1:])
 
 
 def test_many_places_on_a_swath_match_a_plain_search(opened):

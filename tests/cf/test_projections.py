@@ -78,7 +78,7 @@ def test_random_maps_match_pyproj(tmp_path, form, said_by):
         shift = f"+x_0={rng.integers(1e6)} +y_0={rng.integers(1e6)}"
         crs = pyproj.CRS(f"+proj={form.split()[0]} {terms} {shift} {earth}")
         mapping = to_cf(crs)
-        if said_by == "attributes" and form not in NEED_WKT:
+        if said_by == "attributes" and form not in NEED_WKT and "grid_mapping_name" in mapping:
             del mapping["crs_wkt"]
         elif said_by == "WKT":
             mapping = {"crs_wkt": mapping["crs_wkt"]}

@@ -69,6 +69,7 @@ def test_a_cut_brings_its_coordinates_bounds_and_mapping(tmp_path, source, targe
     cut = {"isel": {"time": slice(None, None, -2)}, "bbox": (-25, -10, 15, 10)}
     hs.convert(source, tmp_path / "out", target, arrays=["t"], verify=True, **cut)
     expected = load(source).drop_vars("height").sel(lat=slice(10, -10), lon=[340, 350, 0, 10])
+    expected["lon"] = expected["lon"].copy(data=np.float32([-20, -10, 0, 10]))
     xr.testing.assert_allclose(expected.isel(cut["isel"]), load(tmp_path / "out"), rtol=1e-6)
 
 

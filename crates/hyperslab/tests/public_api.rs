@@ -375,6 +375,8 @@ fn open_options() {
     let _: fn(OpenOptions, &str) -> OpenOptions = OpenOptions::version;
     let _: fn(OpenOptions, Packing) -> OpenOptions = OpenOptions::packing;
     let _: fn(OpenOptions, &str, Packing) -> OpenOptions = OpenOptions::packing_of;
+    let _: fn(OpenOptions, bool) -> OpenOptions = OpenOptions::valid_range;
+    let _: fn(OpenOptions, &str, &str) -> OpenOptions = OpenOptions::coordinate;
     let _: fn(&OpenOptions, &Path) -> Result<Dataset> = |a, b| OpenOptions::open(a, b);
     let _: fn(&OpenOptions, Vec<u8>) -> Result<Dataset> = |a, b| OpenOptions::open_bytes(a, b);
     let _: fn(&OpenOptions, &str, File) -> Result<Dataset> = |a, b, c| OpenOptions::open_reader(a, b, c);
@@ -403,6 +405,7 @@ fn query() {
     let _: fn(Query, &str, Vec<f64>) -> Query = |a, b, c| Query::each(a, b, c);
     let _: fn(Query, &str, Option<&str>, Option<&str>) -> Query = Query::range;
     let _: fn(Query, f64, f64, f64, f64) -> Query = Query::bbox;
+    let _: fn(Query, f64, f64) -> Query = Query::place;
     let _: fn(Query, &str, Index) -> Query = |a, b, c| Query::index(a, b, c);
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use hyperslab::{DataType, Selection, Values};
 
 use super::Job;
+use super::auxiliary::Auxiliary;
 use crate::cell::{Cell, Cells};
 use crate::cut::{Cut, Pick};
 use crate::failure::Result;
@@ -77,14 +78,15 @@ impl Job {
     }
 
     /// The headings of a table: the labels', then the name, or one for each field of a compound.
-    pub(super) fn headings(&self, labels: &[Label]) -> Vec<String> {
+    pub(super) fn headings(&self, labels: &[Label], auxiliaries: &[Auxiliary]) -> Vec<String> {
         let values = match self.reader.dtype() {
             DataType::Compound(fields) => {
                 fields.iter().map(|field| format!("{}.{}", self.name(), field.name())).collect()
             }
             _ => vec![self.name().to_owned()],
         };
-        labels.iter().map(|label| label.heading.clone()).chain(values).collect()
+        let places = labels.iter().map(|it| &it.heading).chain(auxiliaries.iter().map(|it| &it.heading));
+        places.cloned().chain(values).collect()
     }
 }
 

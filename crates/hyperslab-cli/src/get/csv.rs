@@ -36,11 +36,14 @@ impl Column {
 
 pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
     let labels = job.labels()?;
+    let auxiliaries = job.auxiliaries(&labels)?;
     let mut rows = csv::Writer::from_writer(out);
     let mut buffer = Vec::new();
     // The header waits for the first values, so that a read which fails prints nothing.
-    let headings =
-        job.headings(&labels).into_iter().map(|text| spell(&text.into(), &mut Vec::new()).to_vec());
+    let headings = job
+        .headings(&labels, &auxiliaries)
+        .into_iter()
+        .map(|text| spell(&text.into(), &mut Vec::new()).to_vec());
     let mut header = Some(headings);
     let mut columns: Vec<Option<Column>> = labels.iter().map(|_| None).collect();
     job.for_each(job.rows()?, |slab, values| {
@@ -50,11 +53,15 @@ pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
                 *column = Some(Column::read(job, label, &slab[label.along])?);
             }
         }
+        let parts = auxiliaries.iter().map(|own| own.read(&job.cut, slab)).collect::<Result<Vec<_>>>()?;
         header.take().map_or(Ok(()), |header| rows.write_record(header))?;
         let mut turns: Vec<u64> = slab.iter().map(|turns| turns.start).collect();
         for index in 0..slab_len(slab) {
             for (column, label) in columns.iter().flatten().zip(&labels) {
                 rows.write_field(column.text(turns[label.along], &mut buffer))?;
+            }
+            for part in &parts {
+                rows.write_field(spell(&part.get(&turns), &mut buffer))?;
             }
             for_each_field(&values.get(index), |cell| Ok(rows.write_field(spell(cell, &mut buffer))?))?;
             rows.write_record(None::<&[u8]>)?;

@@ -30,12 +30,24 @@ pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
     opening.pop();
     out.write_all(&opening)?;
     out.write_all(b",\n\"coords\":{")?;
-    for (number, label) in labels.iter().enumerate() {
-        out.write_all(if number == 0 { b"\n" } else { b",\n" })?;
-        let [heading, dims] =
-            [label.heading.as_str().into(), Cell::list(dim(label.along))].map(|cell| cell.to_json());
-        out.write_all(&[&heading[..], b":{\"dims\":", &dims, b",\"data\":"].concat())?;
+    let mut count = 0;
+    let mut begin = |heading: &str, loops: &[usize], out: &mut Writer<'_>| {
+        out.write_all(if count == 0 { b"\n" } else { b",\n" })?;
+        count += 1;
+        let dims = Cell::list(loops.iter().filter_map(|&along| dim(along)));
+        let [heading, dims] = [heading.into(), dims].map(|cell| cell.to_json());
+        out.write_all(&[&heading[..], b":{\"dims\":", &dims, b",\"data\":"].concat())
+    };
+    for label in &labels {
+        begin(&label.heading, &[label.along], out)?;
         write_label(job, label, out)?;
+        out.write_all(b"}")?;
+    }
+    for auxiliary in job.auxiliaries(&labels)? {
+        begin(&auxiliary.heading, &auxiliary.loops, out)?;
+        let kept = auxiliary.loops.iter().map(|&along| job.cut.loops[along]).filter(|own| own.is_kept);
+        let mut nest = Nest::open(&Vec::from_iter(kept.map(|own| own.turns)), out)?;
+        auxiliary.read(&job.cut, &job.cut.whole())?.all().try_for_each(|cell| nest.push(&cell, out))?;
         out.write_all(b"}")?;
     }
     out.write_all(b"},\n\"data\":")?;

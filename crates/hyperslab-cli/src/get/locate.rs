@@ -29,9 +29,11 @@ pub fn stations(
 ) -> Result<Cut> {
     let others = indices(job, selection, query)?;
     let whole = Selection::all().indices(&job.reader.array.shape())?;
+    // A grid that moves has its places at the step that the query chooses.
+    let without_place = job.coordinates()?.locate(query)?;
     let mut positions = vec![Vec::new(); others.len()];
     for station in stations {
-        let place = Query::new().at("latitude", station.latitude).at("longitude", station.longitude);
+        let place = query.clone().place(station.latitude, station.longitude);
         let found = job.coordinates()?.locate(&place).map_err(|error| {
             Failure::error(error).about(format!(
                 "{}: line {} ({})",
@@ -40,8 +42,12 @@ pub fn stations(
                 station.name
             ))
         })?;
-        for (list, index) in positions.iter_mut().zip(found) {
-            list.extend(if let Index::At(position) = index { Some(position) } else { None });
+        for ((list, index), before) in positions.iter_mut().zip(found).zip(&without_place) {
+            list.extend(if let (Index::At(position), false) = (&index, index == *before) {
+                Some(*position)
+            } else {
+                None
+            });
         }
     }
     let mut cut = Cut {

@@ -1,5 +1,6 @@
 //! `hyperslab get`: a selection of one array, streamed in bounded memory to one of several formats.
 
+mod auxiliary;
 mod column;
 mod csv;
 mod json;
@@ -60,6 +61,10 @@ pub struct Get {
     #[arg(long, conflicts_with = "reduce")]
     raw: bool,
 
+    /// Add columns for auxiliary coordinates, such as a curvilinear cell's latitude and longitude
+    #[arg(long)]
+    coords: bool,
+
     /// Print what the read would cost, as JSON, and read no values
     #[arg(long, conflicts_with = "output")]
     explain: bool,
@@ -108,7 +113,13 @@ impl Get {
             Reader::decoding(&array)
                 .map_err(|error| Failure::error(format!("{error}; --raw gives the stored values")))?
         };
-        let mut job = Job { cut: Cut::default(), reader, coordinates: OnceCell::new(), shows_progress: true };
+        let mut job = Job {
+            cut: Cut::default(),
+            reader,
+            coordinates: OnceCell::new(),
+            adds_auxiliaries: self.coords,
+            shows_progress: true,
+        };
         job.cut = match stations.as_deref().zip(self.points.as_deref()) {
             Some((stations, file)) => locate::stations(&job, &selection, &query, stations, file)?,
             None => locate::cells(&job, &selection, &query)?,
@@ -143,6 +154,9 @@ impl Get {
         Ok(match output.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("csv") => csv::write,
             Some("json") => json::write,
+            Some("npy" | "png") if self.coords => {
+                return Err(Failure::usage("--coords adds columns, which only CSV, JSON and the table have"));
+            }
             Some("npy") => npy::write,
             Some("png") => picture::write,
             _ => {
@@ -175,6 +189,7 @@ pub struct Job {
     cut: Cut,
     /// Finding them costs requests, which some formats do not need.
     coordinates: OnceCell<Coordinates>,
+    adds_auxiliaries: bool,
     shows_progress: bool,
 }
 

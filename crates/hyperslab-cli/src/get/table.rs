@@ -16,7 +16,9 @@ const WIDEST_CELL: usize = 48;
 
 pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
     let labels = job.labels()?;
-    let mut rows: Vec<Vec<Cell>> = vec![job.headings(&labels).into_iter().map(Cell::from).collect()];
+    let auxiliaries = job.auxiliaries(&labels)?;
+    let mut rows: Vec<Vec<Cell>> =
+        vec![job.headings(&labels, &auxiliaries).into_iter().map(Cell::from).collect()];
     let is_cut_short = job.cut.len() > 2 * ROWS_AT_EACH_END + 4;
     let mut ends = vec![job.cut.whole(); usize::from(job.cut.len() > 0)];
     if is_cut_short {
@@ -26,12 +28,14 @@ pub fn write(job: &Job, out: &mut Writer<'_>) -> Result<()> {
         let values = job.reader.cells(&job.cut.selection(slab))?;
         let columns = labels.iter().map(|label| label.cells(&job.cut, &slab[label.along]));
         let columns = columns.collect::<Result<Vec<_>>>()?;
+        let parts = auxiliaries.iter().map(|own| own.read(&job.cut, slab)).collect::<Result<Vec<_>>>()?;
         let mut turns: Vec<u64> = slab.iter().map(|turns| turns.start).collect();
         let mut found = Vec::new();
         for index in 0..slab_len(slab) {
             let place = |along: usize| (turns[along] - slab[along].start) as usize;
             let mut row: Vec<Cell> =
                 labels.iter().zip(&columns).map(|(label, cells)| cells.get(place(label.along))).collect();
+            row.extend(parts.iter().map(|part| part.get(&turns)));
             for_each_field(&values.get(index), |cell| {
                 row.push(cell.clone());
                 Ok(())

@@ -69,6 +69,11 @@ impl Decoding {
         Ok(self)
     }
 
+    /// The rules that a reader follows who is not told to mask by the valid range.
+    pub fn unmasked(self) -> Self {
+        Self { valid: None, ..self }
+    }
+
     /// Whether the stored numbers must be seen to choose the unit of times. Fractions of a second
     /// may need nanoseconds, but those reach only from 1678 to 2262.
     pub fn unit_depends_on_values(&self) -> bool {

@@ -23,6 +23,9 @@ const CANDIDATES: usize = 16;
 /// A neighbour that is so many times as far as the others lies beyond a break in the grid.
 const BREAK: f64 = 10.0;
 
+/// The rows and columns to each neighbour.
+const STEPS: [[isize; 2]; 4] = [[-1, 0], [1, 0], [0, -1], [0, 1]];
+
 /// Boxes in space, each with the first of the cells that it holds.
 type Boxes = RTree<GeomWithData<Rectangle<Vector>, usize>>;
 
@@ -52,7 +55,8 @@ impl Mesh {
         let is_same = |a, b| b < self.latitudes.len() && key(self, a) == key(self, b);
         let is_filler = |&cell: &usize| {
             let (beside, below) = (is_same(cell, cell + 1), is_same(cell, cell + columns));
-            beside && below || (beside || below) && self.latitudes[cell] == self.longitudes[cell]
+            let is_round = self.latitudes[cell] == self.longitudes[cell];
+            beside && below || is_round && (beside || below || self.is_astray(cell, columns))
         };
         let fillers: HashSet<_> =
             (0..self.latitudes.len()).filter(is_filler).map(|cell| key(self, cell)).collect();
@@ -64,6 +68,23 @@ impl Mesh {
         for cell in (0..self.latitudes.len()).filter(is_hole).collect::<Vec<_>>() {
             self.latitudes[cell] = f64::NAN;
         }
+    }
+
+    /// Whether a cell lies far from all its neighbours, by the spacing that the grid has beyond them.
+    fn is_astray(&self, cell: usize, columns: usize) -> bool {
+        let is_far = |step: [isize; 2]| {
+            let [own, other, next] = [0, 1, 2].map(|n| self.beside(cell, columns, step.map(|step| n * step)));
+            Some(chord(own?, other?) > BREAK * chord(other?, next?))
+        };
+        let mut sides = STEPS.into_iter().filter_map(is_far).peekable();
+        sides.peek().is_some() && sides.all(|is_far| is_far)
+    }
+
+    /// The place of the cell that lies some rows and columns from another.
+    fn beside(&self, cell: usize, columns: usize, [down, right]: [isize; 2]) -> Option<Vector> {
+        let row = (cell / columns).checked_add_signed(down)?;
+        let column = (cell % columns).checked_add_signed(right).filter(|&column| column < columns)?;
+        Some(self.place(row * columns + column)?.vector())
     }
 
     pub fn place(&self, cell: usize) -> Option<Place> {
@@ -177,12 +198,7 @@ impl Mesh {
     /// opposite the other, and a target that is nearer to that is more than half a cell off the grid.
     fn covers(&self, cell: usize, columns: usize, target: Vector) -> Option<bool> {
         let centre = self.place(cell)?.vector();
-        let at = |[down, right]: [isize; 2]| {
-            let row = (cell / columns).checked_add_signed(down)?;
-            let column = (cell % columns).checked_add_signed(right).filter(|&column| column < columns)?;
-            Some(self.place(row * columns + column)?.vector())
-        };
-        const STEPS: [[isize; 2]; 4] = [[-1, 0], [1, 0], [0, -1], [0, 1]];
+        let at = |step| self.beside(cell, columns, step);
         let distances = STEPS.map(|step| at(step).map(|other| chord(centre, other)));
         let neighbour = |side: usize| {
             let other = at(STEPS[side])?;

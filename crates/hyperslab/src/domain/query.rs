@@ -74,6 +74,11 @@ impl Query {
         self.on_globe([range(south, north), range(west, east)])
     }
 
+    /// The cell that holds a place, in degrees north and east, whatever the grid's axes are called.
+    pub fn place(self, latitude: f64, longitude: f64) -> Self {
+        self.on_globe([latitude, longitude].map(|angle| Wanted::One(angle.to_string())))
+    }
+
     /// Positions along a dimension.
     pub fn index(self, dimension: &str, index: impl Into<Index>) -> Self {
         self.and(dimension, Wanted::Positions(index.into()))

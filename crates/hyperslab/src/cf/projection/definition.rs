@@ -43,7 +43,7 @@ impl Definition {
             (Some(Err(_)), Some(Ok(text))) => text.definition,
             (Some(Ok(ours)), Some(Err(error))) => {
                 // The attributes of these can say all that there is.
-                if !matches!(ours.text("proj"), "geos" | "tpers" | "longlat") {
+                if !matches!(ours.text("proj"), "geos" | "nsper" | "longlat") {
                     parameters.remarks.push(format!("{error}, so the other attributes alone are used"));
                 }
                 return Ok(ours);
@@ -146,7 +146,7 @@ impl Definition {
             "geostationary" => own.geostationary(parameters)?,
             "vertical_perspective" => {
                 own.set("h", height(parameters)?);
-                own.centred(parameters, "tpers")?
+                own.centred(parameters, "nsper")?
             }
             "sinusoidal" => {
                 own.set("lon_0", parameters.or_assumed(&ORIGIN_LON, 0.0)?);

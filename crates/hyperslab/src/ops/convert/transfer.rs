@@ -83,7 +83,22 @@ impl Transfer {
         if found != expected {
             return Err(array.named(error!(Corrupt, "its shape reads back as {found:?}, not {expected:?}")));
         }
+        self.check_meaning(&array)?;
         Ok(Comparison { views: [self.view.clone(), View::new(array, picks.collect())], rules: None })
+    }
+
+    /// Equal stored numbers are equal values only if the attributes that were written decode them alike.
+    fn check_meaning(&self, written: &Array) -> Result<()> {
+        let is_copy = !self.view.is_changed() && self.view.dtype() == written.dtype();
+        let Some(source) = self.view.array.decoded_quietly().ok().filter(|_| is_copy) else { return Ok(()) };
+        let (source, copy) = (source.rules.unmasked(), written.decoded_quietly()?.rules);
+        if source.nearly_agrees_with(&copy) || source.stores_like(&copy) {
+            return Ok(());
+        }
+        Err(written.named(error!(
+            Corrupt,
+            "its packing, missing values or time units read back otherwise than the source's"
+        )))
     }
 
     fn placed(&self, extent: &Extent) -> Extent {

@@ -58,6 +58,10 @@ impl View {
         self.shape().contains(&0)
     }
 
+    pub fn is_changed(&self) -> bool {
+        self.change.is_some()
+    }
+
     pub fn dtype(&self) -> DataType {
         self.change.as_ref().map_or_else(|| self.array.dtype(), |(dtype, _)| dtype.clone())
     }
