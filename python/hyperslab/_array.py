@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +18,9 @@ from ._links import Link, to_paths
 from ._origin import Origin
 from ._points import flat_points
 from ._values import NDArray, to_array
+
+if TYPE_CHECKING:
+    from xarray import DataArray
 
 T = TypeVar("T")
 Readable = _native.Array | _native.Decoded
@@ -161,6 +164,12 @@ class Array:
         indices = self._locate({**(coordinates or {}), **named})
         return self.decoded.oindex[tuple(slice(None) if index is None else index for index in indices)]
 
+    def to_xarray(self, coordinates: Mapping[str, Any] | None = None, /, **named: Any) -> "DataArray":
+        """What `sel` reads, or else all the decoded values, with their coordinates and attributes."""
+        from ._xarray.labelled import to_xarray
+
+        return to_xarray(self, {**(coordinates or {}), **named})
+
     def locate(
         self, coordinates: Mapping[str, Any] | None = None, /, **named: Any
     ) -> dict[str, int | slice | list[int]]:
@@ -278,28 +287,25 @@ class Array:
                 terms.append((name, to_wanted(value)))
             except (TypeError, ValueError) as error:
                 raise SelectionError(f"{self._handle.subject}: {name}: {error}") from None
-        return self._kept("_coordinates", lambda: _native.Coordinates(self._handle)).locate(terms)
+        return self._coordinates().locate(terms)
 
-    def _kept(self, name: str, make: Callable[[], T], of_coordinates: bool = True) -> T:
-        """What `make` gives. It is made again only if what it was made from may have changed."""
-        if self._origin.dataset.is_writable:
+    def _coordinates(self) -> _native.Coordinates:
+        def sources(coordinates: _native.Coordinates) -> list[str]:
+            return [array.path for array, _ in coordinates.arrays()]
+
+        return self._kept("_kept_coordinates", lambda: _native.Coordinates(self._handle), sources)
+
+    def _kept(self, name: str, make: Callable[[], T], sources: Callable[[T], list[str]] | None = None) -> T:
+        """What `make` gives. It is made again once our attributes, or the values of its `sources`, change."""
+        origin = self._origin
+        if origin.dataset.is_writable:
             return make()
-        paths = self._coordinate_paths() if of_coordinates else ()
-        revision = (
-            self._origin.revision([self._path], values=False),
-            of_coordinates and self._origin.revision(paths, values=True),
-        )
-        kept: tuple[object, T] | None = vars(self).get(name)
-        if kept is None or kept[0] != revision:
-            kept = vars(self)[name] = revision, make()
-        return kept[1]
-
-    def _coordinate_paths(self) -> Iterator[str]:
-        """Every place where a coordinate of this array is usually found."""
-        names, group = [*self.dims, *str(self.attrs.get("coordinates", "")).split()], self._path
-        while group:
-            group = group.rpartition("/")[0]
-            yield from (name if name.startswith("/") else f"{group}/{name}" for name in names)
+        kept: tuple[T, list[str], object] | None = vars(self).get(name)
+        if kept is None or kept[2] != origin.revision(self._path, kept[1]):
+            made = make()
+            paths = sources(made) if sources else []
+            kept = vars(self)[name] = made, paths, origin.revision(self._path, paths)
+        return kept[0]
 
     def _storable(self, value: Any) -> NDArray:
         dtype = self.dtype

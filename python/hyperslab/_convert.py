@@ -1,10 +1,11 @@
 """Copying, cutting and rechunking whole datasets."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _native, _reduce
 from ._access import Access, Coordinates, Packing, Place, Storage, Trust, portable
@@ -13,9 +14,12 @@ from ._cluster import Job, run_on
 from ._errors import InvalidError
 from ._group import Dataset
 
+if TYPE_CHECKING:
+    from ._xarray.writing import XarraySource
+
 
 def convert(
-    source: Dataset | Place | Iterable[Place],
+    source: "Dataset | Place | Iterable[Place] | XarraySource",
     target: Place,
     format: str | None = None,
     *,
@@ -59,9 +63,16 @@ def convert(
 
     `reduce` lists steps, whose result is what is written. They and their options are as in `Dataset.reduce`.
 
+    The source may also be an xarray Dataset, DataArray or DataTree. Its `encoding` is honoured.
+
     With `client`, a dask.distributed client, its workers write a Zarr target. They are sent `storage`,
     and `max_memory` is that of each task. The other arguments are those of `open_many` and `create`.
     """
+    if (xr := sys.modules.get("xarray")) and isinstance(source, xr.Dataset | xr.DataArray | xr.DataTree):
+        arguments = {name: value for name, value in locals().items() if name != "xr"}
+        from ._xarray.writing import convert_xarray
+
+        return convert_xarray(convert, **arguments)
     if not reduce and any(option is not None for option in (regions, weights, baseline, min_valid)):
         raise InvalidError("regions, weights, baseline and min_valid go with reduce")
     steps = _reduce.steps_of(reduce, regions, weights, baseline, min_valid) if reduce else None

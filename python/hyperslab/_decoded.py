@@ -26,7 +26,7 @@ class Decoded:
     @property
     def _handle(self) -> _native.Decoded:
         array = self._array
-        return array._kept("_decoded", lambda: _native.Decoded(array._handle), of_coordinates=False)
+        return array._kept("_decoded", lambda: _native.Decoded(array._handle))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Decoded, (self._array,)

@@ -5,8 +5,9 @@ import os
 import pickle
 import sys
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
+from itertools import chain
 from stat import S_ISREG
 from typing import Any
 
@@ -65,24 +66,22 @@ class Origin:
         """Of the local files that were opened. Zarr stores change in use, and have none."""
         return self._expected or self._stamp_of(self.dataset)
 
-    def revision(self, arrays: Iterable[str], values: bool) -> str | None:
-        """Differs once another program has changed what describes these arrays, or their `values`.
+    def revision(self, described: str, valued: list[str]) -> str | None:
+        """Differs once another program changes the attributes of one array, or the values of others.
 
         It is `None` where that is an error anyway, or would take a request to find out.
         """
-        location = self.dataset.location
-        if not self._folder:
-            return digest([location]) if values and location and self._opened else None
-        folders = [self._folder + path for path in arrays]
-        if values:
-            return digest(file for folder in folders for file in files_below(folder))
-        return digest(f"{folder}/{name}" for folder in folders for name in ("zarr.json", ".zattrs"))
+        folder = self._folder
+        if folder is None:
+            return digest([self.dataset.location or ""]) if valued and self._opened else None
+        documents = [f"{folder}{described}/{name}" for name in ("zarr.json", ".zattrs")]
+        return digest(chain(documents, *(files_below(folder + path) for path in valued)))
 
     def token(self, array: str) -> object:
         """What names the present values of an array, for dask."""
         if self._reopen is None:
             return uuid.uuid4().hex
-        known = self.dataset.version or self.stamp or self.revision([array], values=True)
+        known = self.dataset.version or self.stamp or self.revision(array, [array])
         return pickle.dumps(self._reopen), array, repr(known) if known else self._unique
 
     @cached_property

@@ -136,6 +136,11 @@ impl Coordinates {
         engine(py, || array.0.coordinates()).map(Self)
     }
 
+    /// Each coordinate, with the axes that it runs along.
+    fn arrays(&self) -> Vec<(Array, Vec<usize>)> {
+        self.0.iter().map(|(array, axes)| (Array(array.clone()), axes.to_vec())).collect()
+    }
+
     /// One index an axis, and `None` for an axis that is left whole.
     fn locate<'py>(
         &self,

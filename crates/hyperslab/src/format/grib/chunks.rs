@@ -71,6 +71,10 @@ impl ChunkIndex for Fields {
         self.file.source.is_remote()
     }
 
+    fn confirm(&self) -> Result<()> {
+        self.file.source.confirm()
+    }
+
     fn chunk_name(&self, coords: &[u64]) -> String {
         match self.number_at(coords) {
             Some(number) => format!("the message at offset {}", self.file.fields[number].place.0),
