@@ -95,7 +95,8 @@ pub fn fetch_each<J: Send>(
     let deliver = |read: &Read, bytes: Result<Option<&[u8]>>| {
         let serve = |n: usize| {
             let Some((range, job)) = lock(&jobs[n]).take() else { return Ok(()) };
-            consume(job, bytes.clone().map(|bytes| bytes.map(|bytes| read.share(bytes, range))))
+            let bytes = bytes.clone().map(|bytes| bytes.map(|bytes| read.share(bytes, range)));
+            if ahead.is_some() { runtime::at_work(|| consume(job, bytes)) } else { consume(job, bytes) }
         };
         // A remote read can serve many jobs, and the last one to arrive should not fall to one thread.
         let members = read.members.clone();

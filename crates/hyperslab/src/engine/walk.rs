@@ -108,7 +108,11 @@ impl Walk<'_> {
         let touched = inner.unwrap_or(cells.len());
         let walked =
             self.consumer.grid(&GridWalk { walk: self, stored, grid, index, encoding, touched, cells });
-        index.confirm().and(walked)
+        match walked {
+            // A server that has failed is not waited for again.
+            Err(error) if error.is_passing() && index.is_remote() => Err(error),
+            walked => index.confirm().and(walked),
+        }
     }
 }
 
@@ -175,10 +179,17 @@ impl GridWalk<'_> {
         let mut coords = ChunkCoords::new(self.stored.shape.len());
         let (caches, is_sharded) =
             (self.walk.cache.budget() > 0, matches!(self.encoding.body, Body::Shard(_)));
-        for n in numbers {
-            let mut share = Share::new(&root, self.cells.take(n));
-            // Only these are cached. The keys of inner chunks start with that of their shard.
-            if caches && (is_sharded || !share.whole) {
+        // The keys of inner chunks start with that of their shard.
+        let may_be_cached = |share: &Share| caches && (is_sharded || !share.whole);
+        let mut wanted = numbers.map(|n| Share::new(&root, self.cells.take(n)));
+        let mut reviewed = Vec::new();
+        if self.index.is_remote() {
+            reviewed.extend(&mut wanted);
+            let cached = reviewed.iter().filter(|share| may_be_cached(share));
+            self.index.review(&mut cached.map(|share| &share.cell.coords[..]))?;
+        }
+        for mut share in reviewed.into_iter().chain(wanted) {
+            if may_be_cached(&share) {
                 share.key[0] = share.key[0].wrapping_add(self.index.revision(&share.cell.coords));
             }
             if let Some(share) = consumer.screen(share, self.encoding)? {

@@ -106,8 +106,13 @@ pub trait ChunkIndex: Send + Sync {
         0
     }
 
+    /// Brings the revisions of these chunks up to date. Only a remote index is asked to.
+    fn review(&self, _chunks: &mut dyn Iterator<Item = &[u64]>) -> Result<()> {
+        Ok(())
+    }
+
     /// Fails with `Changed` if another program has made this index untrue. Every read ends with it,
-    /// even one that has failed, so it costs at most one system call.
+    /// even one that has failed, so on disk it costs at most one system call.
     fn confirm(&self) -> Result<()> {
         Ok(())
     }

@@ -12,6 +12,7 @@ mod per_process;
 mod pool;
 mod settings;
 mod turns;
+mod workplaces;
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -22,6 +23,7 @@ pub use per_process::PerProcess;
 pub use pool::{for_each, map, map_waiting};
 pub use settings::{cache_size, set_cache_size, set_threads, threads, with_threads};
 pub use turns::{Claim, Turns};
+pub use workplaces::at_work;
 
 /// Locks a mutex. A panic in another thread is reported there, and need not spread.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

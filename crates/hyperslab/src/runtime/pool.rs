@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::bell::Bell;
 use super::interrupt::{POLL_INTERVAL, StopFlag, check_interrupt, sharing_flag, stop_flag};
 use super::notes::{Notebook, notebook, sharing_notebook};
-use super::{PerProcess, lock, threads, with_threads};
+use super::{PerProcess, lock, threads, with_threads, workplaces};
 use crate::{Error, Result};
 
 /// Waking a thread costs as much as decoding a small chunk, so one that ran out of work stays
@@ -50,6 +50,7 @@ struct Progress {
     failure: Mutex<Option<(usize, Failure)>>,
     stop: StopFlag,
     notebook: Notebook,
+    places: workplaces::Shared,
 }
 
 impl Progress {
@@ -60,11 +61,13 @@ impl Progress {
             failure: Mutex::new(None),
             stop: stop_flag(),
             notebook: notebook(),
+            places: workplaces::current(),
         }
     }
 
     /// Runs `work` on another thread than the loop's caller, on its behalf.
     fn helping(&self, work: impl FnOnce()) {
+        let work = || workplaces::sharing(self.places.clone(), work);
         sharing_flag(self.stop.clone(), || sharing_notebook(self.notebook.clone(), work));
     }
 
@@ -311,18 +314,20 @@ pub fn map<T: Send>(count: usize, task: impl Fn(usize) -> Result<T> + Sync) -> R
     collect(count, &task, in_pool)
 }
 
-/// As [`map`], for tasks that mostly wait on round trips: they get many threads of their own.
+/// As [`map`], for tasks that mostly wait on round trips: they get many threads of their own,
+/// which take turns for what they do [`at_work`](super::at_work).
 pub fn map_waiting<T: Send>(count: usize, task: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
     collect(count, &task, on_own_threads)
 }
 
 fn on_own_threads(count: usize, task: &Task) -> Result<()> {
-    let progress = Progress::new(count);
+    let progress = Progress { places: workplaces::current_or_new(), ..Progress::new(count) };
+    let threads = threads();
     std::thread::scope(|scope| {
-        let help = || progress.helping(|| progress.work(task));
+        let help = || progress.helping(|| with_threads(threads, || progress.work(task)));
         let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, help).ok();
         let helpers: Vec<_> = (1..count.min(WAITING_THREADS)).map_while(spawn).collect();
-        progress.work(task);
+        workplaces::sharing(progress.places.clone(), || progress.work(task));
         while !helpers.iter().all(|helper| helper.is_finished()) && check_interrupt().is_ok() {
             std::thread::sleep(Duration::from_micros(200));
         }

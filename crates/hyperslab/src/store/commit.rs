@@ -35,6 +35,11 @@ pub fn lock_metadata(store: &Store) -> Result<Lock> {
     store.lock(&hidden_name("lock"), Rival::Await)
 }
 
+/// A conversion into a store holds this one from its start to its end.
+pub fn lock_conversion(store: &Store) -> Result<Lock> {
+    store.lock(&hidden_name("appending"), Rival::Refuse)
+}
+
 pub fn store_documents(store: &Store, documents: &BTreeMap<String, Document>, is_live: bool) -> Result<()> {
     let change = |(key, Document { old, new }): (&String, &Document)| Change {
         key: key.clone(),

@@ -61,6 +61,11 @@ pub trait KeyStore: Send + Sync {
         0
     }
 
+    /// Brings the revisions of these keys up to date, where that takes a round trip.
+    fn review(&self, _keys: &mut dyn Iterator<Item = String>) -> Result<()> {
+        Ok(())
+    }
+
     /// As [`ByteSource::confirm`](super::ByteSource::confirm), for a store that is one file.
     fn confirm(&self) -> Result<()> {
         Ok(())
@@ -127,6 +132,16 @@ pub trait KeyStore: Send + Sync {
 
     /// Gives up descriptors. Later reads may fail.
     fn close(&self) {}
+}
+
+/// [`KeyStore::review`] for a store whose values lie in other files, which must not have changed.
+pub fn confirm_files(store: &dyn KeyStore, keys: impl Iterator<Item = String>) -> Result<()> {
+    let blobs = keys.filter_map(|key| store.blob(&key).transpose());
+    let mut files = blobs.map(|blob| Ok(blob?.source)).collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.is_remote());
+    files.sort_by_key(|file| Arc::as_ptr(file).addr());
+    files.dedup_by(|a, b| Arc::ptr_eq(a, b));
+    map_waiting(files.len(), |n| files[n].confirm()).map(drop)
 }
 
 /// What [`KeyStore::list`] gives for keys that are in memory. It steps over those further down.

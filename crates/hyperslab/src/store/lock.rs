@@ -32,7 +32,7 @@ impl Rival {
         ensure!(
             self == Self::Await,
             Locked,
-            "another program is appending to it; try again when that has ended"
+            "another program is writing to it; try again when that has ended"
         );
         Ok(())
     }

@@ -28,12 +28,12 @@ mod stamp;
 mod untorn;
 mod zip;
 
-pub use commit::{Document, complete_cut_commit, lock_metadata, store_documents};
+pub use commit::{Document, complete_cut_commit, lock_conversion, lock_metadata, store_documents};
 pub use cursor::Cursor;
 pub use draft::{Draft, hidden_name};
 pub use extents::Extents;
 pub use file::LocalFile;
-pub use keys::{Entry, KeyStore, Store, list_sorted};
+pub use keys::{Entry, KeyStore, Store, confirm_files, list_sorted};
 pub use location::Location;
 pub use lock::{Lock, Rival};
 pub use lock_file::lock_beside;

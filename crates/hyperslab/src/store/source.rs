@@ -117,7 +117,7 @@ pub trait ByteSource: Send + Sync {
     }
 
     /// Fails with `Changed` if what was read before may differ from what is there now. It costs at
-    /// most one system call. A remote source checks each answer instead.
+    /// most one system call. A remote source asks its server, unless that has just answered.
     fn confirm(&self) -> Result<()> {
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::snapshot::{Array, Snapshot, Split};
 use super::virtual_chunks::VirtualChunks;
 use crate::Result;
 use crate::runtime::{self, PerProcess, lock};
-use crate::store::{Blob, Entry, KeyStore, Memory, Store, list_sorted};
+use crate::store::{Blob, Entry, KeyStore, Memory, Store, confirm_files, list_sorted, unknown_revision};
 
 /// Manifests stay outside the process's cache, whose budget may be too small for the one in use.
 const KEPT_MANIFEST_BYTES: usize = 256 << 20;
@@ -84,7 +84,7 @@ impl KeyStore for SnapshotStore {
     }
 
     fn expect(&self, keys: &mut dyn Iterator<Item = String>) -> Result<()> {
-        if !self.is_remote() {
+        if !self.files.is_remote() {
             return Ok(());
         }
         let mut wanted = HashMap::new();
@@ -100,12 +100,26 @@ impl KeyStore for SnapshotStore {
         runtime::map_waiting(lacking.len(), |n| self.manifest(lacking[n].0, lacking[n].1).map(drop)).map(drop)
     }
 
+    fn review(&self, keys: &mut dyn Iterator<Item = String>) -> Result<()> {
+        if !self.elsewhere.is_used() {
+            return Ok(());
+        }
+        let keys = Vec::from_iter(keys);
+        self.expect(&mut keys.iter().cloned())?;
+        confirm_files(self, keys.into_iter())
+    }
+
+    /// Only a virtual chunk can change, and looking one up finds out whether a local file has.
+    fn revision(&self, key: &str) -> u64 {
+        if self.elsewhere.is_used() && self.blob(key).is_err() { unknown_revision() } else { 0 }
+    }
+
     fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
         Ok(Some(list_sorted(&self.snapshot.documents, prefix)))
     }
 
     fn is_remote(&self) -> bool {
-        self.files.is_remote()
+        self.files.is_remote() || self.elsewhere.is_remote()
     }
 
     fn close(&self) {

@@ -1,7 +1,7 @@
 //! The files outside a repository that its chunks lie in. They are subject to the same rule of
 //! trust as links are, and are reached with the user's options, never with the repository's.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use bytes::Bytes;
 use hashlink::LruCache;
@@ -21,21 +21,34 @@ pub struct VirtualChunks {
     config: Bytes,
     /// One source for each file, so that neighbouring chunks are read together.
     files: PerProcess<Mutex<Files>>,
+    first_is_remote: OnceLock<bool>,
 }
 
 impl VirtualChunks {
     pub fn new(origin: Origin, config: Bytes) -> Self {
-        Self { origin, config, files: PerProcess::new() }
+        Self { origin, config, files: PerProcess::new(), first_is_remote: OnceLock::new() }
     }
 
     pub fn file(&self, url: &str, precondition: Option<Precondition>) -> Result<Source> {
         let key = (url.to_owned(), precondition);
-        if let Some(source) = lock(self.files()).get(&key) {
-            return Ok(source.clone());
+        let known = lock(self.files()).get(&key).cloned();
+        if let Some(source) = known {
+            return if source.is_remote() { Ok(source) } else { source.confirm().map(|()| source) };
         }
         let source = self.origin.resolve(&self.spelled_out(url)?)?.open_if(key.1.as_ref())?;
+        _ = self.first_is_remote.set(source.is_remote());
         lock(self.files()).insert(key, source.clone());
         Ok(source)
+    }
+
+    /// Whether any file has been opened.
+    pub fn is_used(&self) -> bool {
+        self.first_is_remote.get().is_some()
+    }
+
+    /// As far as is known: only a manifest tells where chunks lie.
+    pub fn is_remote(&self) -> bool {
+        self.first_is_remote.get() == Some(&true)
     }
 
     pub fn close(&self) {

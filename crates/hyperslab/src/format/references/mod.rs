@@ -15,7 +15,7 @@ use crate::Result;
 use crate::limits::{MAX_DOCUMENT_BYTES, MAX_REFERENCED_NAME_BYTES};
 use crate::model::Format;
 use crate::runtime::lock;
-use crate::store::{Blob, Entry, KeyStore, Location, Memory, Origin, Source, list_sorted};
+use crate::store::{Blob, Entry, KeyStore, Location, Memory, Origin, Source, confirm_files, list_sorted};
 
 pub const BASE64_MARK: &str = "base64:";
 
@@ -81,7 +81,7 @@ impl References {
         let mut files = lock(&self.files);
         if let Some(source) = files.get(name).cloned() {
             drop(files);
-            return source.confirm().map(|()| source);
+            return if source.is_remote() { Ok(source) } else { source.confirm().map(|()| source) };
         }
         let source = self.origin.resolve(&escape_file_url(self.expand(name)?))?.open_if(None)?;
         files.insert(name.to_owned(), source.clone());
@@ -144,7 +144,11 @@ impl KeyStore for References {
 
     /// Looking a key up finds out whether its file has changed.
     fn revision(&self, key: &str) -> u64 {
-        if self.is_remote || self.blob(key).is_ok() { 0 } else { crate::store::unknown_revision() }
+        if self.blob(key).is_ok() { 0 } else { crate::store::unknown_revision() }
+    }
+
+    fn review(&self, keys: &mut dyn Iterator<Item = String>) -> Result<()> {
+        confirm_files(self, keys)
     }
 
     fn is_remote(&self) -> bool {

@@ -166,6 +166,10 @@ impl ChunkIndex for Chunks {
         self.store.revision(&self.keys.key(&self.prefix, coords))
     }
 
+    fn review(&self, chunks: &mut dyn Iterator<Item = &[u64]>) -> Result<()> {
+        self.store.review(&mut chunks.map(|coords| self.keys.key(&self.prefix, coords)))
+    }
+
     fn confirm(&self) -> Result<()> {
         self.store.confirm()?;
         self.watch.as_ref().map_or(Ok(()), |watch| watch.confirm(&self.store))

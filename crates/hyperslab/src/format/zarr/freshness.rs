@@ -50,6 +50,7 @@ impl Watch {
     }
 
     pub fn confirm(&self, store: &Store) -> Result<()> {
+        store.review(&mut std::iter::once_with(|| self.key.clone()))?;
         let revision = store.revision(&self.key);
         if revision != self.revision.load(Ordering::Relaxed) {
             let now = documents::fetch(store, self.key.clone()).wait()?;

@@ -1,20 +1,28 @@
 //! A new store in a bucket, where nothing can be renamed into place. A mark stands for its metadata
 //! until that is written, so that what a kill leaves can be told from other people's objects.
 
-use crate::store::{Store, hidden_name, is_metadata, marks_node};
+use crate::store::{Lock, Store, hidden_name, is_metadata, lock_conversion, marks_node};
 use crate::{Result, runtime};
 
 const UNFINISHED: &str = "unfinished";
 
 /// Makes the prefix empty but for the mark.
 pub fn claim(store: &Store, overwrite: bool) -> Result<()> {
-    let is_empty = check_replaceable(store, overwrite)?;
+    let (is_empty, _lock) = lock_to_replace(store, overwrite)?;
     mark(store)?;
     if is_empty { Ok(()) } else { erase(store, None) }
 }
 
+/// Whether the prefix is empty, under a lock that keeps other conversions out.
+pub fn lock_to_replace(store: &Store, overwrite: bool) -> Result<(bool, Lock)> {
+    // What is refused anyway need not wait for the lock of a writer that was killed.
+    check_replaceable(store, overwrite)?;
+    let lock = lock_conversion(store)?;
+    Ok((check_replaceable(store, overwrite)?, lock))
+}
+
 /// Whether the prefix is empty. If not, only a store, finished or not, may be overwritten.
-pub fn check_replaceable(store: &Store, overwrite: bool) -> Result<bool> {
+fn check_replaceable(store: &Store, overwrite: bool) -> Result<bool> {
     let top =
         store.list("")?.ok_or_else(|| error!(Unsupported, "a web server cannot be written to; use s3://"))?;
     if top.is_empty() {

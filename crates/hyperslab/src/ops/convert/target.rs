@@ -7,8 +7,7 @@
 //! | New, on S3 | in place, without metadata | its metadata |
 //! | A store to append to, or to replace on S3 | below a hidden prefix | moving chunks, then metadata |
 //!
-//! On disk, an append holds a lock from its start, and a second one is refused. In a bucket, both
-//! run, and the one that ends later finds the metadata changed and is refused then.
+//! An append, and any conversion into a bucket, holds a lock from its start, and a second one is refused.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,7 +20,7 @@ use crate::api::{Dataset, Handle, OpenOptions, name_of};
 use crate::format::{self, zarr::target as bucket};
 use crate::store::{
     Draft, LocalFile, Location, Lock, Rival, Staging, Stamp, Store, complete_cut_commit, hidden_name,
-    is_metadata, is_node, lock_beside, lock_metadata,
+    is_metadata, is_node, lock_beside, lock_conversion, lock_metadata,
 };
 use crate::{Error, Result, runtime};
 
@@ -216,7 +215,7 @@ fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<
             // The consolidated metadata of the store around it would go on giving the old shapes.
             let is_inner = is_node(&path.join(".."));
             ensure!(!is_inner, Unsupported, "it is a group inside a store; append to the whole store");
-            owner.locks.push(location.store()?.lock(&hidden_name("appending"), Rival::Refuse)?);
+            owner.locks.push(lock_conversion(&location.store()?)?);
             site.appends = true;
         }
         Location::Local(path) if may_append && path.exists() => {
@@ -235,14 +234,18 @@ fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<
             let store = location.store()?;
             site.appends =
                 may_append && store.list("")?.iter().flatten().any(|entry| is_metadata(&entry.name));
-            if !site.appends {
+            if site.appends {
+                owner.locks.push(lock_conversion(&store)?);
+            } else {
                 let format = options.format_for(name)?;
                 ensure!(
                     format.is_zarr(),
                     Unsupported,
                     "only Zarr is written to a URL; write {format} to a local file"
                 );
-                site.writes_in_place = bucket::check_replaceable(&store, options.overwrite)?;
+                let (is_empty, lock) = bucket::lock_to_replace(&store, options.overwrite)?;
+                site.writes_in_place = is_empty;
+                owner.locks.push(lock);
             }
         }
     }

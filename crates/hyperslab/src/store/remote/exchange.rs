@@ -30,8 +30,8 @@ use crate::limits::{MAX_CHUNK_BYTES, MAX_REDIRECTS, MAX_UNRANGED_BYTES};
 use crate::store::Span;
 use crate::{Error, Result};
 
-/// How much of a failure's or a redirect's body is read.
-const FAILURE_BYTES: usize = 16 << 10;
+/// How much of a body is read that is not wanted for itself, as a failure's or a redirect's.
+const UNWANTED_BYTES: usize = 16 << 10;
 /// An upload has made progress when the connection takes another such piece.
 const UPLOAD_PIECE: usize = 64 << 10;
 
@@ -45,12 +45,13 @@ pub struct Request<'a> {
     /// Where to start, in place of the remote's own URL.
     shortcut: Option<Url>,
     is_urgent: bool,
+    wants_body: bool,
 }
 
 impl<'a> Request<'a> {
     pub fn new(remote: &'a Remote, method: Method) -> Self {
         let (headers, body) = (Vec::new(), Bytes::new());
-        Self { remote, method, span: None, headers, body, shortcut: None, is_urgent: false }
+        Self { remote, method, span: None, headers, body, shortcut: None, is_urgent: false, wants_body: true }
     }
 
     /// A range or a suffix must not be empty.
@@ -75,6 +76,12 @@ impl<'a> Request<'a> {
     /// Does not queue behind other requests.
     pub fn urgently(self) -> Self {
         Self { is_urgent: true, ..self }
+    }
+
+    /// Does not wait for the whole object, if the server sends that in place of a range. A HEAD
+    /// request would not do, since a signed URL is good for one method.
+    pub fn for_its_head(self) -> Self {
+        Self { wants_body: false, ..self }
     }
 
     /// The answer, which must be a success.
@@ -205,10 +212,11 @@ impl<'a> Request<'a> {
     async fn receive(&self, mut response: reqwest::Response) -> Result<Reply, Fault> {
         let (status, announced) = (response.status(), response.content_length().unwrap_or(0));
         let mut body = Vec::new();
-        if status.is_success() {
+        let keeps_all = status.is_success() && (self.wants_body || status == StatusCode::PARTIAL_CONTENT);
+        if keeps_all {
             self.make_room(status, &mut body, announced)?;
         }
-        while status.is_success() || body.len() < FAILURE_BYTES {
+        while keeps_all || body.len() < UNWANTED_BYTES {
             let Some(piece) = self.unless_stalled(response.chunk()).await?? else { break };
             self.make_room(status, &mut body, piece.len() as u64)?;
             body.extend_from_slice(&piece);

@@ -2,25 +2,35 @@
 //!
 //! Whatever touches a key waits for that key's upload first, so the store reads its own writes.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures_util::FutureExt;
-use futures_util::future::{Shared, select_all};
+use futures_util::future::{Shared, select_all, try_join_all};
+use hashlink::LruCache;
 
 use super::io::{self, MOST_CONNECTIONS, Task};
-use super::{Remote, listing, operations};
+use super::object::Object;
+use super::source::RemoteSource;
+use super::version::Witness;
+use super::{Remote, lease, listing, operations};
 use crate::runtime::{PerProcess, lock};
-use crate::store::{Blob, Entry, KeyStore};
+use crate::store::{Blob, Entry, KeyStore, Lock, Rival, TEMPORARY_PREFIX};
 use crate::{Error, Result};
 
 /// Half of the connections, so that the reads which feed the uploads go on.
 const MOST_UPLOADS: usize = MOST_CONNECTIONS / 2;
 const MOST_UPLOAD_BYTES: usize = 64 << 20;
+/// What is cached of any other key is not found again.
+const MOST_WITNESSES: usize = 1 << 15;
+/// What the key of a lock ends in. Listings leave it out, so that it is not erased with a store.
+const LEASE: &str = ".lease";
 
 pub struct RemoteStore {
     root: Remote,
     uploads: PerProcess<Mutex<Uploads>>,
+    /// For the keys of which something may be cached.
+    witnesses: Mutex<LruCache<String, Arc<Witness>>>,
 }
 
 #[derive(Default)]
@@ -60,7 +70,7 @@ impl Uploads {
 
 impl RemoteStore {
     pub fn new(root: Remote) -> Self {
-        Self { root, uploads: PerProcess::new() }
+        Self { root, uploads: PerProcess::new(), witnesses: Mutex::new(LruCache::new(MOST_WITNESSES)) }
     }
 
     fn writable(&self, key: &str) -> Result<Remote> {
@@ -75,6 +85,10 @@ impl RemoteStore {
         self.root.child(key)
     }
 
+    fn witness_of(&self, key: &str) -> Option<Arc<Witness>> {
+        lock(&self.witnesses).get(key).cloned()
+    }
+
     fn await_uploads(&self, chosen: impl Fn(&str) -> bool) -> Result<()> {
         let tasks = lock(self.uploads.get()).tasks(chosen);
         tasks.into_iter().try_for_each(io::wait)
@@ -84,7 +98,8 @@ impl RemoteStore {
 impl KeyStore for RemoteStore {
     fn blob(&self, key: &str) -> Result<Option<Blob>> {
         self.await_uploads(|other| other == key)?;
-        Ok(Some(Blob { source: self.root.child(key)?.source(), range: None, may_be_absent: true }))
+        let object = Object::new(self.root.child(key)?, None, self.witness_of(key).unwrap_or_default());
+        Ok(Some(Blob { source: Arc::new(RemoteSource::new(object)), range: None, may_be_absent: true }))
     }
 
     fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
@@ -97,7 +112,33 @@ impl KeyStore for RemoteStore {
         if !folder.is_empty() && !folder.ends_with('/') {
             folder.push('/');
         }
-        io::run(async move { listing::list(&place, &folder, "").await }).map(Some)
+        let mut entries = io::run(async move { listing::list(&place, &folder, "").await })?;
+        entries.retain(|entry| !(entry.name.starts_with(TEMPORARY_PREFIX) && entry.name.ends_with(LEASE)));
+        Ok(Some(entries))
+    }
+
+    fn review(&self, keys: &mut dyn Iterator<Item = String>) -> Result<()> {
+        let mut renewals = Vec::new();
+        for (witness, key) in keys.filter_map(|key| Some((self.witness_of(&key)?, key))) {
+            let object = self.root.child(&key)?;
+            if witness.is_stale(&object) {
+                renewals.push(io::spawn(async move { witness.renew(&object).await.map_err(|error| error.at(key)) }));
+            }
+        }
+        io::wait(try_join_all(renewals)).map(drop)
+    }
+
+    fn revision(&self, key: &str) -> u64 {
+        let witness = self.witness_of(key).unwrap_or_else(|| {
+            let new = Arc::<Witness>::default();
+            lock(&self.witnesses).insert(key.to_owned(), new.clone());
+            new
+        });
+        witness.revision()
+    }
+
+    fn lock(&self, key: &str, rival: Rival) -> Result<Lock> {
+        lease::take(self.writable(&format!("{key}{LEASE}"))?, rival)
     }
 
     fn is_remote(&self) -> bool {
@@ -133,11 +174,18 @@ impl KeyStore for RemoteStore {
     fn delete(&self, key: &str) -> Result<()> {
         self.await_uploads(|other| other == key)?;
         let target = self.writable(key)?;
-        let deleted = io::run(async move { operations::delete(&target).await });
+        let deleted = io::run(async move {
+            target.server.leases.confirm().await?;
+            operations::delete(&target).await
+        });
         deleted.map_err(|error| error.at(format_args!("cannot delete {key}")))
     }
 }
 
 async fn upload(target: Remote, key: String, bytes: Bytes) -> Result<()> {
-    operations::put(&target, bytes).await.map_err(|error| error.at(format_args!("cannot write {key}")))
+    let put = async {
+        target.server.leases.confirm().await?;
+        operations::put(&target, bytes).await
+    };
+    put.await.map_err(|error| error.at(format_args!("cannot write {key}")))
 }

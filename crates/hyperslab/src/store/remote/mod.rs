@@ -2,7 +2,7 @@
 //!
 //! Every request, to any service, goes through `exchange`, which retries, follows redirects and keeps
 //! credentials to their own host. `web` and `cloud` know those credentials. `object` adds checked
-//! ranges of one version, `blocks` the metadata cache, and `source` and `keys` are what the rest of
+//! ranges of one `version`, `blocks` the metadata cache, `lease` a lock, and `source` and `keys` are what the rest of
 //! the library sees. A module that does by hand what `object_store` also offers says why.
 //!
 //! A URL's query and user information may be secrets. No name or message holds either.
@@ -12,6 +12,7 @@ mod cloud;
 mod exchange;
 mod io;
 mod keys;
+mod lease;
 mod listing;
 mod object;
 mod operations;
@@ -21,6 +22,7 @@ mod retry;
 mod server;
 mod source;
 mod throttle;
+mod version;
 mod web;
 
 use std::borrow::Cow;
@@ -33,6 +35,7 @@ use url::Url;
 
 use self::cloud::Cloud;
 use self::keys::RemoteStore;
+use self::object::Object;
 use self::server::Server;
 use self::source::RemoteSource;
 use super::location::scheme_of;
@@ -120,7 +123,7 @@ impl Remote {
 
     /// As [`Self::source`], but reads fail unless the object meets `precondition`.
     pub fn source_if(&self, precondition: Option<Precondition>) -> Source {
-        Arc::new(RemoteSource::new(self.clone(), precondition))
+        Arc::new(RemoteSource::new(Object::new(self.clone(), precondition, Arc::default())))
     }
 
     /// The keys below this URL. It makes no request.

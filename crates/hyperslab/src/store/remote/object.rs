@@ -5,7 +5,8 @@
 //! `Content-Length`, and report an object that changed during a retry as a broken connection.
 
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -17,10 +18,10 @@ use super::Remote;
 use super::cloud::Cloud;
 use super::exchange::Request;
 use super::reply::Reply;
+use super::version::{FIRST_BYTE, Version, Witness};
 use crate::limits::MAX_UNRANGED_BYTES;
 use crate::runtime::{PerProcess, lock};
-use crate::store::precondition::bare_etag;
-use crate::store::{Precondition, Span, check_range};
+use crate::store::{Precondition, Span, check_range, is_metadata};
 use crate::{Error, Result};
 
 /// One connection is slower than the network, so a range of twice this size or more goes in parts.
@@ -28,58 +29,50 @@ const SMALLEST_PART: u64 = 1 << 20;
 /// A part is also what a retry repeats.
 const LARGEST_PART: u64 = 8 << 20;
 const PARTS_AT_ONCE: usize = 16;
-const FIRST_BYTE: Span = Span::Range { offset: 0, len: 1 };
 
 pub struct Object {
     remote: Remote,
     precondition: Option<Precondition>,
     version: OnceLock<Version>,
+    /// Whether the last answer showed another version.
+    has_changed: AtomicBool,
+    witness: Arc<Witness>,
     /// All of it, if the server ignores Range or compresses it.
     whole: OnceLock<Bytes>,
     /// Where the last request was redirected, which saves the next one a round trip.
     shortcut: PerProcess<Mutex<Option<Url>>>,
 }
 
-#[derive(Clone)]
-struct Version {
-    size: u64,
-    etag: Option<String>,
-    modified: Option<String>,
-}
-
-impl Version {
-    fn of(reply: &Reply, size: u64) -> Self {
-        let etag = reply.header(ETAG).map(|tag| bare_etag(tag).to_owned());
-        Self { size, etag, modified: reply.header(LAST_MODIFIED).map(str::to_owned) }
-    }
-
-    fn matches(&self, other: &Self) -> bool {
-        let etags = self.etag.as_ref().zip(other.etag.as_ref());
-        let marks = etags.or(self.modified.as_ref().zip(other.modified.as_ref()));
-        self.size == other.size && marks.is_none_or(|(ours, theirs)| ours == theirs)
-    }
-}
-
 impl Object {
-    pub fn new(remote: Remote, precondition: Option<Precondition>) -> Self {
-        Self {
-            remote,
-            precondition,
-            version: OnceLock::new(),
-            whole: OnceLock::new(),
-            shortcut: PerProcess::new(),
-        }
+    pub fn new(remote: Remote, precondition: Option<Precondition>, witness: Arc<Witness>) -> Self {
+        let (version, has_changed, whole) = (OnceLock::new(), false.into(), OnceLock::new());
+        Self { remote, precondition, version, has_changed, witness, whole, shortcut: PerProcess::new() }
+    }
+
+    pub fn name(&self) -> String {
+        self.remote.name()
     }
 
     /// It is known once any read has succeeded.
     pub fn size(&self) -> Option<u64> {
-        self.version.get().map(|version| version.size)
+        self.version.get()?.size
     }
 
     /// What tells this version from the next, once a read has succeeded and if the server says.
     pub fn mark(&self) -> Option<String> {
         let Version { size, etag, modified } = self.version.get()?;
-        Some(format!("{size} {}", etag.as_ref().or(modified.as_ref())?))
+        Some(format!("{} {}", (*size)?, etag.as_ref().or(modified.as_ref())?))
+    }
+
+    /// Whether [`Self::confirm`] is due.
+    pub fn is_stale(&self) -> bool {
+        self.version.get().is_some() && (self.has_changed.load(Ordering::Relaxed) || self.witness.is_stale(&self.remote))
+    }
+
+    /// Fails unless the server still has the version that was read.
+    pub async fn confirm(&self) -> Result<()> {
+        let reply = self.get(|| Request::get(&self.remote, FIRST_BYTE).for_its_head()).await?;
+        self.compare(Version::of_head(&reply, &self.remote)?)
     }
 
     /// The bytes of `span` that exist, if the whole object is in memory.
@@ -154,12 +147,18 @@ impl Object {
         if let Some(whole) = self.whole.get() {
             return Ok(cut(whole, span));
         }
-        let reply = self.get(span).await?;
+        let reply = self.get(|| Request::get(&self.remote, span)).await?;
         match reply.status.as_u16() {
             206 if reply.is_gzipped()? => self.accept_whole(self.get_gzipped(reply).await?, span),
             206 => self.accept_part(reply, span),
             200 | 203 => self.accept_whole(reply, span),
-            404 | 416 if self.size().is_some() => Err(changed()),
+            404 => {
+                if !is_metadata(&self.remote.path) {
+                    self.remote.server.count_miss();
+                }
+                self.compare(None).and_then(|()| Err(reply.failure(&self.remote.server)))
+            }
+            416 if self.size().is_some() => self.compare(None).and(Err(changed())),
             416 => match span {
                 Span::Range { offset: offset @ 1.., .. } => {
                     bail!(Corrupt, "cut off or damaged: offset {offset} lies past the end")
@@ -182,16 +181,16 @@ impl Object {
         if sent == (0..size) { Ok(part) } else { Request::get(&self.remote, Span::All).succeed().await }
     }
 
-    async fn get(&self, span: Span) -> Result<Reply> {
+    async fn get<'a>(&self, request: impl Fn() -> Request<'a>) -> Result<Reply> {
         let shortcut = lock(self.shortcut.get()).clone();
         // A redirect often leads to a signed URL, which expires.
         if let Some(url) = shortcut
-            && let Ok(reply) = Request::get(&self.remote, span).by_shortcut(url).send().await
+            && let Ok(reply) = request().by_shortcut(url).send().await
             && reply.status == StatusCode::PARTIAL_CONTENT
         {
             return Ok(reply);
         }
-        let reply = Request::get(&self.remote, span).send().await?;
+        let reply = request().send().await?;
         *lock(self.shortcut.get()) = reply.redirected_to.clone();
         Ok(reply)
     }
@@ -233,8 +232,18 @@ impl Object {
             let checked = precondition.check(reply.header(ETAG), reply.date(LAST_MODIFIED));
             checked.map_err(|error| error.at(self.remote.name()))?;
         }
-        let seen = Version::of(reply, size);
-        if self.version.get_or_init(|| seen.clone()).matches(&seen) { Ok(()) } else { Err(changed()) }
+        self.compare(Some(Version::of(reply, Some(size))))
+    }
+
+    /// The first version that is seen is the one that every later answer must show.
+    fn compare(&self, seen: Option<Version>) -> Result<()> {
+        self.witness.hear(seen.clone(), &self.remote);
+        let is_same = match seen {
+            Some(seen) => self.version.get_or_init(|| seen.clone()).matches(&seen),
+            None => self.version.get().is_none(),
+        };
+        self.has_changed.store(!is_same, Ordering::Relaxed);
+        if is_same { Ok(()) } else { Err(changed()) }
     }
 }
 

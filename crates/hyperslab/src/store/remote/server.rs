@@ -1,11 +1,12 @@
 //! A web host or a bucket: where its requests go, and how patient they are.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use url::Url;
 
 use super::cloud::{Bucket, Cloud};
+use super::lease::Leases;
 use super::options::StorageOptions;
 use super::web::Web;
 use crate::Result;
@@ -16,7 +17,9 @@ pub struct Server {
     pub timeout: Duration,
     pub retries: u32,
     pub service: Service,
+    pub leases: Leases,
     has_served: AtomicBool,
+    misses: AtomicU64,
 }
 
 pub enum Service {
@@ -36,7 +39,7 @@ impl Server {
 
     fn new(origin: String, service: Service, storage: &StorageOptions) -> Self {
         let (timeout, retries) = (storage.timeout(), storage.retries());
-        Self { origin, timeout, retries, service, has_served: false.into() }
+        Self { origin, timeout, retries, service, leases: Leases::new(), has_served: false.into(), misses: 0.into() }
     }
 
     pub fn bucket(&self) -> Option<&dyn Bucket> {
@@ -67,6 +70,15 @@ impl Server {
     /// Whether any request has succeeded, so that the bucket is known to have existed.
     pub fn has_served(&self) -> bool {
         self.has_served.load(Ordering::Relaxed)
+    }
+
+    /// How often a key that is no metadata was found absent.
+    pub fn misses(&self) -> u64 {
+        self.misses.load(Ordering::Relaxed)
+    }
+
+    pub fn count_miss(&self) {
+        self.misses.fetch_add(1, Ordering::Relaxed);
     }
 
     pub fn mark_served(&self) {

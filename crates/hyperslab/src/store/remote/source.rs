@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::blocks::Blocks;
-use super::object::{Object, locate};
 use super::{Remote, io};
+use super::object::{Object, locate};
 use crate::Result;
 use crate::runtime::Pending;
 use crate::store::source::copy_all;
-use crate::store::{Access, ByteSource, Precondition, Span};
+use crate::store::{Access, ByteSource, Span};
 
 pub struct RemoteSource {
     name: String,
@@ -19,8 +19,8 @@ pub struct RemoteSource {
 }
 
 impl RemoteSource {
-    pub fn new(remote: Remote, precondition: Option<Precondition>) -> Self {
-        Self { name: remote.name(), blocks: Arc::new(Blocks::new(Object::new(remote, precondition))) }
+    pub fn new(object: Object) -> Self {
+        Self { name: object.name(), blocks: Arc::new(Blocks::new(object)) }
     }
 
     fn fetch(&self, span: Span) -> Pending<Bytes> {
@@ -37,7 +37,7 @@ impl RemoteSource {
 impl Remote {
     /// What tells this version of the object from the next. It costs a request for one byte.
     pub fn version_mark(&self) -> Result<Option<String>> {
-        let source = RemoteSource::new(self.clone(), None);
+        let source = RemoteSource::new(Object::new(self.clone(), None, Arc::default()));
         source.read(0, 1).map(|_| source.blocks.object.mark())
     }
 }
@@ -82,6 +82,14 @@ impl ByteSource for RemoteSource {
             locate(Span::Range { offset: range.start, len: range.end.saturating_sub(range.start) }, size)
         };
         self.blocks.read(&ranges.iter().map(checked).collect::<Result<Vec<_>>>()?)
+    }
+
+    fn confirm(&self) -> Result<()> {
+        if !self.blocks.object.is_stale() {
+            return Ok(());
+        }
+        let blocks = self.blocks.clone();
+        io::run(async move { blocks.object.confirm().await })
     }
 
     fn close(&self) {
