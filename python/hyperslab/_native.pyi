@@ -40,6 +40,7 @@ class Dataset:
     location: str | None
     name: str
     version: str | None
+    fingerprint: str | None
     files: list[str]
     sources: list[str]
     is_writable: bool

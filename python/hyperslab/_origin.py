@@ -57,13 +57,15 @@ class Origin:
         _require_same(self.dataset, expected, self.stamp)
 
     def _stamp_of(self, dataset: _native.Dataset) -> Stamp | None:
+        if fingerprint := dataset.fingerprint:
+            return Stamp(fingerprint, 0, "")
         files = [_status(file) for file in dataset.files] or [self._opened]
         regular = [file for file in files if file and S_ISREG(file.st_mode)]
         return stamp_of(regular) if len(regular) == len(files) else None
 
     @cached_property
     def stamp(self) -> Stamp | None:
-        """Of the local files that were opened. Zarr stores change in use, and have none."""
+        """Of the local files or the one remote file. Zarr stores change in use, and have none."""
         return self._expected or self._stamp_of(self.dataset)
 
     def revision(self, described: str, valued: list[str]) -> str | None:
@@ -81,7 +83,9 @@ class Origin:
         """What names the present values of an array, for dask."""
         if self._reopen is None:
             return uuid.uuid4().hex
-        known = self.dataset.version or self.stamp or self.revision(array, [array])
+        # URLs that differ only in their hidden queries may have one fingerprint.
+        stamp = None if self.dataset.fingerprint else self.stamp
+        known = self.dataset.version or stamp or self.revision(array, [array])
         return pickle.dumps(self._reopen), array, repr(known) if known else self._unique
 
     @cached_property

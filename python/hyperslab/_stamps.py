@@ -1,4 +1,4 @@
-"""What local files look like, to tell one version of them from the next without reading them."""
+"""What files look like, to tell one version of them from the next without reading them."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ from typing import NamedTuple
 class Stamp(NamedTuple):
     """Of the files of one dataset."""
 
-    contents: tuple[int, ...]
+    contents: tuple[int, ...] | str
     inodes: int
     host: str
 

@@ -190,3 +190,14 @@ def test_a_files_text_cannot_steer_the_terminal(tmp_path, command):
     shown = command("references", "a.h5").stdout
     assert shown.isascii() and "\x1b" not in shown
     assert json.loads(json.loads(shown)["refs"][f"{text}/.zattrs"]) == {"note": text}
+
+
+@pytest.mark.parametrize(("folder", "spelled"), [("run#1?", "run#1?"), ("a%20b", "a%20b"), ("a b", "a%20b")])
+def test_a_file_url_is_taken_literally_if_that_finds_a_file(tmp_path, folder, spelled):
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "d.bin").write_bytes(b"\1\2")
+    array = {"zarr_format": 2, "shape": [2], "chunks": [2], "dtype": "|u1", "fill_value": None, "order": "C"}
+    array |= {"filters": None, "compressor": None}
+    refs = {".zarray": json.dumps(array), "0": [f"file://{tmp_path}/{spelled}/d.bin", 0, 2]}
+    (tmp_path / "r.json").write_text(json.dumps(refs))
+    assert list(hs.open(tmp_path / "r.json")["/"][...]) == [1, 2]

@@ -1,6 +1,7 @@
 """Other programs write while a remote handle is open, or while a conversion runs."""
 
 import json
+import pickle
 import signal
 import subprocess
 import sys
@@ -50,6 +51,17 @@ def test_what_is_cached_is_checked_after_a_second(web):
         else:
             with pytest.raises(hs.Error, match="changed"):
                 array[0, 0]
+
+
+def test_a_pickle_reads_the_same_file_or_fails(web):
+    write_netcdf(web.folder / "a.nc", SMALL)
+    same, signed = (pickle.dumps(hs.open(f"{web.url}/a.nc{query}")["t"]) for query in ("", "?versionId=1"))
+    assert_array_equal(pickle.loads(same)[...], SMALL)
+    with pytest.raises(hs.Error, match="query was left out"):
+        pickle.loads(signed)[...]
+    write_netcdf(web.folder / "a.nc", SMALL + 1)
+    with pytest.raises(hs.Error, match="changed"):
+        pickle.loads(same)[...]
 
 
 def test_a_store_that_is_rechunked_or_removed_is_not_fill(web):
@@ -166,7 +178,8 @@ def test_rival_appends_lose_no_day(azure, tmp_path):
     kept = []
     with ThreadPoolExecutor() as pool:
         for days in ([0, 1], [2, 3, 4]):
-            assert (done := [day for days in pool.map(append, days) for day in days])
+            done = [day for one in pool.map(append, days) for day in one]
+            assert done
             kept += done
     azure.download(tmp_path / "copy")
     group = zarr.open_group(tmp_path / "copy/a.zarr", mode="r")

@@ -145,6 +145,11 @@ impl Dataset {
     }
 
     #[getter]
+    fn fingerprint(&self) -> Option<&str> {
+        self.0.fingerprint()
+    }
+
+    #[getter]
     fn files(&self) -> &[String] {
         self.0.files()
     }

@@ -237,6 +237,7 @@ fn dataset() {
     let _: fn(&Dataset) -> Option<&str> = Dataset::location;
     let _: fn(&Dataset) -> &[String] = Dataset::files;
     let _: fn(&Dataset) -> Option<&str> = Dataset::version;
+    let _: fn(&Dataset) -> Option<&str> = Dataset::fingerprint;
     let _: fn(&Dataset) -> Result<()> = Dataset::flush;
     let _: fn(&Dataset) -> Result<()> = Dataset::close;
     let _: fn(&Dataset) -> Result<()> = Dataset::discard;

@@ -209,3 +209,13 @@ def test_a_malformed_shape_names_its_array(tmp_path):
     edit(tmp_path / "v/zarr.json", shape=["4"])
     with pytest.raises(hs.Error, match=r': /v: "shape" is malformed: .*"4", expected u64$'):
         hs.open(tmp_path)["v"]
+
+
+def test_a_large_zip_entry_that_is_read_whole_is_verified(tmp_path):
+    with zarr.storage.ZipStore(path := tmp_path / "a.zip", mode="w") as store:
+        zarr.create_array(store, name="t", data=np.ones(1 << 18, "f4"), chunks=(1 << 18,), compressors=None)
+    damaged = bytearray(path.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    path.write_bytes(damaged)
+    with pytest.raises(hs.Error, match="checksum"):
+        hs.open(path)["t"][...]

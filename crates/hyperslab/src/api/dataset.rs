@@ -31,6 +31,18 @@ impl Dataset {
         self.root.handle.location.as_deref()
     }
 
+    /// For one remote file, a text that differs once the file has been replaced. It is made of the size
+    /// and the ETag or date that the server gave at opening. Other datasets have none.
+    ///
+    /// ```no_run
+    /// let [first, second] = [(); 2].map(|()| hyperslab::open("https://example.org/a.nc"));
+    /// let was_replaced = first?.fingerprint() != second?.fingerprint();
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    pub fn fingerprint(&self) -> Option<&str> {
+        self.root.handle.fingerprint.as_deref()
+    }
+
     /// The snapshot of an Icechunk repository that is open. Other formats have none.
     ///
     /// ```no_run

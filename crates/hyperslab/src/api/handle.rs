@@ -22,6 +22,8 @@ pub struct Handle {
     pub files: Vec<String>,
     /// What opens each of them again, with its labels.
     pub sources: Vec<String>,
+    /// What tells a remote file's version from the next.
+    pub fingerprint: Option<String>,
     pub opened: Opened,
     pub cache: Cache,
     /// Set once the names in it have been looked up.
@@ -62,6 +64,7 @@ impl Handle {
             location,
             files: Vec::new(),
             sources: Vec::new(),
+            fingerprint: None,
             opened,
             cache: Cache::default(),
             stated: OnceLock::new(),

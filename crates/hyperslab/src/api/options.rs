@@ -197,6 +197,8 @@ impl OpenOptions {
             );
         }
         let place = (!matches!(origin.location, Location::Held(_))).then(|| origin.location.name());
+        let remote =
+            if let Location::Remote(remote) = &origin.location { Some(remote.clone()) } else { None };
         let mut opened = format::open(origin, self.writable).map_err(|error| error.in_file(&name))?;
         if self.live && !matches!(opened.format, Format::Hdf5 | Format::Netcdf4) {
             let cause =
@@ -207,7 +209,8 @@ impl OpenOptions {
             opened = format::eos::layer(opened, crate::engine::read_whole)
                 .map_err(|error| error.in_file(&name))?;
         }
-        let handle = Handle::for_reading(name, place, opened);
+        let mut handle = Handle::for_reading(name, place, opened);
+        handle.fingerprint = remote.and_then(|remote| remote.first_mark().map(str::to_owned));
         self.stating(Dataset::new(if self.writable { handle.writable(false, None) } else { handle }), is_part)
     }
 

@@ -16,7 +16,7 @@ use crate::model::Region;
 use crate::plan::{Cell, Dims, Projection};
 use crate::runtime::cache::{Cache, Key};
 use crate::runtime::{self, lock};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// How many chunks are located together. Locally, batches also share the work among threads.
 const LOCAL_BATCH: u64 = 512;
@@ -110,7 +110,7 @@ impl Walk<'_> {
             self.consumer.grid(&GridWalk { walk: self, stored, grid, index, encoding, touched, cells });
         match walked {
             // A server that has failed is not waited for again.
-            Err(error) if error.is_passing() && index.is_remote() => Err(error),
+            Err(error) if error.kind() == ErrorKind::Io && index.is_remote() => Err(error),
             walked => index.confirm().and(walked),
         }
     }

@@ -109,7 +109,7 @@ impl<'a> Request<'a> {
     }
 
     async fn attempt(&self) -> Result<Reply, Fault> {
-        let Remote { server, path, query } = self.remote;
+        let Remote { server, path, query, .. } = self.remote;
         let _slot = if self.is_urgent { None } else { Some(io::slot().await?) };
         let mut redirected_to = self.shortcut.clone();
         let mut cookies =

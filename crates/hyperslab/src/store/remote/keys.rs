@@ -122,7 +122,9 @@ impl KeyStore for RemoteStore {
         for (witness, key) in keys.filter_map(|key| Some((self.witness_of(&key)?, key))) {
             let object = self.root.child(&key)?;
             if witness.is_stale(&object) {
-                renewals.push(io::spawn(async move { witness.renew(&object).await.map_err(|error| error.at(key)) }));
+                renewals.push(io::spawn(async move {
+                    witness.renew(&object).await.map_err(|error| error.at(key))
+                }));
             }
         }
         io::wait(try_join_all(renewals)).map(drop)

@@ -130,7 +130,11 @@ impl Lease {
         if ours.is_some() && !self.write(ours.as_ref()).await? {
             ours = self.read_own().await?;
         }
-        ensure!(ours.is_some(), Locked, "another program has taken its lock, while this one could not renew it");
+        ensure!(
+            ours.is_some(),
+            Locked,
+            "another program has taken its lock, while this one could not renew it"
+        );
         *renewed = began;
         Ok(())
     }
@@ -144,7 +148,9 @@ impl Lease {
         }
         match operations::delete(&self.object).await {
             // An empty one is free too.
-            Err(error) if error.kind() == ErrorKind::Permission => operations::put(&self.object, Bytes::new()).await,
+            Err(error) if error.kind() == ErrorKind::Permission => {
+                operations::put(&self.object, Bytes::new()).await
+            }
             deleted => deleted,
         }
     }
@@ -156,7 +162,9 @@ impl Lease {
     async fn read(&self) -> Result<Option<Found>> {
         let reply = match Request::get(&self.object, Span::All).urgently().succeed().await {
             // A bucket that may not be listed refuses a key that is not there.
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Permission) => return Ok(None),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Permission) => {
+                return Ok(None);
+            }
             reply => reply?,
         };
         let version = if self.is_googles() { reply.header(GOOGLE_GENERATION) } else { reply.header(ETAG) };
@@ -217,7 +225,8 @@ impl Drop for Held {
             return std::mem::forget(renewing);
         }
         lock(lease.object.server.leases.0.get()).retain(|other| other.as_ptr() != Arc::as_ptr(&lease));
-        let release = async move { timeout(LONGEST_RELEASE, lease.release(renewing)).await.unwrap_or(Ok(())) };
+        let release =
+            async move { timeout(LONGEST_RELEASE, lease.release(renewing)).await.unwrap_or(Ok(())) };
         // One that is left behind only makes the next writer wait.
         _ = runtime::winding_up(|| io::run(release));
     }

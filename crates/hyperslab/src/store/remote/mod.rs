@@ -27,7 +27,7 @@ mod web;
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use options::StorageOptions;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -57,9 +57,15 @@ pub struct Remote {
     /// Percent-encoded, and relative to the host or the bucket.
     path: String,
     query: Option<String>,
+    /// What tells the version that was first read from the next.
+    first_mark: Arc<OnceLock<String>>,
 }
 
 impl Remote {
+    fn new(server: Arc<Server>, path: String, query: Option<String>) -> Self {
+        Self { server, path, query, first_mark: Arc::default() }
+    }
+
     /// An `http://` URL is percent-encoded, and that of a bucket holds the key as it is.
     pub fn parse(url: &str, storage: &StorageOptions) -> Result<Self> {
         let scheme = scheme_of(url).unwrap_or_default().to_ascii_lowercase();
@@ -81,11 +87,7 @@ impl Remote {
             "the URL's query was left out, because it may be a secret; open the whole URL again"
         );
         let path = escape_stray_percents(url.path().strip_prefix('/').unwrap_or_default());
-        Ok(Self {
-            server: Arc::new(Server::web(&url, storage)?),
-            path,
-            query: url.query().map(str::to_owned),
-        })
+        Ok(Self::new(Arc::new(Server::web(&url, storage)?), path, url.query().map(str::to_owned)))
     }
 
     fn parse_in_cloud(cloud: Cloud, bucket_and_key: &str, storage: &StorageOptions) -> Result<Self> {
@@ -98,7 +100,7 @@ impl Remote {
             "a signed URL starts with https://; on Azure, sas_token is an option too"
         );
         let server = Arc::new(Server::in_cloud(cloud, bucket, storage)?);
-        Self { server, path: String::new(), query: None }.child(key)
+        Self::new(server, String::new(), None).child(key)
     }
 
     /// A URL that was found inside this object. This one's credentials go no further than its host.
@@ -114,6 +116,11 @@ impl Remote {
             (None, None) => format!("{}/{}", self.server.origin, self.path),
             (None, Some(_)) => format!("{}/{}?{HIDDEN_QUERY}", self.server.origin, self.path),
         }
+    }
+
+    /// The size and the ETag or date of the object when it was first read, if it was and has such a mark.
+    pub fn first_mark(&self) -> Option<&str> {
+        self.first_mark.get().map(String::as_str)
     }
 
     /// The object at this URL. It makes no request.
@@ -146,7 +153,7 @@ impl Remote {
                 _ => parts.push(utf8_percent_encode(part, ESCAPED).into()),
             }
         }
-        Ok(Self { path: parts.join("/"), ..self.clone() })
+        Ok(Self::new(self.server.clone(), parts.join("/"), self.query.clone()))
     }
 
     /// The object at `key` below this URL. It keeps the query, which may grant access to both.
@@ -154,12 +161,12 @@ impl Remote {
         ensure!(!has_dot_segments(key), Invalid, "the key {key:?} holds . or .., which a URL cannot express");
         let slash = if self.path.is_empty() || self.path.ends_with('/') || key.is_empty() { "" } else { "/" };
         let path = format!("{}{slash}{}", self.path, utf8_percent_encode(key, ESCAPED_IN_PATHS));
-        Ok(Self { server: self.server.clone(), path, query: self.query.clone() })
+        Ok(Self::new(self.server.clone(), path, self.query.clone()))
     }
 
     /// The root of the host or the bucket.
     fn root(&self) -> Self {
-        Self { server: self.server.clone(), path: String::new(), query: None }
+        Self::new(self.server.clone(), String::new(), None)
     }
 
     /// The path, decoded.

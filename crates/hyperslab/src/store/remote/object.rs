@@ -66,7 +66,8 @@ impl Object {
 
     /// Whether [`Self::confirm`] is due.
     pub fn is_stale(&self) -> bool {
-        self.version.get().is_some() && (self.has_changed.load(Ordering::Relaxed) || self.witness.is_stale(&self.remote))
+        self.version.get().is_some()
+            && (self.has_changed.load(Ordering::Relaxed) || self.witness.is_stale(&self.remote))
     }
 
     /// Fails unless the server still has the version that was read.
@@ -232,7 +233,13 @@ impl Object {
             let checked = precondition.check(reply.header(ETAG), reply.date(LAST_MODIFIED));
             checked.map_err(|error| error.at(self.remote.name()))?;
         }
-        self.compare(Some(Version::of(reply, Some(size))))
+        self.compare(Some(Version::of(reply, Some(size))))?;
+        if self.remote.first_mark().is_none()
+            && let Some(mark) = self.mark()
+        {
+            _ = self.remote.first_mark.set(mark);
+        }
+        Ok(())
     }
 
     /// The first version that is seen is the one that every later answer must show.

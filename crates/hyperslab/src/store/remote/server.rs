@@ -39,7 +39,15 @@ impl Server {
 
     fn new(origin: String, service: Service, storage: &StorageOptions) -> Self {
         let (timeout, retries) = (storage.timeout(), storage.retries());
-        Self { origin, timeout, retries, service, leases: Leases::new(), has_served: false.into(), misses: 0.into() }
+        Self {
+            origin,
+            timeout,
+            retries,
+            service,
+            leases: Leases::new(),
+            has_served: false.into(),
+            misses: 0.into(),
+        }
     }
 
     pub fn bucket(&self) -> Option<&dyn Bucket> {

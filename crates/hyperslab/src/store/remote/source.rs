@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::blocks::Blocks;
-use super::{Remote, io};
 use super::object::{Object, locate};
+use super::{Remote, io};
 use crate::Result;
 use crate::runtime::Pending;
 use crate::store::source::copy_all;

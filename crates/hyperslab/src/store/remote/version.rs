@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use http::header::{CONTENT_LENGTH, CONTENT_ENCODING, ETAG, LAST_MODIFIED};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, ETAG, LAST_MODIFIED};
 
 use super::Remote;
 use super::exchange::Request;
@@ -103,7 +103,8 @@ impl Witness {
     pub fn is_stale(&self, remote: &Remote) -> bool {
         lock(self.last.get()).as_ref().map_or(self.has_heard.load(Ordering::Relaxed), |last| {
             // A chunk that is missing may have gone with its array.
-            last.heard.elapsed() > TRUSTED_FOR || last.misses != remote.server.misses() && is_metadata(&remote.path)
+            last.heard.elapsed() > TRUSTED_FOR
+                || last.misses != remote.server.misses() && is_metadata(&remote.path)
         })
     }
 
