@@ -21,6 +21,7 @@ SIGNATURES = {
     b"CDF": "netcdf3",
     b"\x89HDF": "hdf5",
     b"\x0e\x03\x13\x01": "hdf4",
+    b"GRIB": "grib",
     b"PK": "zip",
     b'{"version"': "references",
 }

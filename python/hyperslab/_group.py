@@ -237,7 +237,7 @@ class Dataset(Group):
 
     @property
     def format(self) -> str:
-        """`netcdf3`, `netcdf4`, `hdf5`, `hdf4`, `zarr2`, `zarr3` or `references`."""
+        """`netcdf3`, `netcdf4`, `hdf5`, `hdf4`, `grib`, `zarr2`, `zarr3` or `references`."""
         return self._origin.dataset.format
 
     @property

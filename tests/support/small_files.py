@@ -17,6 +17,7 @@ from pyhdf.HDF import HC, HDF
 from pyhdf.SD import SD, SDC
 
 import hyperslab as hs
+from grib_files import write_small
 from programs import needed
 
 GRID = np.arange(6 * 10, dtype="i2").reshape(6, 10) // 3
@@ -116,6 +117,7 @@ WRITERS = {
     "hdf5-earliest": partial(hdf5, libver="earliest"),
     "hdf5-latest": partial(hdf5, libver="latest"),
     "hdf5-filters": hdf5_filters,
+    "grib": write_small,
     "hdf4": hdf4,
     "hdf4-chunked": hdf4_chunked,
     "zarr2": partial(zarr_store, zarr_format=2),

@@ -52,18 +52,19 @@ enum Method {
 }
 
 impl Packing {
-    /// From the first 11 octets of GRIB 1's data section, and the decimal scale factor.
-    pub fn of_edition_1(section: Octets, decimal_exponent: i64) -> Result<Self> {
+    /// From the first 12 octets of GRIB 1's data section, and the decimal scale factor. It also gives
+    /// how many octets come before the values.
+    pub fn of_edition_1(section: Octets, decimal_exponent: i64) -> Result<(Self, u64)> {
         let method = match section.byte(4)? >> 4 {
             0b0000 | 0b0010 => Method::Simple,
             // ECMWF's extension.
-            0b0011 => Method::Ieee,
+            0b0011 => return Ok((Self::ieee(section.byte(12)?, None), 12)),
             0b0001 => Method::Unsupported("matrices of values".into()),
             0b1000.. => Method::Unsupported("spherical harmonics".into()),
             _ => Method::Unsupported("second-order packing".into()),
         };
         let scale = Scale::new(section.ibm(7)?, section.signed(5, 2)?, decimal_exponent);
-        Ok(Self::new(method, section.byte(11)?.into(), scale, None))
+        Ok((Self::new(method, section.byte(11)?.into(), scale, None), 11))
     }
 
     /// From section 5 of GRIB 2.
@@ -80,7 +81,7 @@ impl Packing {
                 block: section.byte(23)?.into(),
                 interval: section.unsigned(24, 2)? as usize,
             }),
-            4 => return Ok(Self::new(Method::Ieee, 16 << section.byte(12)?.min(3), Scale::default(), count)),
+            4 => return Ok(Self::ieee(section.byte(12)?, count)),
             200 => {
                 let method = Method::RunLength(Levels::parse(section)?);
                 return Ok(Self::new(method, section.byte(12)?.into(), Scale::default(), count));
@@ -99,6 +100,11 @@ impl Packing {
         };
         let scale = Scale::new(section.ieee(12)?, section.signed(16, 2)?, section.signed(18, 2)?);
         Ok(Self::new(method, section.byte(20)?.into(), scale, count))
+    }
+
+    /// `precision` is a code of table 5.7.
+    fn ieee(precision: u8, count: Option<u64>) -> Self {
+        Self::new(Method::Ieee, 16 << precision.min(3), Scale::default(), count)
     }
 
     /// A packing that fails every read, with its name.

@@ -188,20 +188,20 @@ fn parse_edition_1(read: &mut Read, offset: u64, stated: u64, limit: u64) -> Res
     let flags = Octets(&product).byte(8)?;
     let grid = (flags & 0x80 != 0).then(|| section(u64::MAX)).transpose()?.map(|(_, grid)| grid);
     let bitmap = (flags & 0x40 != 0).then(|| section(6)).transpose()?;
-    let (mut data, head) = section(11)?;
+    let (mut data, head) = section(12)?;
 
+    let (mut packing, header) = Packing::of_edition_1(Octets(&head), Octets(&product).signed(27, 2)?)?;
     let mut end = offset + stated;
     if stated & LARGE != 0 && data.end - data.start < LARGE_UNIT {
         end = (offset + (stated - LARGE) * LARGE_UNIT + 4).saturating_sub(data.end - data.start);
         data.end = end.saturating_sub(4);
     }
     ensure!(
-        data.start + 11 <= data.end && data.end + 4 <= end,
+        data.start + header <= data.end && data.end + 4 <= end,
         Corrupt,
         "its sections do not fit its length"
     );
     check_range(offset, end - offset, limit)?;
-    let mut packing = Packing::of_edition_1(Octets(&head), Octets(&product).signed(27, 2)?)?;
     if let Some((range, head)) = &bitmap {
         ensure!(range.start + 6 <= range.end, Corrupt, "its bitmap section is too short");
         if let number @ 1.. = Octets(head).unsigned(5, 2)? {
@@ -212,7 +212,7 @@ fn parse_edition_1(read: &mut Read, offset: u64, stated: u64, limit: u64) -> Res
     let storage = Storage {
         packing,
         bitmap: bitmap.map(|(range, _)| range.start + 6..range.end),
-        data: data.start + 11..data.end,
+        data: data.start + header..data.end,
         parts: std::iter::once(offset..end).collect(),
     };
     Ok(Message { end, fields: vec![(Header::First { product, grid, unused }, storage)] })
