@@ -80,6 +80,8 @@ def test_kinds_of_level_and_grids_get_groups(tmp_path):
     ]
     tree = xr.open_datatree(tmp_path / "a.grib", engine="hyperslab")
     assert tree["hybrid/t"].mean() == 3
+    with pytest.warns(UserWarning, match="/hybrid.*give one as `group`"):
+        xr.open_dataset(tmp_path / "a.grib", engine="hyperslab")
     assert list(fields(opened(tmp_path, *wholes[1:3], name="b"))) == [
         "regular_ll_16x31/t",
         "regular_ll_2x2/t",

@@ -32,7 +32,7 @@ def on_map_1(code, first, last=None, **keys):
 SPACING = {"DxInMetres": 40_000, "DyInMetres": 30_000}
 CONE = {"LoVInDegrees": 265, "Latin1InDegrees": 30, "Latin2InDegrees": 50, **SPACING}
 CYLINDER = {"LaDInDegrees": 20, "DiInMetres": 90_000, "DjInMetres": 60_000}
-POLE = {"latitudeOfSouthernPoleInDegrees": -40, "longitudeOfSouthernPoleInDegrees": 10}
+POLE = {"latitudeOfSouthernPoleInDegrees": -39, "longitudeOfSouthernPoleInDegrees": 10}
 OWN_EARTH = {
     "shapeOfTheEarth": 1,
     "scaleFactorOfRadiusOfSphericalEarth": 0,
@@ -60,6 +60,7 @@ GRIDS = {
     ),
     "polar-1": on_map_1(5, (50, -160), orientationOfTheGridInDegrees=-110, **SPACING),
     "mercator": on_map(10, (10, 175), (25, 188), orientationOfTheGridInDegrees=0, **CYLINDER),
+    "mercator-1": on_map_1(1, (10, 175), (25, 188), **CYLINDER),
     "azimuthal": on_map(
         140,
         (40, 350),
@@ -98,6 +99,15 @@ def test_places(tmp_path, grid):
     (lat, lon), array = places(dataset), only(dataset)
     point = tuple(length // 3 for length in lat.shape)
     assert array.locate(lat=lat[point], lon=lon[point]) == dict(zip(array.dims[1:], point, strict=True))
+
+
+@pytest.mark.parametrize("grid", ["lambert", "north-polar"])
+def test_a_map_that_is_scanned_backwards(tmp_path, grid):
+    """ecCodes takes every such map to run east and north, so the far corner of one is the start here."""
+    lat, lon = places(opened(tmp_path, message(**GRIDS[grid])))
+    keys = GRIDS[grid] | corners((lat[-1, -1], lon[-1, -1] % 360)) | {"scanningMode": 128}
+    backwards = places(opened(tmp_path, message(**keys), name="b.grib"))
+    np.testing.assert_allclose(backwards, [lat[::-1, ::-1], lon[::-1, ::-1]], atol=1e-5)
 
 
 def test_a_satellites_view(tmp_path):
@@ -200,6 +210,7 @@ def test_winds_along_the_grid_say_so(tmp_path, grid, flag, name):
     ("keys", "words"),
     [
         ({"sample": "rotated_ll_pl_grib2", "angleOfRotation": 10}, "angle of rotation"),
+        (GRIDS["mercator"] | {"scanningMode": 0}, "contradicts its corners"),
         ({"scanningMode": 8}, "staggered"),
         ({"sample": "regular_gg_pl_grib2", "N": 8001}, "the limit is 8000"),
         ({"gridDefinitionTemplateNumber": 2, **SIZE}, "not supported"),

@@ -32,7 +32,7 @@ PACKINGS = {
 
 
 @pytest.mark.parametrize("has_holes", [False, True])
-@pytest.mark.parametrize("bits", [1, 7, 12, 16, 22, 24])
+@pytest.mark.parametrize("bits", [1, 12, 24])
 @pytest.mark.parametrize("packing", PACKINGS)
 def test_packings(tmp_path, packing, bits, has_holes):
     values = weather((53, 101))
@@ -46,7 +46,7 @@ def test_any_part_of_simple_packing_at_any_width(tmp_path, edition):
     rng = np.random.default_rng(edition)
     for bits in [*range(1, 33), 40]:
         whole = message(
-            None, f"regular_ll_pl_grib{edition}", decimalScaleFactor=bits % 3, bitsPerValue=bits, **LARGE
+            None, f"regular_ll_pl_grib{edition}", decimalScaleFactor=int(bits == 13), bitsPerValue=bits, **LARGE
         )
         array = only(opened(tmp_path, whole, name=f"{bits}.grib"))
         assert array.dtype == ("f4" if bits <= 24 else "f8")

@@ -29,9 +29,7 @@ pub fn parse(section: Octets) -> Result<(Grid, bool)> {
         }
         0 | 4 | 10 | 14 => grid(&angular_kind(false))?.placed(|grid| extent(section)?.full(grid)),
         1 => grid("mercator")?.placed(|grid| {
-            let (first, steps) = (place(section, 11)?, steps(section, 29)?);
-            let width = steps[0] * size[0] as f64 * scanning.signs()[0];
-            Projection::mercator(angle(section, 24)?, first[1], width, earth).starting_at(first, steps, grid)
+            Projection::mercator(angle(section, 24)?, [place(section, 11)?, place(section, 18)?], steps(section, 29)?, grid)
         }),
         3 | 8 => grid(if code == 3 { "lambert" } else { "albers" })?.placed(|grid| {
             let parallels = [angle(section, 29)?, angle(section, 32)?];

@@ -152,9 +152,7 @@ fn mercator(section: Octets, grid: &mut Grid) -> Result<Places> {
     // An orientation is at most 90 degrees. NOAA writes a longitude there, for grids that are not turned.
     let orientation = angle(section, 61)?;
     ensure!(orientation == 0.0 || orientation.abs() > 90.0, Unsupported, "it is turned against the equator");
-    let (first, steps) = (place(section, 39)?, steps(section, 65)?);
-    let width = steps[0] * grid.rectangle()?[0] as f64 * grid.scanning.signs()[0];
-    Projection::mercator(angle(section, 48)?, first[1], width, grid.earth).starting_at(first, steps, grid)
+    Projection::mercator(angle(section, 48)?, [place(section, 39)?, place(section, 52)?], steps(section, 65)?, grid)
 }
 
 fn transverse_mercator(section: Octets, grid: &mut Grid) -> Result<Places> {

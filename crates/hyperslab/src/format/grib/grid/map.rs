@@ -36,13 +36,18 @@ impl Projection {
         self.with("false_easting", "x_0", east).with("false_northing", "y_0", north)
     }
 
-    /// The central meridian is put in the middle of the grid, so that no row crosses the edge of the map.
-    pub fn mercator(true_at: f64, first_lon: f64, width: f64, earth: Earth) -> Self {
-        let middle = first_lon + (width / 2.0 / earth.major / true_at.to_radians().cos()).to_degrees();
+    /// A whole grid, from its first and last places. The central meridian is put in its middle, so that
+    /// no row crosses the edge of the map.
+    pub fn mercator(true_at: f64, [first, last]: [[f64; 2]; 2], steps: [f64; 2], grid: &mut Grid) -> Result<Places> {
+        let ([eastward, northward], [columns, _]) = (grid.scanning.signs(), grid.rectangle()?);
+        ensure!((last[0] - first[0]) * northward >= 0.0, Corrupt, "its scanning mode contradicts its corners");
+        let width = steps[0] * columns as f64 * eastward;
+        let middle = first[1] + (width / 2.0 / grid.earth.major / true_at.to_radians().cos()).to_degrees();
         Self::new("mercator", "merc")
             .with("standard_parallel", "lat_ts", true_at)
             .with("longitude_of_projection_origin", "lon_0", wrapped(middle.round()))
             .shifted([0.0; 2])
+            .starting_at(first, steps, grid)
     }
 
     /// The first bit of `centre` is set for the south pole.
