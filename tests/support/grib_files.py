@@ -87,10 +87,11 @@ def write_small(path):
     small = {"Ni": 6, "Nj": 5, "iDirectionIncrement": 6_000_000, "jDirectionIncrement": 15_000_000}
     values = weather((5, 6))
     holes = np.where(values > 290, np.nan, values)
-    packings = ["grid_ccsds", "grid_complex_spatial_differencing", "grid_png", "grid_jpeg", "grid_ieee"]
+    packings = ["grid_ccsds", "grid_complex_spatial_differencing", "grid_jpeg", "grid_ieee"]
     parts = [
         message(values, step=n, packed={"packingType": name}, **small) for n, name in enumerate(packings)
     ]
+    parts.append(message(bitsPerValue=8, packed={"packingType": "grid_png"}))
     parts.append(message(holes, productDefinitionTemplateNumber=11, parameterNumber=2, **small))
     parts.append(message(holes, "regular_ll_sfc_grib1", Ni=6, Nj=5))
     parts.append(message(values, "polar_stereographic_sfc_grib2", Nx=6, Ny=5))

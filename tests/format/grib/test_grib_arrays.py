@@ -304,3 +304,17 @@ def test_many_files(tmp_path, key, labels, along):
         )
     array = hs.open_many(f"{tmp_path}/*.grib", along=along)["t"]
     assert np.ravel(corner(array)).tolist() == [1, 2, labels[0] + 1, labels[0] + 2]
+
+
+def test_the_files_of_a_forecast_join_with_their_intervals(tmp_path):
+    for step in (3, 6, 9):
+        rain = [flat(start, **RAIN, stepRange=f"{start}-{step}") for start in (step // 7 * 6, 0)]
+        opened(tmp_path, flat(1, **SURFACE, step=step), *rain, name=f"{step}.grib")
+    hs.index(f"{tmp_path}/*.grib", tmp_path / "run.nc", along="step")
+    run = hs.open(tmp_path / "run.nc")
+    for name, starts in [("tp", [0, 0, 0]), ("tp_2", [0, 0, 6])]:
+        bounds = run[run[run[name].attrs["coordinates"].split()[-1]].attrs["bounds"]]
+        assert np.ravel(corner(run[name])).tolist() == starts
+        assert ((bounds[:, 0] - run["time"][0]) / 3600).tolist() == [
+            *map(list, zip(starts, (3, 6, 9), strict=True))
+        ]

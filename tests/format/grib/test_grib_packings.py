@@ -46,7 +46,11 @@ def test_any_part_of_simple_packing_at_any_width(tmp_path, edition):
     rng = np.random.default_rng(edition)
     for bits in [*range(1, 33), 40]:
         whole = message(
-            None, f"regular_ll_pl_grib{edition}", decimalScaleFactor=int(bits == 13), bitsPerValue=bits, **LARGE
+            None,
+            f"regular_ll_pl_grib{edition}",
+            decimalScaleFactor=int(bits == 13),
+            bitsPerValue=bits,
+            **LARGE,
         )
         array = only(opened(tmp_path, whole, name=f"{bits}.grib"))
         assert array.dtype == ("f4" if bits <= 24 else "f8")

@@ -23,6 +23,8 @@ pub struct Kind {
 pub struct Series {
     pub meaning: Meaning,
     pub fields: Vec<usize>,
+    /// Another array has the same quantity, and took these places first.
+    pub is_repeat: bool,
 }
 
 pub fn kinds(fields: &[Field]) -> Vec<Kind> {
@@ -88,7 +90,8 @@ fn series(fields: &[Field], numbers: &[usize]) -> Vec<Series> {
     }
     let split = |((meaning, ..), numbers): ((usize, _, _, _, _, _, _), Vec<usize>)| {
         let meaning = &meanings[meaning];
-        without_overlap(fields, numbers).into_iter().map(|fields| Series { meaning: meaning.clone(), fields })
+        let arrays = without_overlap(fields, numbers).into_iter().enumerate();
+        arrays.map(|(n, fields)| Series { meaning: meaning.clone(), fields, is_repeat: n > 0 })
     };
     families.into_iter().flat_map(split).collect()
 }

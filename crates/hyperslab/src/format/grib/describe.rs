@@ -107,7 +107,8 @@ pub fn names(kind: &Kind, fields: &[Field]) -> Vec<String> {
             }
         }
     }
-    names
+    let mut taken = Names::default();
+    names.iter().map(|name| taken.unique(name)).collect()
 }
 
 /// What an array says of itself. `step` is the name of its coordinate of steps.

@@ -29,7 +29,12 @@ pub fn parse(section: Octets) -> Result<(Grid, bool)> {
         }
         0 | 4 | 10 | 14 => grid(&angular_kind(false))?.placed(|grid| extent(section)?.full(grid)),
         1 => grid("mercator")?.placed(|grid| {
-            Projection::mercator(angle(section, 24)?, [place(section, 11)?, place(section, 18)?], steps(section, 29)?, grid)
+            Projection::mercator(
+                angle(section, 24)?,
+                [place(section, 11)?, place(section, 18)?],
+                steps(section, 29)?,
+                grid,
+            )
         }),
         3 | 8 => grid(if code == 3 { "lambert" } else { "albers" })?.placed(|grid| {
             let parallels = [angle(section, 29)?, angle(section, 32)?];

@@ -152,7 +152,12 @@ fn mercator(section: Octets, grid: &mut Grid) -> Result<Places> {
     // An orientation is at most 90 degrees. NOAA writes a longitude there, for grids that are not turned.
     let orientation = angle(section, 61)?;
     ensure!(orientation == 0.0 || orientation.abs() > 90.0, Unsupported, "it is turned against the equator");
-    Projection::mercator(angle(section, 48)?, [place(section, 39)?, place(section, 52)?], steps(section, 65)?, grid)
+    Projection::mercator(
+        angle(section, 48)?,
+        [place(section, 39)?, place(section, 52)?],
+        steps(section, 65)?,
+        grid,
+    )
 }
 
 fn transverse_mercator(section: Octets, grid: &mut Grid) -> Result<Places> {

@@ -38,9 +38,18 @@ impl Projection {
 
     /// A whole grid, from its first and last places. The central meridian is put in its middle, so that
     /// no row crosses the edge of the map.
-    pub fn mercator(true_at: f64, [first, last]: [[f64; 2]; 2], steps: [f64; 2], grid: &mut Grid) -> Result<Places> {
+    pub fn mercator(
+        true_at: f64,
+        [first, last]: [[f64; 2]; 2],
+        steps: [f64; 2],
+        grid: &mut Grid,
+    ) -> Result<Places> {
         let ([eastward, northward], [columns, _]) = (grid.scanning.signs(), grid.rectangle()?);
-        ensure!((last[0] - first[0]) * northward >= 0.0, Corrupt, "its scanning mode contradicts its corners");
+        ensure!(
+            (last[0] - first[0]) * northward >= 0.0,
+            Corrupt,
+            "its scanning mode contradicts its corners"
+        );
         let width = steps[0] * columns as f64 * eastward;
         let middle = first[1] + (width / 2.0 / grid.earth.major / true_at.to_radians().cos()).to_degrees();
         Self::new("mercator", "merc")

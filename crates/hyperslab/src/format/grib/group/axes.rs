@@ -149,7 +149,9 @@ impl Axes {
         Ok(axes)
     }
 
-    /// Bounds belong to a coordinate, so arrays whose intervals differ each get a valid time of their own.
+    /// Bounds belong to a coordinate. Unless all arrays have the same intervals, each that has intervals gets
+    /// a valid time of its own. They do not share one where they happen to agree, as totals and buckets do
+    /// at first, because the files of a forecast must have the same arrays to be joined.
     fn add_steps(
         &mut self,
         group: &mut Group,
@@ -157,29 +159,35 @@ impl Axes {
         fields: &[Field],
         names: &[String],
     ) -> Result<()> {
-        let mut is_first = true;
         for step in &self.steps.list {
-            let mut by_starts = BTreeMap::<Option<Arc<[i64]>>, Vec<usize>>::new();
-            for &user in &step.users {
+            let starts_of = |&user: &usize| -> Option<Arc<[i64]>> {
                 let starts = products(&kind.series[user], fields)
                     .filter_map(|product| Some((product.step, product.start?)));
                 let starts: HashMap<_, _> = starts.collect();
-                let all = || step.labels.iter().map(|end| *starts.get(end).unwrap_or(end)).collect();
-                by_starts.entry((!starts.is_empty()).then(all)).or_default().push(user);
-            }
+                (!starts.is_empty())
+                    .then(|| step.labels.iter().map(|end| *starts.get(end).unwrap_or(end)).collect())
+            };
+            let starts: Vec<_> = step.users.iter().map(starts_of).collect();
+            let has_repeats = step.users.iter().any(|&user| kind.series[user].is_repeat);
+            let common =
+                starts[0].clone().filter(|_| !has_repeats && starts.iter().all(|other| *other == starts[0]));
+
             let mut notes = texts(&[("standard_name", "forecast_period"), ("units", "hours")]);
-            if let (1, Some(Some(starts))) = (by_starts.len(), by_starts.keys().next()) {
+            if let Some(starts) = &common {
                 let ends = [starts.clone(), step.labels.clone()];
                 add_bounds(group, &step.name, &step.axes, &mut notes, move |n, side| hours(ends[side][n]))?;
             }
             let labels = step.labels.clone();
             group.add_computed(&step.name, &step.axes, notes, move |n| hours(labels[n as usize]))?;
-            for (starts, users) in by_starts {
-                let name =
-                    if is_first { "valid_time".into() } else { format!("valid_time_{}", names[users[0]]) };
-                let name = self.add_valid_time(group, &name, step, starts)?;
-                self.valid_times.extend(users.into_iter().map(|user| (user, name.clone())));
-                is_first = false;
+
+            let name = step.name.replace("step", "valid_time");
+            let shared = self.add_valid_time(group, &name, step, common.clone())?;
+            for (&user, starts) in step.users.iter().zip(starts) {
+                let name = match starts.filter(|_| common.is_none()) {
+                    None => shared.clone(),
+                    own => self.add_valid_time(group, &format!("valid_time_{}", names[user]), step, own)?,
+                };
+                self.valid_times.insert(user, name);
             }
         }
         Ok(())
