@@ -68,7 +68,7 @@ def test_every_public_rust_name_is_listed():
         if not {"format", "codec"} & set(file.relative_to(crate).parts):
             for owner, body in re.findall(r"^impl\S* (\w+)\S* \{$(.*?)^\}", file.read_text(), re.M | re.S):
                 methods |= {
-                    f"{owner}::{name}" for name in re.findall(r"pub fn (\w+)", body) if owner in names
+                    f"{owner}::{name}" for name in re.findall(r"pub fn ([\w#]+)", body) if owner in names
                 }
     assert "Array::read" in methods
     assert [name for name in sorted(names | methods) if not re.search(rf"\b{name}\b", listed)] == []

@@ -134,6 +134,55 @@ def test_netcdf(tmp_path, model):
     assert replay(tmp_path / "a.nc", update, netcdf_contents)["a"][3, 0] == np.pi
 
 
+def assert_done_or_not(path, changes, read):
+    """Every state is the one after some of the changes, and none comes back."""
+    stepwise = path.with_name("stepwise" + path.suffix)
+    stepwise.write_bytes(path.read_bytes())
+    expected = [repr(read(stepwise))]
+    for change in changes:
+        with hs.open(stepwise, "r+") as ds:
+            exec(change, {"ds": ds})
+        expected.append(repr(read(stepwise)))
+    reached = [expected.index(repr(read(state))) for state in crash_states(path, "\n".join(changes))]
+    assert reached == sorted(reached) and reached[-1] == len(changes)
+
+
+@pytest.mark.parametrize("options", [{}, {"libver": "v110", "track_order": True}], ids=["old", "new"])
+def test_deleting_moving_linking_and_shrinking(tmp_path, options):
+    def read(path):
+        with h5py.File(path, locking=False) as file:
+            names = []
+            file.visit_links(names.append)
+            counts = [h5py.h5o.get_info(file[name].id).rc for name in names]
+        return names, counts, contents(path)
+
+    with h5py.File(tmp_path / "a.h5", "w", **options) as file:
+        for n in range(12):
+            file[f"g/m{n}"] = np.arange(n)
+        file.create_dataset("a", data=ramp((9, 5)), chunks=(2, 2), maxshape=(None, 5), compression=1)
+    changes = ["ds.move('g/m1', 'm')", "ds.move('a', 'g/a')", "ds['hard'] = ds['g/m9']", "del ds['g/m9']"]
+    changes += ["ds['g/a'].resize((3, 3), shrink=True)", "ds['g/a'].resize((9, 5))", "del ds['g']"]
+    assert_done_or_not(tmp_path / "a.h5", changes, read)
+
+
+@pytest.mark.parametrize("model", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_renaming_and_shrinking_in_netcdf(tmp_path, model):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w", format=model) as file:
+        file.createDimension("time", None)
+        file.createDimension("x", 3)
+        for name, dims in {"time": ["time"], "x": ["x"], "a": ["time", "x"], "b": ["time", "x"]}.items():
+            file.createVariable(name, "f8", dims)[:] = ramp([{"time": 4, "x": 3}[dim] for dim in dims])
+    changes = ["ds.rename_dimension('x', 'y')", "ds.move('x', 'y')", "ds['a'].resize((2, 3), shrink=True)"]
+    changes += ["del ds['time']"] if model == "NETCDF4" else []
+    assert_done_or_not(tmp_path / "a.nc", changes, netcdf_contents)
+
+
+def test_rows_in_compressed_chunks(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("a", data=ramp((8, 300)), chunks=(3, 200), compression=1)
+    assert replay(tmp_path / "a.h5", "for n in range(7): ds['a'][n] = -np.e / 7")["a"][6, 0] < 0
+
+
 def test_the_header_of_netcdf3(tmp_path):
     with hs.create(tmp_path / "a.nc", format="netcdf3") as ds:
         ds.attrs.update(first="a", long="b" * 9000)

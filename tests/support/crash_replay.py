@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 PAGE = 4096
-WRITE, UNTORN_WRITE, TRUNCATE = range(3)
+WRITE, UNTORN_WRITE, TRUNCATE, WITH_THE_NEXT = range(4)
 HEAD = struct.Struct("=QQQ")
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="the recorder is preloaded by glibc")
@@ -71,7 +71,8 @@ def crash_states(path, update):
                     file.truncate(offset)
                 else:
                     os.pwrite(file.fileno(), data, offset)
-                yield copy
+                if kind != WITH_THE_NEXT:
+                    yield copy
     assert copy.read_bytes() == path.read_bytes(), "the recorder missed a write"
 
 

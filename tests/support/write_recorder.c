@@ -8,11 +8,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
-enum { WRITE, UNTORN_WRITE, TRUNCATE };
+enum { WRITE, UNTORN_WRITE, TRUNCATE, WITH_THE_NEXT };
 
 static pthread_mutex_t order = PTHREAD_MUTEX_INITIALIZER;
 static __thread struct { char *start; size_t len; off64_t offset; } map;
@@ -71,5 +72,16 @@ ssize_t read(int fd, void *target, size_t len) {
     ssize_t done = REAL(read)(fd, target, len);
     size_t inside = (uintptr_t)target - (uintptr_t)map.start;
     if (done > 0 && inside < map.len) record(UNTORN_WRITE, map.offset + inside, target, done);
+    return done;
+}
+
+/* So is one that fills several places. */
+ssize_t readv(int fd, const struct iovec *targets, int count) {
+    ssize_t done = REAL(readv)(fd, targets, count);
+    for (int n = 0; done > 0 && n < count; n++) {
+        size_t inside = (uintptr_t)targets[n].iov_base - (uintptr_t)map.start;
+        int kind = n + 1 < count ? WITH_THE_NEXT : UNTORN_WRITE;
+        if (inside < map.len) record(kind, map.offset + inside, targets[n].iov_base, targets[n].iov_len);
+    }
     return done;
 }

@@ -506,3 +506,42 @@ fn values() {
     let _: fn(&Values, &str) -> Result<Values> = Values::field;
     let _: fn(Values) -> Values = Values::flatten_array_type;
 }
+
+fn editing() {
+    implements!(Array: Eq + Hash);
+    implements!(Group: Eq + Hash);
+    let _: fn(&Group, &str) -> Result<()> = Group::delete;
+    let _: [fn(&Group, &str, &str) -> Result<()>; 2] = [Group::r#move, Group::rename_dimension];
+    let _: fn(&Group, &str) -> Result<Group> = Group::require_group;
+    let _: fn(&Group, &str, &Values, &ArrayOptions) -> Result<Array> = Group::create_array_from;
+    let _: fn(&Group) -> Result<usize> = Group::member_count;
+    let _: fn(&Group) -> Result<()> = Group::refresh;
+    let _: fn(&Array) -> Result<()> = Array::refresh;
+    let _: fn(&Array, &[u64]) -> Result<()> = Array::shrink;
+    let _: fn(&Array, &[&str], &Selection) -> Result<Values> = Array::fields;
+    let _: fn(&Array) -> Result<Values> = Array::missing_marker;
+    let _: fn(&Decoded, &Selection, &Values) -> Result<()> = Decoded::write_values;
+    let _: [fn(ArrayOptions, bool) -> ArrayOptions; 2] = [ArrayOptions::chunked, ArrayOptions::references];
+    let _: [fn(OpenOptions, bool) -> OpenOptions; 2] = [OpenOptions::live, OpenOptions::or_create];
+    let _: fn(CreateOptions, bool) -> CreateOptions = CreateOptions::atomic;
+
+    implements!(Edits: Clone + Debug + Default + Send + Sync);
+    let _: fn() -> Edits = Edits::new;
+    let _: fn(Edits, &str) -> Edits = Edits::delete;
+    let _: [fn(Edits, &str, &str) -> Edits; 4] = [Edits::rename, Edits::rename_dimension, Edits::set, Edits::set_text];
+    let _: fn(&Dataset, &Edits) -> Result<()> = Dataset::edit;
+}
+
+fn links() {
+    implements!(Link: Clone + Debug + Display + Eq + Send + Sync);
+    let _: [fn(String) -> Link; 2] = [Link::soft, Link::hard];
+    let _: fn(String, String) -> Link = Link::external;
+    let _: fn(&Link) -> &str = Link::path;
+    let _: fn(&Link) -> Option<&str> = Link::file;
+    let _: fn(&Link) -> bool = Link::is_hard;
+    let _: fn(&Group, &str, &Link) -> Result<()> = Group::link;
+    let _: fn(&Group) -> Result<Vec<(String, Link)>> = Group::links;
+    let _: fn(&Array) -> Result<bool> = Array::holds_references;
+    let _: fn(&Array) -> Result<Vec<Link>> = Array::sources;
+    let _: fn(&str) -> Attribute = Attribute::reference;
+}

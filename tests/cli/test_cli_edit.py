@@ -1,0 +1,78 @@
+"""`hyperslab edit`, judged by xarray and netCDF4."""
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+import xarray as xr
+
+
+def test_changes_are_made_in_their_order(command, weather, tmp_path):
+    before = xr.load_dataset(tmp_path / "weather.nc", engine="netcdf4")
+    changes = "--rename t=old --set old:units=C --rename old=tas --rename tas:long_name=note --delete :title"
+    done = command("edit", "weather.nc", *changes.split(), "--rename-dimension", "lat=y", "--rename", "lat=y")
+    expected = before.rename(t="tas", lat="y")
+    expected.attrs, expected["tas"].attrs = {}, {"units": "C", "note": "Temperature"}
+    xr.testing.assert_identical(xr.load_dataset(tmp_path / "weather.nc", engine="netcdf4"), expected)
+    assert done.stderr == ""
+
+
+def test_values_take_their_types(command, weather, tmp_path):
+    typed = {
+        "scale_factor": ("1", np.float64(1)),
+        "units": ("1", "1"),
+        "_FillValue": ("-1", np.int16(-1)),
+        "valid_range": ("-5, 5", np.array([-5, 5], "i2")),
+        "count": ("7", np.int32(7)),
+        "large": (str(2**62 + 1), np.int64(2**62 + 1)),
+        "level": ("2.5e2", np.float64(250)),
+        "station": ("007", "007"),
+        "formula": ("a=b:c", "a=b:c"),
+    }
+    flags = [f"--set=t:{name}={text}" for name, (text, _) in typed.items()]
+    command("edit", "weather.nc", *flags, "--set-text", ":version=2.0")
+    with netCDF4.Dataset(tmp_path / "weather.nc") as file:
+        assert file.version == "2.0"
+        assert {name: repr(file["t"].getncattr(name)) for name in typed} == {
+            name: repr(value) for name, (_, value) in typed.items()
+        }
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ("--delete=absent", "no array or group"),
+        ("--delete=t", "earlier change"),
+        ("--delete=u:absent", "no attribute"),
+        ("--rename=u=lon", "exists already"),
+        ("--rename=u=/u/v", "into itself"),
+        ("--rename=u=-", "cannot be a name"),
+        ("--rename-dimension=lon=time", "exists already"),
+        ("--delete=lat", "in use by /u"),
+        ("--set=u:_FillValue=1e9", "does not fit"),
+        ("--set=u:add_offset=warm", "takes numbers"),
+        ("--set=title=x", "names no attribute"),
+    ],
+)
+def test_one_bad_change_stops_them_all(command, weather, tmp_path, last, cause):
+    before = (tmp_path / "weather.nc").read_bytes()
+    assert cause in command("edit", "weather.nc", "--rename=t=u", "--delete=lat", last, status=1).stderr
+    assert (tmp_path / "weather.nc").read_bytes() == before
+
+
+def test_names_that_are_left_behind_are_told_of(command, weather):
+    told = command("edit", "weather.nc", "--set=t:coordinates=lat lon", "--rename=lat=y").stderr
+    assert "rename the dimension too" in told and '"coordinates" still names "lat"' in told
+
+
+def test_info_shows_links_references_and_sources(command, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        layout = h5py.VirtualLayout((4,), "i4")
+        layout[:] = h5py.VirtualSource("part.h5", "frames", (4,))
+        file.create_virtual_dataset("all", layout)
+        file["r"] = np.array([file.ref], h5py.ref_dtype)
+        file["soft"], file["outside"] = h5py.SoftLink("/all"), h5py.ExternalLink("data.h5", "/x")
+        file.attrs.update({f"note{n}": n for n in range(20)})
+    tree = command("info", "a.h5").stdout
+    assert all(words in tree for words in ("from part.h5:frames", "reference", "soft -> /all", "data.h5:/x"))
+    assert tree.index("soft") < tree.index("note0")
