@@ -39,6 +39,6 @@ def from_dates(dates: NDArray, calendar: str) -> NDArray:
     for date in dates.flat:
         if date is not None and getattr(date, "calendar", None) != origin.calendar:
             raise ValueError(f"{date!r} is no date of its calendar, {calendar}")
-    since = [None if date is None else date - date.replace(1970, 1, 1, 0, 0, 0, 0) for date in dates.flat]
+    since = [None if date is None else date - origin for date in dates.flat]
     counts = np.array(since, "m8[us]").reshape(dates.shape)
     return counts.view("M8[us]") if origin.calendar in ("standard", "proleptic_gregorian") else counts

@@ -38,6 +38,15 @@ def test_values_take_their_types(command, weather, tmp_path):
         }
 
 
+def test_texts_and_references_keep_their_stored_types(command, tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.attrs.update(fixed=np.bytes_("double"), listed=["a"], r=file.create_group("g").ref)
+    command("edit", "a.h5", "--set=:fixed=single!", "--set=:listed=b", "--rename=:r=:group")
+    with h5py.File(tmp_path / "a.h5") as file:
+        assert (repr(file.attrs["fixed"]), file.attrs["listed"].tolist()) == ("np.bytes_(b'single!')", ["b"])
+        assert file[file.attrs["group"]].name == "/g" and "r" not in file.attrs
+
+
 @pytest.mark.parametrize(
     ("last", "cause"),
     [

@@ -49,16 +49,16 @@ def test_groups_and_unlimited_dimensions_survive(tmp_path):
         assert file["a/b/names"][:].tolist() == ["", "Zürich", "c"]
 
 
-def test_hdf5_keeps_its_types_and_names_its_links(tmp_path):
+def test_hdf5_keeps_its_types_and_its_links(tmp_path):
     ragged = np.array([np.arange(3, dtype="i2"), np.arange(1, dtype="i2")], h5py.vlen_dtype("i2"))
     arrays = {"records": np.array([(1, b"ab")], "i4,S5"), "a/ragged": ragged, "flags": np.array([True])}
     with h5py.File(tmp_path / "in.h5", "w") as file:
         for name, values in arrays.items():
             file.create_dataset(name, data=values, maxshape=(None,))
         file["alias"] = h5py.SoftLink("/flags")
-    with pytest.warns(UserWarning, match="/alias: a link is left out"):
-        hs.convert(tmp_path / "in.h5", tmp_path / "out.h5", verify=True)
+    hs.convert(tmp_path / "in.h5", tmp_path / "out.h5", verify=True)
     with h5py.File(tmp_path / "out.h5") as file:
+        assert file.get("alias", getlink=True).path == "/flags"
         for name, values in arrays.items():
             assert (file[name].dtype, file[name].maxshape) == (values.dtype, (None,))
             assert [item.tolist() for item in file[name][:]] == [item.tolist() for item in values]

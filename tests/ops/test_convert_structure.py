@@ -56,7 +56,7 @@ def test_each_loss_is_a_note(source):
             del ds["table"], ds["g/up"]
         hs.convert(source, source.with_name("copy.nc"))
     told = " ".join(str(note.message) for note in notes)
-    assert all(words in told for words in ("written as paths", "user block", "link to b.h5:/y is left out"))
+    assert all(words in told for words in ("written as paths", "user block", "/outside: a link is left out"))
 
 
 def test_nwb(tmp_path):

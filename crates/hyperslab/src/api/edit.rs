@@ -100,7 +100,7 @@ impl Group {
     }
 
     /// The group that holds what `path` names, and the last name of the path.
-    pub(super) fn holder_of<'a>(&self, path: &'a str) -> Result<(Group, &'a str)> {
+    pub(crate) fn holder_of<'a>(&self, path: &'a str) -> Result<(Group, &'a str)> {
         let path = path.trim_end_matches('/');
         let (above, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         if matches!(name, "" | ".") {

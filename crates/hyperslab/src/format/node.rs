@@ -102,6 +102,18 @@ pub trait Object: Any + Send + Sync {
     fn set_attribute(&self, _name: &str, _value: Option<&Attribute>) -> Result<()> {
         read_only()
     }
+
+    /// Sets an attribute to one text. Where a format has several types of text, and the attribute
+    /// has one of them, it keeps that.
+    fn replace_text(&self, name: &str, text: &str) -> Result<()> {
+        self.set_attribute(name, Some(&text.into()))
+    }
+
+    /// An attribute `old` exists, and none is named `new`. It keeps its stored type.
+    fn rename_attribute(&self, old: &str, new: &str) -> Result<()> {
+        self.set_attribute(new, self.attributes()?.get(old)?)?;
+        self.set_attribute(old, None)
+    }
 }
 
 pub trait GroupNode: Object {

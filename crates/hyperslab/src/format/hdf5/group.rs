@@ -178,6 +178,15 @@ impl Object for Group {
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
         write::set_attribute(&self.object, name, value)
     }
+
+    fn replace_text(&self, name: &str, text: &str) -> Result<()> {
+        let is_done = write::attribute::replace_text(&self.object, name, text, true)?;
+        if is_done { Ok(()) } else { self.set_attribute(name, Some(&text.into())) }
+    }
+
+    fn rename_attribute(&self, old: &str, new: &str) -> Result<()> {
+        write::attribute::rename(&self.object, old, new)
+    }
 }
 
 impl GroupNode for Group {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::file::File;
-use super::header::load_attributes;
+use super::header::{Header, load_attributes};
 use crate::Result;
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
 use crate::layout::{Sink, Stored};
@@ -19,6 +19,10 @@ impl Root {
     fn serial_of(&self, name: &str) -> Result<usize> {
         self.0.state().serial_of(name).ok_or_else(|| error!(Name, "there is no variable {name:?}"))
     }
+}
+
+fn describe(header: &Header, (name, length): &(String, Option<u64>)) -> Dimension {
+    Dimension::new(name, length.unwrap_or(header.records), length.is_none())
 }
 
 impl Object for Root {
@@ -52,10 +56,12 @@ impl GroupNode for Root {
 
     fn dimensions(&self) -> Result<Vec<Dimension>> {
         let header = &self.0.state().header;
-        let dimension = |(name, length): &(String, Option<u64>)| {
-            Dimension::new(name, length.unwrap_or(header.records), length.is_none())
-        };
-        Ok(header.dimensions.iter().map(dimension).collect())
+        Ok(header.dimensions.iter().map(|dimension| describe(header, dimension)).collect())
+    }
+
+    fn dimension(&self, name: &str) -> Result<Option<Dimension>> {
+        let header = &self.0.state().header;
+        Ok(header.dimensions.iter().find(|(found, _)| found == name).map(|found| describe(header, found)))
     }
 
     fn create_group(&self, _: &str) -> Result<Arc<dyn GroupNode>> {

@@ -69,6 +69,15 @@ impl Object for Group {
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
         write::set_attribute(&self.inner.object, None, name, value)
     }
+
+    fn replace_text(&self, name: &str, text: &str) -> Result<()> {
+        let is_done = hdf5::write::attribute::replace_text(&self.inner.object, name, text, false)?;
+        if is_done { Ok(()) } else { self.set_attribute(name, Some(&text.into())) }
+    }
+
+    fn rename_attribute(&self, old: &str, new: &str) -> Result<()> {
+        hdf5::write::attribute::rename(&self.inner.object, old, new)
+    }
 }
 
 impl GroupNode for Group {

@@ -12,7 +12,7 @@ use crate::format::hdf5::cache::Fresh;
 use crate::format::hdf5::dataset::{Dataset, State};
 use crate::format::hdf5::element::Convention;
 use crate::format::hdf5::object::ObjectRef;
-use crate::format::hdf5::{attributes, scales};
+use crate::format::hdf5::{self, attributes, scales};
 use crate::format::netcdf_rules::default_fill;
 use crate::format::{ArrayNode, Object};
 use crate::layout::{Comb, Layout, Mosaic, Piece, Pieces, Repr, Sink, Stored};
@@ -104,6 +104,15 @@ impl Object for Variable {
 
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
         write::set_attribute(&self.dataset.object, Some(&self.dataset), name, value)
+    }
+
+    fn replace_text(&self, name: &str, text: &str) -> Result<()> {
+        let is_done = hdf5::write::attribute::replace_text(&self.dataset.object, name, text, false)?;
+        if is_done { Ok(()) } else { self.set_attribute(name, Some(&text.into())) }
+    }
+
+    fn rename_attribute(&self, old: &str, new: &str) -> Result<()> {
+        hdf5::write::attribute::rename(&self.dataset.object, old, new)
     }
 }
 

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::subset::Subset;
 use super::{ConvertOptions, Transfer};
 use crate::format::hdf5::write::replica;
-use crate::model::{ArrayOptions, Format};
+use crate::model::{ArrayOptions, Format, Link};
 use crate::ops::stream::View;
-use crate::{Dataset, Result};
+use crate::{Dataset, Group, Result};
 
 /// Puts the source's user block into the empty file that is to become a copy in HDF5.
 pub fn copy_user_block(source: &Dataset, file: &Path, format: Format) -> Result<()> {
@@ -48,21 +48,21 @@ pub fn keep(source: &Dataset, subset: &Subset, transfers: &[Transfer], target: &
     if target.format() != Format::Hdf5 && !source.handle.opened.container.user_block()?.is_empty() {
         note!("/", "the user block is left out; a copy in HDF5 keeps it");
     }
-    let folder =
-        |dataset: &Dataset| dataset.location().and_then(|path| Path::new(path).parent().map(Path::to_owned));
-    for group in subset.groups.iter().filter(|_| subset.is_everything) {
-        let copy = target.group(group.path()).ok();
-        for (name, link) in group.links()? {
-            let is_kept =
-                copy.as_ref().map_or(Ok(false), |copy| copy.with_node(|node| node.has_member(&name)))?;
-            let is_relative = link.file().is_some_and(|file| Path::new(file).is_relative());
-            if !is_kept {
-                note!(group.path_of(&name), "the link to {link} is left out; a copy in HDF5 keeps it");
-            } else if is_relative && folder(source) != folder(target) && target.format() == Format::Hdf5 {
-                note!(
-                    group.path_of(&name),
-                    "the link to {link} now starts at the copy's directory; put that file there"
-                );
+    for (path, what) in &subset.other_names {
+        let has_it = |(copy, name): (Group, &str)| copy.with_node(|node| node.has_member(name));
+        if !target.holder_of(path).and_then(has_it).unwrap_or(false) {
+            note!(path, "{what} is left out; a whole copy in HDF5 keeps it");
+        }
+    }
+    let folder = |dataset: &Dataset| {
+        let file = std::path::absolute(dataset.location().unwrap_or(dataset.source_name())).ok()?;
+        file.parent()?.canonicalize().ok()
+    };
+    if subset.is_everything && [source.format(), target.format()] == [Format::Hdf5; 2] && folder(source) != folder(target) {
+        for group in &subset.groups {
+            let is_relative = |link: &Link| link.file().is_some_and(|file| Path::new(file).is_relative());
+            for (name, link) in group.links()?.into_iter().filter(|(_, link)| is_relative(link)) {
+                note!(group.path_of(&name), "the link to {link} starts at the copy's directory; put that file there");
             }
         }
     }

@@ -18,6 +18,8 @@ pub struct Subset {
     outdated: Vec<&'static str>,
     /// Arrays were not chosen by name.
     pub is_everything: bool,
+    /// The paths of links and of second names, each with which of the two it is.
+    pub other_names: Vec<(String, &'static str)>,
 }
 
 #[derive(Default)]
@@ -26,6 +28,7 @@ struct Found {
     arrays: Vec<Array>,
     paths: HashSet<String>,
     identities: HashSet<u64>,
+    other_names: Vec<(String, &'static str)>,
 }
 
 impl Subset {
@@ -48,6 +51,7 @@ impl Subset {
             views: cut.parts.into_iter().map(|(array, picks)| View::new(array, picks)).collect(),
             outdated: cut.outdated,
             groups: found.groups,
+            other_names: found.other_names,
             is_everything: options.arrays.is_none(),
         })
     }
@@ -83,15 +87,13 @@ impl Found {
         self.is_new(&group.node);
         let (links, members): (Vec<_>, Vec<_>) =
             group.with_node(|node| node.members())?.into_iter().partition(|member| member.is_link);
-        links.iter().for_each(|link| note!(group.path_of(&link.name), "a link is left out"));
+        self.other_names.extend(links.iter().map(|link| (group.path_of(&link.name), "a link")));
         let names: Vec<&str> = members.iter().map(|member| member.name.as_str()).collect();
         for (name, node) in names.iter().zip(group.with_node(|node| Ok(node.open_members(&names)))?) {
             let path = group.path_of(name);
             match node.map_err(|error| group.handle.naming(&path, error))? {
                 Some(node) if self.is_new(&node) => self.add_all(group.item(name, node))?,
-                Some(_) if !self.paths.contains(&path) => {
-                    note!(path, "a second name is left out")
-                }
+                Some(_) if !self.paths.contains(&path) => self.other_names.push((path, "a second name")),
                 _ => {}
             }
         }

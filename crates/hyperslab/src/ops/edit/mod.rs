@@ -5,6 +5,7 @@ mod value;
 
 use self::rehearsal::Rehearsal;
 use crate::cf::attributes;
+use crate::format::{Node, Object};
 use crate::model::Attribute;
 use crate::{Dataset, Item, Result};
 
@@ -51,6 +52,7 @@ enum Step {
         old: String,
         new: String,
     },
+    RenameAttribute { path: String, old: String, new: String },
     /// Without a value, the attribute is removed.
     Set {
         path: String,
@@ -108,13 +110,13 @@ impl Dataset {
         let mut rehearsal = Rehearsal::new(self);
         let checked = edits.0.iter().map(|request| rehearsal.check(request)).collect::<Result<Vec<_>>>();
         let checked = checked.map_err(|error| self.handle.naming("/", error))?;
-        for (done, steps) in checked.iter().enumerate() {
-            steps.iter().try_for_each(|step| self.take(step)).map_err(|error| match done {
+        for (done, step) in checked.iter().enumerate() {
+            self.take(step).map_err(|error| match done {
                 0 => error,
                 _ => error.at(format_args!("after {done} of the {} changes were made", checked.len())),
             })?;
         }
-        self.note_stale_names(checked.iter().flatten())
+        self.note_stale_names(&checked)
     }
 
     fn take(&self, step: &Step) -> Result<()> {
@@ -122,17 +124,29 @@ impl Dataset {
             Step::Delete(path) => self.delete(path),
             Step::Move(from, to) => self.r#move(from, to),
             Step::RenameDimension { group, old, new } => self.group(group)?.rename_dimension(old, new),
-            Step::Set { path, name, value } => match (self.get(path)?, value.clone()) {
-                (Item::Array(array), Some(value)) => array.set_attribute(name, value),
-                (Item::Array(array), None) => array.remove_attribute(name),
-                (Item::Group(group), Some(value)) => group.set_attribute(name, value),
-                (Item::Group(group), None) => group.remove_attribute(name),
-            },
+            Step::RenameAttribute { path, old, new } => self.change(path, |object| object.rename_attribute(old, new)),
+            Step::Set { path, name, value } => self.change(path, |object| {
+                let set = match value.as_ref().filter(|_| name != value::FILL_VALUE).and_then(Attribute::text) {
+                    Some(text) => object.replace_text(name, &text),
+                    None => object.set_attribute(name, value.as_ref()),
+                };
+                set.map_err(|error| error.at(format!("attribute {name:?}")))
+            }),
         }
     }
 
+    fn change(&self, path: &str, change: impl FnOnce(&dyn Object) -> Result<()>) -> Result<()> {
+        let node = match self.get(path)? {
+            Item::Array(array) => Node::Array(array.node),
+            Item::Group(group) => group.node,
+        };
+        // What `_FillValue` does depends on whether the array has been written.
+        self.handle.catch_up(path)?;
+        self.handle.changing(path, || change(node.object()))
+    }
+
     /// Tells of attributes that still name an array which is gone, and of coordinates that are none any more.
-    fn note_stale_names<'a>(&self, steps: impl Iterator<Item = &'a Step>) -> Result<()> {
+    fn note_stale_names(&self, steps: &[Step]) -> Result<()> {
         for step in steps {
             let (Step::Delete(path) | Step::Move(path, _)) = step else { continue };
             let (above, gone) = split(path);

@@ -38,47 +38,43 @@ impl<'a> Rehearsal<'a> {
         Self { dataset, moves: Vec::new(), attributes: HashMap::new(), dimensions: HashMap::new() }
     }
 
-    pub fn check(&mut self, request: &Request) -> Result<Vec<Step>> {
-        Ok(match request {
-            Request::Delete(name) => vec![match self.find(name)? {
-                Named::Member(path) => self.leave(path, None)?,
-                Named::Dimension(path) => self.delete_dimension(path)?,
-                Named::Attribute(path, name) => {
-                    self.present(&path, &name).and_then(|_| self.set(&path, &name, None))?
-                }
-            }],
+    pub fn check(&mut self, request: &Request) -> Result<Step> {
+        match request {
+            Request::Delete(name) => match self.find(name)? {
+                Named::Member(path) => self.leave(path, None),
+                Named::Dimension(path) => self.delete_dimension(path),
+                Named::Attribute(path, name) => self.present(&path, &name).and_then(|_| self.set(&path, &name, None)),
+            },
             Request::Rename(old, new) => match self.find(old)? {
-                Named::Member(path) => vec![self.leave(path, Some(absolute(new)))?],
-                Named::Dimension(path) => vec![self.rename_dimension(&path, new)?],
+                Named::Member(path) => self.leave(path, Some(absolute(new))),
+                Named::Dimension(path) => self.rename_dimension(&path, new),
+                // The new name may repeat what stands before the old one.
                 Named::Attribute(path, name) => {
-                    // The new name may repeat what stands before the old one.
                     let new = new.strip_prefix(&old[..old.len() - name.len()]).unwrap_or(new);
-                    let value = self.present(&path, &name)??;
-                    ensure!(
-                        self.attribute(&path, new)?.is_none(),
-                        Exists,
-                        "{path}: the attribute {new:?} exists already"
-                    );
-                    vec![self.set(&path, new, Some(value))?, self.set(&path, &name, None)?]
+                    self.rename_attribute(path, name, new)
                 }
             },
-            Request::RenameDimension(old, new) => vec![self.rename_dimension(&absolute(old), new)?],
+            Request::RenameDimension(old, new) => self.rename_dimension(&absolute(old), new),
             Request::Set { name, value: text, is_text } => {
                 let (path, name) = self.attribute_in(name)?;
                 let old = self.attribute(&path, &name)?.and_then(Result::ok);
-                let array = self
-                    .item(&path)?
-                    .and_then(|item| if let Item::Array(array) = item { Some(array) } else { None });
-                let value = if *is_text {
-                    Ok(text.as_str().into())
-                } else {
-                    value::parse(text, &name, old.as_ref(), array.as_ref())
+                let array = if let Some(Item::Array(array)) = self.item(&path)? { Some(array) } else { None };
+                let value = match is_text {
+                    true => Ok(text.as_str().into()),
+                    false => value::parse(text, &name, old.as_ref(), array.as_ref()),
                 };
-                let value =
-                    value.map_err(|error| error.at(format!("attribute {name:?}")).in_object(&path))?;
-                vec![self.set(&path, &name, Some(value))?]
+                let value = value.map_err(|error| error.at(format!("attribute {name:?}")).in_object(&path))?;
+                self.set(&path, &name, Some(value))
             }
-        })
+        }
+    }
+
+    fn rename_attribute(&mut self, path: String, old: String, new: &str) -> Result<Step> {
+        let value = self.present(&path, &old)??;
+        ensure!(self.attribute(&path, new)?.is_none(), Exists, "{path}: the attribute {new:?} exists already");
+        self.set(&path, new, Some(value))?;
+        self.set(&path, &old, None)?;
+        Ok(Step::RenameAttribute { path, old, new: new.to_owned() })
     }
 
     /// The path that the object at `path` has in the file, unless it would be gone.
@@ -181,7 +177,7 @@ impl<'a> Rehearsal<'a> {
     }
 
     fn check_name(&self, name: &str) -> Result<()> {
-        ensure!(!matches!(name, "" | ".."), Invalid, "{name:?} cannot be a name");
+        ensure!(!matches!(name, "" | "..") && !name.contains('\0'), Invalid, "{name:?} cannot be a name");
         let is_netcdf = matches!(self.dataset.format(), Format::Netcdf3 | Format::Netcdf4);
         if is_netcdf { netcdf_rules::check_name(name) } else { Ok(()) }
     }

@@ -3,7 +3,7 @@
 use crate::model::{Attribute, DataType, Values};
 use crate::{Array, Result};
 
-const FILL_VALUE: &str = "_FillValue";
+pub const FILL_VALUE: &str = "_FillValue";
 /// The other attributes that hold stored elements.
 const OF_STORED_TYPE: [&str; 6] =
     ["missing_value", "valid_min", "valid_max", "valid_range", "flag_values", "flag_masks"];

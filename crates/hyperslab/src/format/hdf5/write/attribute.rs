@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::catalog::Catalog;
 use super::disk::Disk;
-use super::elements::store_new;
+use super::elements::{store_as, store_new};
 use super::header::{Editor, MAX_BODY};
 use super::{datatype, message, orphans};
 use crate::Result;
@@ -12,6 +12,8 @@ use crate::format::hdf5::element::{Convention, Element};
 use crate::format::hdf5::file::File;
 use crate::format::hdf5::heap::global::HeapId;
 use crate::format::hdf5::message::attribute::AttributeMessage;
+use crate::format::hdf5::attributes;
+use crate::format::hdf5::message::datatype::{Class, Padding};
 use crate::format::hdf5::object::ObjectRef;
 use crate::model::{Attribute, Values, byte_count};
 
@@ -107,4 +109,45 @@ pub fn set_at(object: &ObjectRef, name: &str, value: Option<&Value>) -> Result<(
     let mut object = Editor::open(disk, object.address)?;
     set(disk, &mut object, name, value)?;
     object.commit(disk).map(drop)
+}
+
+/// Gives an attribute another name, and leaves the rest of it as it is stored.
+pub fn rename(object: &ObjectRef, old: &str, new: &str) -> Result<()> {
+    let disk = Disk::of(&object.file)?;
+    ensure!(attributes::find(object, new)?.is_none(), Exists, "the attribute {new:?} exists already");
+    ensure!(new.len() < MAX_BODY / 2, Limit, "the name passes HDF5's limit");
+    let raw = attributes::find(object, old)?.ok_or_else(|| error!(Name, "there is no attribute {old:?}"))?;
+    let stored = raw.parse(disk.file)?;
+    let (datatype, space) = (stored.datatype_body(disk.file)?, stored.dataspace(disk.file)?);
+    let dataspace = message::dataspace(disk.encoder(), Some(&space.shape[..]).filter(|_| !space.is_null), None);
+    let encode = |_| Ok(message::attribute(disk.encoder(), new, &datatype, &dataspace, stored.data));
+    let mut editor = Editor::open(disk, object.address)?;
+    Catalog::Attributes.change(disk, &mut editor, old, Some((new, &encode)))?;
+    editor.commit(disk).map(drop)
+}
+
+/// Replaces one text by another of the same kind, and tells whether it did. One of a fixed length
+/// is left to the caller without `keeps_fixed`.
+pub fn replace_text(object: &ObjectRef, name: &str, text: &str, keeps_fixed: bool) -> Result<bool> {
+    /// Where a datatype message has the size of an element.
+    const SIZE: std::ops::Range<usize> = 4..8;
+    let (disk, file) = (Disk::of(&object.file)?, &object.file);
+    let Some(raw) = attributes::find(object, name)? else { return Ok(false) };
+    let old = raw.parse(file)?;
+    let (datatype, shape, mut body) = (old.datatype(file)?, old.dataspace(file)?.shape, old.datatype_body(file)?.to_vec());
+    let data = match datatype.class {
+        _ if shape.iter().any(|&length| length != 1) => return Ok(false),
+        Class::VariableString { .. } => store_as(disk, &datatype, &Values::from_strings(&[], [text])?)?,
+        Class::String { padding, .. } if keeps_fixed => {
+            let mut data = text.as_bytes().to_vec();
+            if padding == Padding::NulTerminated || data.is_empty() {
+                data.push(if padding == Padding::Spaces { b' ' } else { 0 });
+            }
+            body[SIZE].copy_from_slice(&(data.len() as u32).to_le_bytes());
+            data
+        }
+        _ => return Ok(false),
+    };
+    let value = Value::new(disk, body, Some(&shape), data.len(), Box::new(|| Ok(data.clone())));
+    set_at(object, name, Some(&value)).map(|()| true)
 }

@@ -128,13 +128,8 @@ impl ChunkSink for Chunks {
         let reach = |((at, &length), most): ((&u64, &u64), &Option<u64>)| {
             most.map_or(length, |most| most.saturating_sub(at * length).min(length))
         };
-        let missing = coords
-            .iter()
-            .zip(&chunking.shape)
-            .zip(max_shape)
-            .map(reach)
-            .product::<u64>()
-            .saturating_sub(count);
+        let reaches = || coords.iter().zip(&chunking.shape).zip(max_shape).map(reach);
+        let missing = reaches().product::<u64>().saturating_sub(count);
         let is_possible =
             missing > 0 && chunking.index != IndexKind::Implicit && !chunking.has_unfiltered_edges;
         let Some(filters) = self.target.lossless_filters.filter(|_| is_possible) else { return Ok(false) };
@@ -154,21 +149,21 @@ impl ChunkSink for Chunks {
             extent,
             filter_mask: ((1u64 << filters.min(32)) - 1) as u32,
         });
-        progress.begun.push((coords.into(), Unfinished { address: extent.address, missing }));
+        let last = reaches().zip(&chunking.shape).fold(0, |before, (reach, length)| before * length + reach - 1);
+        let end = (last + 1) * chunking.element_size;
+        progress.begun.push((coords.into(), Unfinished { address: extent.address, missing, end }));
         Ok(true)
     }
 
     fn resume(&self, coords: &[u64], count: u64) -> Option<(Blob, Box<dyn InPlaceSink + '_>)> {
-        let Unfinished { address, missing } = self.with_unfinished(|list| {
+        let chunk = self.with_unfinished(|list| {
             let chunk = list.get_mut(coords)?;
             chunk.missing = chunk.missing.saturating_sub(count);
             Some(*chunk)
         })??;
-        let mut progress = lock(&self.progress);
-        progress.resumed += 1;
-        progress.completed.extend((missing == 0).then(|| coords.into()));
-        let sink = unfinished::Elements { target: &self.target, address };
-        Some((self.target.file.blob(address, self.reader.chunk_size), Box::new(sink)))
+        lock(&self.progress).resumed += 1;
+        let sink = Resumed { chunks: self, coords: coords.into(), chunk };
+        Some((self.target.file.blob(chunk.address, self.reader.chunk_size), Box::new(sink)))
     }
 
     fn commit(&self) -> Result<()> {
@@ -193,6 +188,22 @@ impl ChunkSink for Chunks {
         }
         freed.map_or(Ok(()), |lowest| self.move_down(&placed, lowest))?;
         self.target.delete_orphans()
+    }
+}
+
+/// Writes into one unfinished chunk.
+struct Resumed<'a> {
+    chunks: &'a Chunks,
+    coords: Coords,
+    chunk: Unfinished,
+}
+
+impl InPlaceSink for Resumed<'_> {
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        if self.chunk.missing == 0 || offset + bytes.len() as u64 == self.chunk.end {
+            lock(&self.chunks.progress).completed.push(self.coords.clone());
+        }
+        self.chunks.target.overwrite(self.chunk.address + offset, bytes)
     }
 }
 

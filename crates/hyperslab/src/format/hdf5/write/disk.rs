@@ -4,7 +4,7 @@
 //! is live, as a whole or not at all, after the end-of-file address has come to cover all new space.
 //! [`Disk::release`] follows the patch that made the space dead.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::encoder::{Encoder, all_ones};
@@ -13,7 +13,7 @@ use super::ledger;
 use super::space::{Extent, Placement, Space};
 use super::superblock::{self, EndOfFile};
 use super::transaction::Transaction;
-use super::unfinished;
+use super::{unfinished, users};
 use crate::Result;
 use crate::format::hdf5::file::File;
 use crate::runtime::lock;
@@ -37,6 +37,8 @@ pub struct Session {
     pub(super) transaction: Mutex<Option<Transaction>>,
     /// The data sets that were written in part since the last flush, by address.
     pub(super) unfinished: Mutex<HashMap<u64, unfinished::List>>,
+    /// By the address of the scale whose list lacks them.
+    pub(super) new_users: Mutex<BTreeMap<u64, Vec<users::User>>>,
 }
 
 struct State {
@@ -57,6 +59,7 @@ impl Session {
             heaps: Mutex::default(),
             transaction: Mutex::default(),
             unfinished: Mutex::default(),
+            new_users: Mutex::default(),
         })
     }
 }

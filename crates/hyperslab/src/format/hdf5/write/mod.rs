@@ -31,6 +31,7 @@ mod superblock;
 mod symbol_table;
 mod transaction;
 mod unfinished;
+pub mod users;
 
 use std::sync::Arc;
 
@@ -95,11 +96,12 @@ pub fn set_labels(dataset: &ObjectRef, names: &[&str]) -> Result<()> {
     )
 }
 
-/// Applies the filters that wait, and returns once all would survive a power cut.
+/// Writes what waits, and returns once all would survive a power cut.
 pub fn flush(file: &File) -> Result<()> {
     let disk = Disk::of(file)?;
     let mut datasets: Vec<u64> = lock(&disk.session.unfinished).keys().copied().collect();
     datasets.sort_unstable();
     let root = ObjectRef::root(&file.shared());
+    users::catch_up(&root)?;
     datasets.into_iter().try_for_each(|address| unfinished::finish(&root.at(address))).and(disk.flush())
 }

@@ -86,7 +86,7 @@ impl<'a> Table<'a> {
         let ((start, address), removed) = (path.leaf.children[child], entries.remove(position));
         if position == entries.len() {
             let end = path.leaf.children.get(child + 1).map_or(path.leaf.end, |(key, _)| *key);
-            self.tree.replace_key(&end, &entries.last().map_or(start, |entry| self.name_of(entry)))?;
+            self.tree.replace_key(&path, &end, &entries.last().map_or(start, |entry| self.name_of(entry)))?;
         }
         if entries.is_empty() {
             self.tree.remove(&path, child)?;

@@ -2,7 +2,7 @@
 //!
 //! Such a chunk lies in the file without its filters, as its filter mask tells every reader. Writes
 //! then go to their elements in place, and are in the file when they return. The filters are applied
-//! once every element has been written, or at the next flush.
+//! once every element or the last one has been written, or at the next flush.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,6 @@ use crate::Result;
 use crate::format::hdf5::index::Coords;
 use crate::format::hdf5::message::layout::Storage;
 use crate::format::hdf5::object::ObjectRef;
-use crate::layout::InPlaceSink;
 use crate::runtime::lock;
 
 /// The most bytes of unfinished chunks that one array has, which bounds how far the file swells.
@@ -27,18 +26,8 @@ pub struct Unfinished {
     pub address: u64,
     /// How many elements are still to come. One that is written twice only ends the wait early.
     pub missing: u64,
-}
-
-/// Writes into one unfinished chunk.
-pub struct Elements<'a> {
-    pub target: &'a Target,
-    pub address: u64,
-}
-
-impl InPlaceSink for Elements<'_> {
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.target.overwrite(self.address + offset, bytes)
-    }
+    /// Where its last element ends. Rows that went on from earlier ones are complete there.
+    pub end: u64,
 }
 
 /// Applies the filters to every unfinished chunk of a data set.

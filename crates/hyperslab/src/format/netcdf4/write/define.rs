@@ -10,7 +10,7 @@ use crate::format::hdf5::scales;
 use crate::format::hdf5::write::create::Plan;
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::header::{Editor, check_unshared};
-use crate::format::hdf5::write::{attribute, group};
+use crate::format::hdf5::write::{attribute, group, users};
 use crate::format::netcdf4::PLACEHOLDER;
 use crate::format::netcdf4::dimensions::id_of;
 use crate::format::netcdf4::group::Group;
@@ -72,7 +72,7 @@ pub fn create_variable(group: &Group, name: &str, spec: &ArraySpec) -> Result<Ob
     }
     if !is_scale {
         for (axis, &scale) in scales.iter().enumerate() {
-            scale::change_users(&parent.at(scale), |users| users.push((dataset.address, axis)))?;
+            users::add(&parent.at(scale), (dataset.address, axis))?;
         }
     }
     Ok(dataset)

@@ -12,7 +12,7 @@ use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::write::attribute::{Value, set_at};
 use crate::format::hdf5::write::disk::Disk;
-use crate::format::hdf5::write::group;
+use crate::format::hdf5::write::{group, users};
 use crate::format::hdf5::{self, attributes, links, paths, scales};
 use crate::format::netcdf4::dimensions::id_of;
 use crate::format::netcdf4::group::{Group, shown_kind};
@@ -131,6 +131,7 @@ pub fn rename_dimension(holder: &Group, old: &str, new: &str) -> Result<()> {
 /// Dimensions without stored numbers get theirs first, since those rest on the order of the file.
 fn changing(holder: &Group, change: impl FnOnce() -> Result<()>) -> Result<()> {
     let parent = &holder.inner.object;
+    users::catch_up(parent)?;
     let changed = Disk::of(&parent.file)?.together(|| {
         scale::take_numbers(parent, &holder.dimensions, 0)?;
         change()

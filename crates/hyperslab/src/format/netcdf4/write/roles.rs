@@ -9,7 +9,7 @@ use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::scales::{self, CLASS, DIMENSION_LIST, NAME, REFERENCE_LIST};
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::header::Editor;
-use crate::format::hdf5::write::{attribute, group};
+use crate::format::hdf5::write::{attribute, group, users};
 use crate::format::netcdf4::dimensions::id_of;
 use crate::format::netcdf4::group::Group;
 use crate::format::netcdf4::{DIMENSION_ID, is_placeholder};
@@ -35,7 +35,7 @@ pub fn demote(holder: &Group, name: &str) -> Result<()> {
     hand_over(&variables, &coordinate, &placeholder)?;
     for (axis, &other) in scales_of(&variables, &coordinate).iter().enumerate() {
         if let Some(other) = other.filter(|&other| other != coordinate.address) {
-            scale::change_users(&parent.at(other), |users| users.push((coordinate.address, axis)))?;
+            users::change(&parent.at(other), |users| users.push((coordinate.address, axis)))?;
         }
     }
     Ok(())
@@ -78,13 +78,13 @@ fn promote(holder: &Group, name: &str, variable: &ObjectRef, placeholder: &Objec
 
 /// Takes a variable off the lists of its scales.
 pub fn detach(variable: &ObjectRef, scales: &[Option<u64>]) -> Result<()> {
-    let forget = |users: &mut Vec<(u64, usize)>| users.retain(|(user, _)| *user != variable.address);
-    scales.iter().flatten().try_for_each(|&scale| scale::change_users(&variable.at(scale), forget))
+    let forget = |users: &mut Vec<users::User>| users.retain(|(user, _)| *user != variable.address);
+    scales.iter().flatten().try_for_each(|&scale| users::change(&variable.at(scale), forget))
 }
 
 /// Ties the variables of the scale `old` to `new`.
 fn hand_over(variables: &Variables, old: &ObjectRef, new: &ObjectRef) -> Result<()> {
-    let (disk, mut users) = (Disk::of(&old.file)?, Vec::new());
+    let (disk, mut attached) = (Disk::of(&old.file)?, Vec::new());
     for (variable, own) in variables.iter().filter(|(_, own)| own.contains(&Some(old.address))) {
         if scales::is_scale(variable)? {
             continue;
@@ -92,13 +92,13 @@ fn hand_over(variables: &Variables, old: &ObjectRef, new: &ObjectRef) -> Result<
         let mut own = own.clone();
         for (axis, scale) in own.iter_mut().enumerate().filter(|(_, scale)| **scale == Some(old.address)) {
             *scale = Some(new.address);
-            users.push((variable.address, axis));
+            attached.push((variable.address, axis));
         }
         let mut editor = Editor::open(disk, variable.address)?;
         scale::attach(disk, &mut editor, &own)?;
         editor.commit(disk)?;
     }
-    scale::change_users(new, |list| *list = users)
+    users::change(new, |list| *list = attached)
 }
 
 fn scales_of<'a>(variables: &'a Variables, variable: &ObjectRef) -> &'a [Option<u64>] {

@@ -3,11 +3,8 @@
 use super::attribute::list;
 use crate::Result;
 use crate::format::hdf5::attributes;
-use crate::format::hdf5::element::number::read_integer;
-use crate::format::hdf5::fields::little_endian;
-use crate::format::hdf5::message::datatype::{Class, Datatype, Reference};
 use crate::format::hdf5::object::ObjectRef;
-use crate::format::hdf5::scales::{CLASS, DIMENSION_LIST, DIMENSION_SCALE, NAME, REFERENCE_LIST};
+use crate::format::hdf5::scales::{CLASS, DIMENSION_LIST, DIMENSION_SCALE, NAME};
 use crate::format::hdf5::write::attribute::{self, Value};
 use crate::format::hdf5::write::datatype;
 use crate::format::hdf5::write::disk::Disk;
@@ -15,7 +12,7 @@ use crate::format::hdf5::write::header::Editor;
 use crate::format::hdf5::write::heap::global::Collector;
 use crate::format::netcdf4::dimensions::Dimensions;
 use crate::format::netcdf4::{COORDINATES, DIMENSION_ID};
-use crate::model::{DataType, Values};
+use crate::model::Values;
 use crate::runtime::lock;
 
 /// Makes a data set the scale of the dimension `id`. `label` is its name, unless it is a placeholder.
@@ -70,48 +67,4 @@ pub fn attach(disk: Disk, variable: &mut Editor, scales: &[Option<u64>]) -> Resu
     let value =
         Value::new(disk, out.finish(), Some(&[scales.len() as u64]), scales.len() * size, Box::new(data));
     attribute::set(disk, variable, DIMENSION_LIST, Some(&value))
-}
-
-/// Changes the list of variables and their axes that a scale keeps. netCDF-C needs that list only to
-/// rename or redefine the dimension.
-pub fn change_users(scale: &ObjectRef, change: impl FnOnce(&mut Vec<(u64, usize)>)) -> Result<()> {
-    let disk = Disk::of(&scale.file)?;
-    let width = disk.file.widths().address;
-    let mut users = Vec::new();
-    if let Some(raw) = attributes::find(scale, REFERENCE_LIST)? {
-        let old = raw.parse(disk.file)?;
-        let (Datatype { size, class }, count) =
-            (old.datatype(disk.file)?, old.dataspace(disk.file)?.shape.iter().product::<u64>());
-        let Class::Compound(members) = class else { return Ok(()) };
-        let [user, number] = &members[..] else { return Ok(()) };
-        let Class::Integer(integer) = number.datatype.class else { return Ok(()) };
-        if user.datatype.class != Class::Reference(Reference::Object) || user.datatype.size < width {
-            return Ok(());
-        }
-        for entry in old.data.chunks_exact(size).take(count as usize) {
-            let axis = read_integer(integer, &entry[number.offset..][..number.datatype.size]);
-            users.push((little_endian(&entry[user.offset..][..width]), axis as usize));
-        }
-    }
-    change(&mut users);
-    if users.is_empty() {
-        return attribute::set_at(scale, REFERENCE_LIST, None);
-    }
-    let mut data = disk.encoder();
-    users.iter().for_each(|&(user, axis)| _ = data.address(user).bytes(&(axis as u32).to_ne_bytes()));
-    let data = data.finish();
-    let (mut out, size) = (disk.encoder(), width + 4);
-    datatype::begin_compound(&mut out, 2, size)?;
-    datatype::begin_field(&mut out, "dataset", 0, size)?;
-    datatype::encode_reference(&mut out)?;
-    datatype::begin_field(&mut out, "dimension", width, size)?;
-    datatype::encode(&mut out, &DataType::UInt32)?;
-    let value = Value::new(
-        disk,
-        out.finish(),
-        Some(&[(data.len() / size) as u64]),
-        data.len(),
-        Box::new(|| Ok(data.clone())),
-    );
-    attribute::set_at(scale, REFERENCE_LIST, Some(&value))
 }

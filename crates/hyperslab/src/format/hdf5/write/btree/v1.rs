@@ -95,11 +95,14 @@ impl Tree<'_> {
         replaced.iter().try_for_each(|(old, outer)| self.retire(old, *outer))
     }
 
-    /// Puts `new` for a key that bounds a child, in every node that has it. This and
+    /// Puts `new` for a key of the path's leaf, in every node that has it. This and
     /// [`Self::remove`] take several patches, so they are parts of a transaction.
-    pub fn replace_key<K: Key + PartialEq>(&self, old: &K, new: &K) -> Result<()> {
-        let mut level = vec![self.shape.root];
-        for _ in 0..=self.load::<K>(self.shape.root)?.level {
+    pub fn replace_key<K: Key + PartialEq>(&self, path: &Path<K>, old: &K, new: &K) -> Result<()> {
+        // Below the highest node that has the key, it bounds the nodes on both of its sides.
+        let has_it = |node: &&Node<K>| node.end == *old || node.children.iter().any(|(key, _)| key == old);
+        let top = path.ancestors.iter().map(|(node, _)| node).find(has_it).unwrap_or(&path.leaf);
+        let mut level = vec![top.address];
+        for _ in 0..=top.level {
             // A key lies between two nodes of a level, unless the tree is damaged.
             for address in std::mem::take(&mut level).into_iter().take(2) {
                 let mut node = self.load::<K>(address)?;
