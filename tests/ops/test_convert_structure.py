@@ -38,10 +38,16 @@ def test_links_references_types_and_the_user_block(source):
     assert copy.read_bytes()[:512] == source.read_bytes()[:512]
     with h5py.File(source) as old, h5py.File(copy, "r+") as new:
         assert list(new) == list(old) and new["g/same"] == new["g/x"] and new["g/up"] == new["/"]
-        assert new.get("soft", getlink=True).path == "/g/x" and new.get("outside", getlink=True).filename == "b.h5"
+        assert (
+            new.get("soft", getlink=True).path == "/g/x"
+            and new.get("outside", getlink=True).filename == "b.h5"
+        )
         assert [new[one].name if one else None for one in new["r"]] == ["/g", "/type", None]
         assert new[new["table"][0]["r"]] == new["g/x"].dims[0][0] == new["scale"]
-        assert new[new["g/x"].attrs["r"]] == new["g"] and new["ascii"].id.get_type() == old["ascii"].id.get_type()
+        assert (
+            new[new["g/x"].attrs["r"]] == new["g"]
+            and new["ascii"].id.get_type() == old["ascii"].id.get_type()
+        )
         for name in old["g/x"].attrs:
             ours, theirs = (file["g/x"].attrs.get_id(name) for file in (new, old))
             assert (ours.get_type(), ours.shape) == (theirs.get_type(), theirs.shape), name
@@ -77,7 +83,9 @@ def test_nwb(tmp_path):
 
 
 def test_anndata(tmp_path):
-    cells = pd.DataFrame({"kind": pd.Categorical(["a", "b"]), "good": [True, False]}, pd.Index(["c0", "c1"], object))
+    cells = pd.DataFrame(
+        {"kind": pd.Categorical(["a", "b"]), "good": [True, False]}, pd.Index(["c0", "c1"], object)
+    )
     anndata.AnnData(np.eye(2), cells, uns={"note": "text"}).write_h5ad(tmp_path / "a.h5ad")
     hs.convert(tmp_path / "a.h5ad", tmp_path / "copy.h5", verify=True)
     old, new = (anndata.read_h5ad(tmp_path / name) for name in ("a.h5ad", "copy.h5"))

@@ -16,7 +16,13 @@ FORMATS = ["hdf5", "netcdf3", "netcdf4", "zarr2", "zarr3"]
 
 
 def test_a_group_is_used_as_a_dict(tmp_path):
-    given = {"list": [1, 2], "scalar": 2.5, "text": "Zürich", "texts": ["a", "bc"], "g/eye": np.eye(2, dtype="f4")}
+    given = {
+        "list": [1, 2],
+        "scalar": 2.5,
+        "text": "Zürich",
+        "texts": ["a", "bc"],
+        "g/eye": np.eye(2, dtype="f4"),
+    }
     for name, values in given.items():
         with hs.open(tmp_path / "a.h5", "a") as ds:
             ds[name] = values
@@ -24,10 +30,16 @@ def test_a_group_is_used_as_a_dict(tmp_path):
         assert ds.require_group("g") == ds["g"] != ds.require_group("h/i") and ds["h/i"].name == "i"
         assert [name for name, _ in ds.items()] == [one.name for one in ds.values()] == list(ds)
         assert (len(ds), ds.get("absent", 5), ds.get(""), ds.get("list")) == (6, 5, None, ds["list"])
-        assert ds.create_array("cast", (2, 2), "u1", data=[1, 2, 3, 4], compression=4).filters == ("deflate:4",)
+        assert ds.create_array("cast", (2, 2), "u1", data=[1, 2, 3, 4], compression=4).filters == (
+            "deflate:4",
+        )
         assert ds.create_array("chunked", (200_000,), "f4", chunks=True).chunks == (200_000,)
-        for refused in (lambda: ds.create_array("no", dtype="u1", data=[256]), lambda: ds.attrs.update(a=None)):
-            pytest.raises(hs.Error, refused)
+        for refused in (
+            lambda: ds.create_array("no", dtype="u1", data=[256]),
+            lambda: ds.attrs.update(a=None),
+        ):
+            with pytest.raises(hs.Error):
+                refused()
         assert "no" not in ds
     with h5py.File(tmp_path / "a.h5") as file:
         for name, values in (given | {"cast": [[1, 2], [3, 4]]}).items():
@@ -44,7 +56,9 @@ def test_a_committed_type_is_not_counted(tmp_path):
 
 
 def test_fields_and_single_sequences(tmp_path):
-    table = np.array([(1, (2.5, 3), b"a"), (2, (3.5, 4), b"b")], [("id", "i4"), ("x", "f8", 2), ("tag", "S1")])
+    table = np.array(
+        [(1, (2.5, 3), b"a"), (2, (3.5, 4), b"b")], [("id", "i4"), ("x", "f8", 2), ("tag", "S1")]
+    )
     with hs.create(tmp_path / "a.h5") as ds:
         ds["table"] = table
         assert_equal(ds["table"].fields("x")[::-1], table["x"][::-1])

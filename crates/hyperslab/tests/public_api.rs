@@ -528,7 +528,8 @@ fn editing() {
     implements!(Edits: Clone + Debug + Default + Send + Sync);
     let _: fn() -> Edits = Edits::new;
     let _: fn(Edits, &str) -> Edits = Edits::delete;
-    let _: [fn(Edits, &str, &str) -> Edits; 4] = [Edits::rename, Edits::rename_dimension, Edits::set, Edits::set_text];
+    let _: [fn(Edits, &str, &str) -> Edits; 4] =
+        [Edits::rename, Edits::rename_dimension, Edits::set, Edits::set_text];
     let _: fn(&Dataset, &Edits) -> Result<()> = Dataset::edit;
 }
 

@@ -132,10 +132,20 @@ def test_handles_and_references_of_what_is_deleted_find_nothing_else(path):
         del ds["g"]
         ds["g/x"] = [7, 8]
         ds.move("kept", "g/moved")
-        for use in (lambda: array[...], lambda: array.__setitem__(0, 1), group.keys, lambda: dict(array.attrs)):
+        for use in (
+            lambda: array[...],
+            lambda: array.__setitem__(0, 1),
+            group.keys,
+            lambda: dict(array.attrs),
+        ):
             with pytest.raises(hs.Error, match="deleted"):
                 use()
-        assert ds["r"][...].tolist() == ["", ""] and kept[0] == 3 and kept == ds["g/moved"] and array != ds["g/x"]
+        assert (
+            ds["r"][...].tolist() == ["", ""]
+            and kept[0] == 3
+            and kept == ds["g/moved"]
+            and array != ds["g/x"]
+        )
     with h5py.File(path) as file, pytest.raises((KeyError, ValueError, OSError)):
         file[file["r"][0]]
 
@@ -153,7 +163,11 @@ def test_links(path, kind):
         ds.link("g/outside", "/frames", file="data.h5")
         ds.link("hard", "g/x2", hard=True)
         ds["same"] = ds["g/x3"]
-        assert ds["g"].links == {"soft": ("x1", None), "nowhere": ("/absent", None), "outside": ("/frames", "data.h5")}
+        assert ds["g"].links == {
+            "soft": ("x1", None),
+            "nowhere": ("/absent", None),
+            "outside": ("/frames", "data.h5"),
+        }
         assert len({ds["same"], ds["g/x3"], ds["g/soft"]}) == 2 and dict(ds["g"].items())["nowhere"] is None
         ds.move("g/nowhere", "lost")
     dump("h5dump", "-H", path)
@@ -231,7 +245,10 @@ def masks(array):
 
 @pytest.mark.parametrize("index", [index for index in INDEXES if "paged" not in index])
 def test_rows_are_in_the_file_at_once_and_compressed_in_the_end(path, index):
-    values, copy = indexed(path, index, np.s_[:8], compression="gzip", shuffle=True), path.with_name("copy.h5")
+    values, copy = (
+        indexed(path, index, np.s_[:8], compression="gzip", shuffle=True),
+        path.with_name("copy.h5"),
+    )
     with hs.open(path, "r+") as ds:
         for row in range(11):
             ds["a"][row, :7] = values[row, :7] = -row
@@ -250,7 +267,9 @@ def test_rows_are_in_the_file_at_once_and_compressed_in_the_end(path, index):
 def test_appending_frames_wastes_no_space(path, compression, atomic):
     frames = np.random.default_rng(0).integers(0, 4, (45, 3000)).astype("f8")
     with hs.create(path, atomic=atomic) as ds:
-        array = ds.create_array("a", (0, 3000), "f8", unlimited="dim_0", chunks=(5, 1500), compression=compression)
+        array = ds.create_array(
+            "a", (0, 3000), "f8", unlimited="dim_0", chunks=(5, 1500), compression=compression
+        )
         for number, frame in enumerate(frames):
             array.write_block(frame, bound={0: number})
     with h5py.File(path) as file:

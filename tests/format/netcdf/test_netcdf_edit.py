@@ -10,7 +10,14 @@ import hyperslab as hs
 from hdf5_files import dump
 
 MODELS = ["NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA", "NETCDF4_CLASSIC", "NETCDF4"]
-VARIABLES = {"time": ("time",), "x": ("x",), "t": ("time", "x"), "q": ("time", "y", "x"), "h": ("y",), "s": ()}
+VARIABLES = {
+    "time": ("time",),
+    "x": ("x",),
+    "t": ("time", "x"),
+    "q": ("time", "y", "x"),
+    "h": ("y",),
+    "s": (),
+}
 
 
 @pytest.fixture
@@ -47,8 +54,12 @@ def assert_scales_agree(path):
     """Each scale lists just the axes that are attached to it."""
     with h5py.File(path) as file:
         arrays = list(file.values())
-        attached = {(a.name, n, axis[0].name) for a in arrays if not a.is_scale for n, axis in enumerate(a.dims)}
-        listed = {(file[user].name, n, a.name) for a in arrays for user, n in a.attrs.get("REFERENCE_LIST", [])}
+        attached = {
+            (a.name, n, axis[0].name) for a in arrays if not a.is_scale for n, axis in enumerate(a.dims)
+        }
+        listed = {
+            (file[user].name, n, a.name) for a in arrays for user, n in a.attrs.get("REFERENCE_LIST", [])
+        }
     assert attached == listed
 
 
@@ -93,7 +104,10 @@ def test_deleting(path, model):
         file.createDimension("z", 1)
         file.createVariable("z", "i2", ("z", "x"))[:] = 1
     kept = {name: variables[name] for name in "hs"}
-    assert read(path) == ({"y": 3, "x": 4, "z": 1}, kept | {"x": (("x",), [5, 6, 7, 8]), "z": (("z", "x"), [[1] * 4])})
+    assert read(path) == (
+        {"y": 3, "x": 4, "z": 1},
+        kept | {"x": (("x",), [5, 6, 7, 8]), "z": (("z", "x"), [[1] * 4])},
+    )
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -157,7 +171,11 @@ def test_groups(path):
         ds.move("x", "b/x")
         del ds["doomed"]
     with netCDF4.Dataset(path, "r+") as file:
-        assert (list(file.groups), list(file.variables), file["b/c/v"].dimensions) == (["b"], ["e"], ("x", "y"))
+        assert (list(file.groups), list(file.variables), file["b/c/v"].dimensions) == (
+            ["b"],
+            ["e"],
+            ("x", "y"),
+        )
         assert (file["b/x"][:].tolist(), file["e"][:].tolist()) == ([1, 2], [0, 1])
         file.renameDimension("x", "z")
     assert hs.open(path)["b/c/v"].dims == ("z", "y")
@@ -176,11 +194,15 @@ def test_netcdf3_variables_that_are_written_as_they_are_made(path):
     with hs.create(path, "netcdf3") as ds:
         for n in range(90):
             dims = ("time", "x") if n > 40 and n % 2 else ("x",)
-            expected[f"v{n}"] = np.full((ds.dims.get("time", 2), 3)[-len(dims) :], n, ["i1", "i2", "f8"][n % 3])
+            expected[f"v{n}"] = np.full(
+                (ds.dims.get("time", 2), 3)[-len(dims) :], n, ["i1", "i2", "f8"][n % 3]
+            )
             ds.create_array(f"v{n}", data=expected[f"v{n}"], dims=dims, unlimited=dims[:-1])
             if n == 60:
                 del ds["v3"], ds["v43"], expected["v3"], expected["v43"]
                 ds["v41"].resize((1, 3), shrink=True)
                 expected = {name: held[:1] if held.ndim > 1 else held for name, held in expected.items()}
         assert_equal({name: array[...] for name, array in ds.items()}, expected)
-    assert {name: values for name, (_, values) in read(path)[1].items()} == {k: v.tolist() for k, v in expected.items()}
+    assert {name: values for name, (_, values) in read(path)[1].items()} == {
+        k: v.tolist() for k, v in expected.items()
+    }

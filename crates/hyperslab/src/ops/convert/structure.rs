@@ -58,11 +58,17 @@ pub fn keep(source: &Dataset, subset: &Subset, transfers: &[Transfer], target: &
         let file = std::path::absolute(dataset.location().unwrap_or(dataset.source_name())).ok()?;
         file.parent()?.canonicalize().ok()
     };
-    if subset.is_everything && [source.format(), target.format()] == [Format::Hdf5; 2] && folder(source) != folder(target) {
+    if subset.is_everything
+        && [source.format(), target.format()] == [Format::Hdf5; 2]
+        && folder(source) != folder(target)
+    {
         for group in &subset.groups {
             let is_relative = |link: &Link| link.file().is_some_and(|file| Path::new(file).is_relative());
             for (name, link) in group.links()?.into_iter().filter(|(_, link)| is_relative(link)) {
-                note!(group.path_of(&name), "the link to {link} starts at the copy's directory; put that file there");
+                note!(
+                    group.path_of(&name),
+                    "the link to {link} starts at the copy's directory; put that file there"
+                );
             }
         }
     }

@@ -52,7 +52,11 @@ enum Step {
         old: String,
         new: String,
     },
-    RenameAttribute { path: String, old: String, new: String },
+    RenameAttribute {
+        path: String,
+        old: String,
+        new: String,
+    },
     /// Without a value, the attribute is removed.
     Set {
         path: String,
@@ -124,9 +128,12 @@ impl Dataset {
             Step::Delete(path) => self.delete(path),
             Step::Move(from, to) => self.r#move(from, to),
             Step::RenameDimension { group, old, new } => self.group(group)?.rename_dimension(old, new),
-            Step::RenameAttribute { path, old, new } => self.change(path, |object| object.rename_attribute(old, new)),
+            Step::RenameAttribute { path, old, new } => {
+                self.change(path, |object| object.rename_attribute(old, new))
+            }
             Step::Set { path, name, value } => self.change(path, |object| {
-                let set = match value.as_ref().filter(|_| name != value::FILL_VALUE).and_then(Attribute::text) {
+                let set = match value.as_ref().filter(|_| name != value::FILL_VALUE).and_then(Attribute::text)
+                {
                     Some(text) => object.replace_text(name, &text),
                     None => object.set_attribute(name, value.as_ref()),
                 };

@@ -43,7 +43,9 @@ impl<'a> Rehearsal<'a> {
             Request::Delete(name) => match self.find(name)? {
                 Named::Member(path) => self.leave(path, None),
                 Named::Dimension(path) => self.delete_dimension(path),
-                Named::Attribute(path, name) => self.present(&path, &name).and_then(|_| self.set(&path, &name, None)),
+                Named::Attribute(path, name) => {
+                    self.present(&path, &name).and_then(|_| self.set(&path, &name, None))
+                }
             },
             Request::Rename(old, new) => match self.find(old)? {
                 Named::Member(path) => self.leave(path, Some(absolute(new))),
@@ -63,7 +65,8 @@ impl<'a> Rehearsal<'a> {
                     true => Ok(text.as_str().into()),
                     false => value::parse(text, &name, old.as_ref(), array.as_ref()),
                 };
-                let value = value.map_err(|error| error.at(format!("attribute {name:?}")).in_object(&path))?;
+                let value =
+                    value.map_err(|error| error.at(format!("attribute {name:?}")).in_object(&path))?;
                 self.set(&path, &name, Some(value))
             }
         }
@@ -71,7 +74,11 @@ impl<'a> Rehearsal<'a> {
 
     fn rename_attribute(&mut self, path: String, old: String, new: &str) -> Result<Step> {
         let value = self.present(&path, &old)??;
-        ensure!(self.attribute(&path, new)?.is_none(), Exists, "{path}: the attribute {new:?} exists already");
+        ensure!(
+            self.attribute(&path, new)?.is_none(),
+            Exists,
+            "{path}: the attribute {new:?} exists already"
+        );
         self.set(&path, new, Some(value))?;
         self.set(&path, &old, None)?;
         Ok(Step::RenameAttribute { path, old, new: new.to_owned() })

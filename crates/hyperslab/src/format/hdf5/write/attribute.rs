@@ -8,11 +8,11 @@ use super::elements::{store_as, store_new};
 use super::header::{Editor, MAX_BODY};
 use super::{datatype, message, orphans};
 use crate::Result;
+use crate::format::hdf5::attributes;
 use crate::format::hdf5::element::{Convention, Element};
 use crate::format::hdf5::file::File;
 use crate::format::hdf5::heap::global::HeapId;
 use crate::format::hdf5::message::attribute::AttributeMessage;
-use crate::format::hdf5::attributes;
 use crate::format::hdf5::message::datatype::{Class, Padding};
 use crate::format::hdf5::object::ObjectRef;
 use crate::model::{Attribute, Values, byte_count};
@@ -119,7 +119,8 @@ pub fn rename(object: &ObjectRef, old: &str, new: &str) -> Result<()> {
     let raw = attributes::find(object, old)?.ok_or_else(|| error!(Name, "there is no attribute {old:?}"))?;
     let stored = raw.parse(disk.file)?;
     let (datatype, space) = (stored.datatype_body(disk.file)?, stored.dataspace(disk.file)?);
-    let dataspace = message::dataspace(disk.encoder(), Some(&space.shape[..]).filter(|_| !space.is_null), None);
+    let dataspace =
+        message::dataspace(disk.encoder(), Some(&space.shape[..]).filter(|_| !space.is_null), None);
     let encode = |_| Ok(message::attribute(disk.encoder(), new, &datatype, &dataspace, stored.data));
     let mut editor = Editor::open(disk, object.address)?;
     Catalog::Attributes.change(disk, &mut editor, old, Some((new, &encode)))?;
@@ -134,7 +135,8 @@ pub fn replace_text(object: &ObjectRef, name: &str, text: &str, keeps_fixed: boo
     let (disk, file) = (Disk::of(&object.file)?, &object.file);
     let Some(raw) = attributes::find(object, name)? else { return Ok(false) };
     let old = raw.parse(file)?;
-    let (datatype, shape, mut body) = (old.datatype(file)?, old.dataspace(file)?.shape, old.datatype_body(file)?.to_vec());
+    let (datatype, shape, mut body) =
+        (old.datatype(file)?, old.dataspace(file)?.shape, old.datatype_body(file)?.to_vec());
     let data = match datatype.class {
         _ if shape.iter().any(|&length| length != 1) => return Ok(false),
         Class::VariableString { .. } => store_as(disk, &datatype, &Values::from_strings(&[], [text])?)?,

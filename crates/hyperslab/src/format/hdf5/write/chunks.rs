@@ -149,7 +149,8 @@ impl ChunkSink for Chunks {
             extent,
             filter_mask: ((1u64 << filters.min(32)) - 1) as u32,
         });
-        let last = reaches().zip(&chunking.shape).fold(0, |before, (reach, length)| before * length + reach - 1);
+        let last =
+            reaches().zip(&chunking.shape).fold(0, |before, (reach, length)| before * length + reach - 1);
         let end = (last + 1) * chunking.element_size;
         progress.begun.push((coords.into(), Unfinished { address: extent.address, missing, end }));
         Ok(true)
