@@ -183,6 +183,22 @@ def test_separators_and_shards_stay_and_hdf5_needs_no_plugin(tmp_path):
         assert file["x"].compression == "gzip"
 
 
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [("zarr2", {}), ("zarr3", {}), ("zarr3", {"shards": {"dim_0": 16, "dim_1": 16}}), ("hdf5", {})],
+)
+def test_a_sparse_array_stays_sparse(tmp_path, target, options):
+    source = zarr.create_array(
+        tmp_path / "a.zarr", name="x", shape=(60, 60), chunks=(8, 8), dtype="i2", fill_value=7, zarr_format=2
+    )
+    source[58, 58] = 1
+    hs.convert(tmp_path / "a.zarr", tmp_path / "b", target, compression="deflate:1", verify=True, **options)
+    copy = h5py.File(tmp_path / "b")["x"] if target == "hdf5" else zarr.open(tmp_path / "b/x")
+    assert_array_equal(copy, source)
+    stored = [path for path in tmp_path.glob("b/x/**/[0-9]*") if path.is_file()]
+    assert (copy.id.get_num_chunks() if target == "hdf5" else len(stored)) == 1
+
+
 def test_dates_in_nanoseconds_are_counted_in_seconds(tmp_path):
     dates = np.array(["2001-01-01T06", "NaT"], "M8[ns]")
     zarr.create_array(tmp_path / "a.zarr", name="t", data=dates, dimension_names=["n"])

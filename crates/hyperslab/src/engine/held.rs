@@ -26,6 +26,8 @@ pub struct Held {
     overflowed: AtomicBool,
     /// Later writes may go on where this one ends, so a format may leave chunks unfinished.
     pub(super) expects_more: bool,
+    /// No chunk is stored yet, so one that holds only the fill value need not be.
+    pub(super) omits_fill: bool,
 }
 
 #[derive(Default)]
@@ -46,6 +48,11 @@ impl Held {
     /// For the writes of a user, who may be going row by row. It has no room yet.
     pub fn piecemeal() -> Self {
         Self { expects_more: true, ..Self::default() }
+    }
+
+    /// For a write of whole chunks into a new array, which stays as sparse as it can.
+    pub fn sparse() -> Self {
+        Self { omits_fill: true, ..Self::default() }
     }
 
     pub fn bytes(&self) -> usize {

@@ -82,6 +82,9 @@ impl Writer<'_> {
         let put = |(cell, part): &(Cell, Part), old: Result<Old>| {
             let put = || {
                 let decoded = self.decoded(cell, part, encoding, old?)?;
+                if self.is_omitted(&decoded, encoding)? {
+                    return Ok(());
+                }
                 if self.may_hold(encoding)
                     && !part.covers(&cell.inside)
                     && self.held.keep(&cell.coords, &decoded, part.len())?
@@ -128,6 +131,18 @@ impl Writer<'_> {
             runtime::for_each(new.len(), |n| put(&new[n], Ok(None)))?;
         }
         Ok(())
+    }
+
+    fn is_omitted(&self, decoded: &[u8], encoding: &Encoding) -> Result<bool> {
+        Ok(match encoding.body {
+            _ if !self.held.omits_fill || self.stored.owns_contents() => false,
+            Body::Elements(_) => {
+                let fill = stored_fill(self.stored)?;
+                decoded.starts_with(&fill) && decoded[fill.len()..] == decoded[..decoded.len() - fill.len()]
+            }
+            Body::Shard(_) => decoded.is_empty(),
+            Body::Items(_) => false,
+        })
     }
 
     /// Elements that point to a heap must be stored with it, and shards are too large.
@@ -224,7 +239,8 @@ impl Writer<'_> {
         items::join(&contents)
     }
 
-    /// Inner chunks that the write does not touch are copied as they are stored.
+    /// Inner chunks that the write does not touch are copied as they are stored. A shard whose chunks
+    /// are all omitted has no bytes.
     fn shard(
         &self,
         cell: &Cell,
@@ -247,10 +263,16 @@ impl Writer<'_> {
             let entry = shape.entry_of(&cell.coords);
             let old = chunks[entry].as_deref().filter(|_| !part.covers(&cell.inside));
             let decoded = self.decoded(&cell, &part, &shard.inner, old.zip(Some(0)))?;
-            Ok((entry, Bytes::copy_from_slice(&filtered(decoded, &shard.inner)?)))
+            if self.is_omitted(&decoded, &shard.inner)? {
+                return Ok((entry, None));
+            }
+            Ok((entry, Some(Bytes::copy_from_slice(&filtered(decoded, &shard.inner)?))))
         })?;
         for (entry, stored) in encoded {
-            chunks[entry] = Some(stored);
+            chunks[entry] = stored;
+        }
+        if chunks.iter().all(Option::is_none) {
+            return Ok(Vec::new());
         }
         assemble(&chunks, shard, &shape)
     }

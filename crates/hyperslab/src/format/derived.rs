@@ -122,7 +122,7 @@ pub fn named_window(
     Arc::new(Stored::new(shape.to_vec(), dtype, Repr::Native, Bytes::new(), layout))
 }
 
-fn stored_in_memory(values: &Values) -> Result<Arc<Stored>> {
+pub fn stored_in_memory(values: &Values) -> Result<Arc<Stored>> {
     let (shape, dtype) = (values.shape(), values.dtype().clone());
     if let Some(texts) = values.items().filter(|_| dtype.is_variable()) {
         let width = texts.map(<[u8]>::len).max().unwrap_or(0).max(1);

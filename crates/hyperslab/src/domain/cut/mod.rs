@@ -63,7 +63,8 @@ impl Query {
             .iter()
             .map(|piece| piece.dims.iter().map(|dim| cutter.pick(dim)).collect())
             .collect();
-        Ok(Cut { parts: cutter.pieces.into_iter().map(Piece::amended).zip(picks).collect(), outdated })
+        let arrays = cutter.pieces.into_iter().map(Piece::amended).collect::<Result<Vec<_>>>()?;
+        Ok(Cut { parts: arrays.into_iter().zip(picks).collect(), outdated })
     }
 }
 

@@ -6,10 +6,10 @@ use super::Dim;
 use crate::cf::attributes;
 use crate::domain::Domain;
 use crate::domain::related::{group_of, is_unnamed};
+use crate::format::derived::stored_in_memory;
 use crate::format::{ArrayNode, Object};
-use crate::layout::{Encoding, Layout, Order, Repr, Stored};
+use crate::layout::Stored;
 use crate::model::{Attributes, Description, Number, Selection, Values};
-use crate::store::{Blob, Memory};
 use crate::{Array, Result};
 
 pub struct Piece {
@@ -75,20 +75,14 @@ impl Piece {
         Ok(())
     }
 
-    pub fn amended(self) -> Array {
+    pub fn amended(self) -> Result<Array> {
         if !self.is_amended && self.values.is_none() {
-            return self.array;
+            return Ok(self.array);
         }
-        let stored = self.values.map(|values| Arc::new(in_memory(&values)));
+        let stored = self.values.as_ref().map(stored_in_memory).transpose()?;
         let node = Amended { original: self.array.node.clone(), attributes: self.attributes, stored };
-        Array::new(self.array.handle.clone(), self.array.path().to_owned(), Arc::new(node))
+        Ok(Array::new(self.array.handle.clone(), self.array.path().to_owned(), Arc::new(node)))
     }
-}
-
-fn in_memory(values: &Values) -> Stored {
-    let blob = Blob::whole(Memory::source(values.bytes().to_vec()));
-    let layout = Layout::single(values.shape(), Some(blob), Encoding::plain(Order::C));
-    Stored::new(values.shape().to_vec(), values.dtype().clone(), Repr::Native, bytes::Bytes::new(), layout)
 }
 
 struct Amended {

@@ -98,7 +98,7 @@ impl Definer<'_> {
         let nothing = Values::from_parts(view.dtype(), &[0], Buffer::default(), Vec::new())?;
         nothing.cast(&array.dtype()).map_err(|error| array.named(error))?;
         self.attributes(view.array.path(), &attributes, |name, value| array.set_attribute(name, value))?;
-        Ok(Transfer { offset: vec![0; view.picks.len()], view, array })
+        Ok(Transfer { is_new: true, offset: vec![0; view.picks.len()], view, array })
     }
 
     /// Fill values that readers would refuse, or take otherwise than in the source.

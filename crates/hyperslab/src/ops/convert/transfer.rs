@@ -3,7 +3,7 @@
 //! Nothing else has the target open, and blocks are whole chunks. So blocks are written without the
 //! handle's lock: one at a time, or in Zarr, whose chunks are independent, several at once.
 
-use crate::model::{Pick, Values};
+use crate::model::{Format, Pick, Values};
 use crate::ops::diff::Comparison;
 use crate::ops::stream::{Budget, Flow, Grain, Planned, View, encoder_bytes};
 use crate::plan::rechunk::{Extent, Ruler, Side};
@@ -14,6 +14,8 @@ pub struct Transfer {
     pub array: Array,
     /// Where the view starts in the array.
     pub offset: Vec<u64>,
+    /// The conversion made the array, so it has no chunks but those of this transfer.
+    pub is_new: bool,
 }
 
 impl Transfer {
@@ -38,7 +40,10 @@ impl Transfer {
     }
 
     pub fn write(&self, extent: &Extent, values: &Values) -> Result<()> {
-        let (region, no_room) = (self.placed(extent).region(), engine::Held::default());
+        // Zarr 2 does not say what an absent chunk holds, unless there is a fill value.
+        let has_fill = self.array.handle.opened.format != Format::Zarr2 || self.array.fill_value().is_some();
+        let no_room = if self.is_new && has_fill { engine::Held::sparse() } else { engine::Held::default() };
+        let region = self.placed(extent).region();
         let write = || self.array.write_region(&region, &values.cast(&self.array.dtype())?, &no_room);
         write().map_err(|error| self.array.named(error))
     }
@@ -64,9 +69,8 @@ impl Transfer {
             let (sink, to) = (node.sink(), node.stored());
             let (sink, to) =
                 sink.and_then(|sink| Ok((sink, to?))).map_err(|error| self.array.named(error))?;
-            let is_blank = self.offset.iter().all(|&offset| offset == 0);
             // A failure comes again on the other way, which knows whose fault it is.
-            if engine::copy_stored((&from, &start), (&to, &self.placed(extent)), &sink, is_blank)
+            if engine::copy_stored((&from, &start), (&to, &self.placed(extent)), &sink, self.is_new)
                 .unwrap_or(false)
             {
                 return Ok(());
@@ -89,7 +93,7 @@ impl Transfer {
 
     /// Equal stored numbers are equal values only if the attributes that were written decode them alike.
     fn check_meaning(&self, written: &Array) -> Result<()> {
-        let is_copy = !self.view.is_changed() && self.view.dtype() == written.dtype();
+        let is_copy = self.is_new && !self.view.is_changed() && self.view.dtype() == written.dtype();
         let Some(source) = self.view.array.decoded_quietly().ok().filter(|_| is_copy) else { return Ok(()) };
         let (source, copy) = (source.rules.unmasked(), written.decoded_quietly()?.rules);
         if source.nearly_agrees_with(&copy) || source.stores_like(&copy) {

@@ -117,5 +117,5 @@ fn rewritten(Growing { view, array, .. }: Growing, units: &str, stored: &Values)
     let node =
         DerivedArray::holding(stored, &dims.iter().map(String::as_str).collect::<Vec<_>>(), attributes)?;
     let source = Array::new(view.array.handle.clone(), view.array.path().to_owned(), Arc::new(node));
-    Ok(Transfer { view: View::whole(source), array, offset: vec![0; dims.len()] })
+    Ok(Transfer { is_new: false, view: View::whole(source), array, offset: vec![0; dims.len()] })
 }

@@ -89,7 +89,7 @@ impl Growing {
                 to.rules.encode(&from.decode(source.change(stored)?)?).map_err(|error| target.named(error))
             }),
         };
-        Ok(Transfer { view, array, offset })
+        Ok(Transfer { is_new: false, view, array, offset })
     }
 
     /// Other readers would mask new values that lie outside the target's valid range.
