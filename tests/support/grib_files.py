@@ -94,7 +94,7 @@ def write_small(path):
     parts.append(message(bitsPerValue=8, packed={"packingType": "grid_png"}))
     parts.append(message(holes, productDefinitionTemplateNumber=11, parameterNumber=2, **small))
     parts.append(message(holes, "regular_ll_sfc_grib1", Ni=6, Nj=5))
-    parts.append(message(values, "polar_stereographic_sfc_grib2", Nx=6, Ny=5))
+    parts.append(message(values, "polar_stereographic_sfc_grib2", Nx=6, Ny=5, Dx=10**7, Dy=10**7))
     rows = {"N": 2, "Nj": 4, "pl": [6, 9, 9, 6], "numberOfDataPoints": 30}
     ends = {"latitudeOfFirstGridPointInDegrees": 59.444, "latitudeOfLastGridPointInDegrees": -59.444}
     parts.append(message(values, "reduced_gg_pl_32_grib2", **rows, **ends))

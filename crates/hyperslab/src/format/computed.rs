@@ -4,25 +4,18 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::derived::DerivedArray;
 use crate::Result;
-use crate::format::{ArrayNode, Object};
 use crate::layout::{Encoding, Layout, Order, Repr, Stored};
 use crate::model::{Attribute, Attributes, DataType, Description, Dimension, Element, byte_count};
 use crate::store::{Blob, ByteSource, Source, check_range};
 
 pub type Notes = Vec<(&'static str, Attribute)>;
 
-pub struct Computed {
-    axes: Vec<Option<String>>,
-    attributes: Attributes,
-    description: Arc<Description>,
-    stored: Arc<Stored>,
-}
-
-impl Computed {
-    pub fn new(axes: &[Dimension], stored: Stored, attributes: Attributes) -> Self {
+impl DerivedArray {
+    pub fn on_axes(axes: &[Dimension], stored: Stored, attributes: Attributes) -> Self {
         Self {
-            axes: axes.iter().map(|axis| Some(axis.name().to_owned())).collect(),
+            dims: axes.iter().map(|axis| Some(axis.name().to_owned())).collect(),
             attributes,
             description: Arc::new(Description::plain(stored.shape.clone(), stored.dtype.clone())),
             stored: Arc::new(stored),
@@ -45,7 +38,7 @@ impl Computed {
         let len = byte_count(&shape, size_of::<T>())? as u64;
         let source: Source = Arc::new(Formula { formula, len });
         let layout = Layout::single(&shape, Some(Blob::range(&source, 0, len)), Encoding::plain(Order::C));
-        Ok(Self::new(
+        Ok(Self::on_axes(
             axes,
             Stored::new(shape, T::DTYPE, Repr::Native, Bytes::new(), layout),
             attributes(notes),
@@ -55,7 +48,7 @@ impl Computed {
     /// An array that only carries attributes, as a grid mapping does.
     pub fn marker(notes: Notes) -> Self {
         let layout = Layout::single(&[], None, Encoding::plain(Order::C));
-        Self::new(
+        Self::on_axes(
             &[],
             Stored::new(Vec::new(), DataType::Int32, Repr::Native, Bytes::new(), layout),
             attributes(notes),
@@ -74,26 +67,6 @@ pub fn angle_notes(is_latitude: bool) -> Notes {
     let (name, units) =
         if is_latitude { ("latitude", "degrees_north") } else { ("longitude", "degrees_east") };
     vec![("standard_name", name.into()), ("units", units.into())]
-}
-
-impl Object for Computed {
-    fn attributes(&self) -> Result<Attributes> {
-        Ok(self.attributes.clone())
-    }
-}
-
-impl ArrayNode for Computed {
-    fn description(&self) -> Arc<Description> {
-        self.description.clone()
-    }
-
-    fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        Ok(self.axes.clone())
-    }
-
-    fn stored(&self) -> Result<Arc<Stored>> {
-        Ok(self.stored.clone())
-    }
 }
 
 struct Formula<F> {

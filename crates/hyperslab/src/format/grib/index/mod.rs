@@ -27,6 +27,9 @@ const WORTH_AN_INDEX: u64 = 256 << 10;
 /// The headers of most messages lie within so many bytes of their start.
 const HEADERS: u64 = 2 << 10;
 
+/// Gives nothing for text that is no index of a whole file.
+type Parser = fn(&str) -> Option<Vec<Entry>>;
+
 /// One line of an index.
 struct Entry {
     /// Where the message starts, and which of its fields this is.
@@ -91,7 +94,7 @@ fn find(input: &Input) -> Result<Option<Vec<Entry>>> {
     );
     let name = name.decode_utf8_lossy();
     let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
-    let parsers: [(String, fn(&str) -> Option<Vec<Entry>>); 2] =
+    let parsers: [(String, Parser); 2] =
         [(format!("./{name}.idx"), noaa::parse), (format!("./{stem}.index"), ecmwf::parse)];
     for (name, parse) in parsers {
         let read = || {
