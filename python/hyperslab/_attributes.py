@@ -52,7 +52,7 @@ class Attributes(MutableMapping[str, Any]):
         return len(self._handle.names())
 
     def __contains__(self, name: object) -> bool:
-        return name in self._handle.names()
+        return isinstance(name, str) and self._handle.contains(name)
 
     def __repr__(self) -> str:
         return "{" + ", ".join(f"{name!r}: {self._shown(name)}" for name in self) + "}"

@@ -48,6 +48,14 @@ impl Attributes {
         Ok(loaded)
     }
 
+    /// Where the dataset may change, reading them all for each would take quadratic time.
+    fn find(&self, py: Python<'_>, name: &str) -> PyResult<Option<Attribute>> {
+        if either!(self.owner, is_writable()) {
+            return engine(py, || either!(self.owner, attribute(name)));
+        }
+        Ok(self.load(py)?.get(name).or_raise(py)?.cloned())
+    }
+
     fn naming<T>(&self, py: Python<'_>, name: &str, converted: PyResult<T>) -> PyResult<T> {
         converted.map_err(|error| about(py, error, format!("{}: attribute {name:?}", self.subject())))
     }
@@ -76,13 +84,20 @@ impl Attributes {
         Ok(self.load(py)?.iter().map(|(name, _)| name.to_owned()).collect())
     }
 
+    /// One that cannot be read is there all the same.
+    fn contains(&self, py: Python<'_>, name: &str) -> PyResult<bool> {
+        match self.find(py, name) {
+            Ok(found) => Ok(found.is_some()),
+            Err(_) => Ok(self.names(py)?.iter().any(|found| found == name)),
+        }
+    }
+
     fn get<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        let all = self.load(py)?;
-        let Some(attribute) = all.get(name).or_raise(py)? else {
+        let Some(attribute) = self.find(py, name)? else {
             let message = format!("{}: there is no attribute {name:?}", self.subject());
             return Err(exception(py, ErrorKind::Name, message));
         };
-        self.naming(py, name, to_python(py, attribute))
+        self.naming(py, name, to_python(py, &attribute))
     }
 
     /// `value` is JSON text or a numpy array.

@@ -515,6 +515,8 @@ fn editing() {
     let _: fn(&Group, &str) -> Result<Group> = Group::require_group;
     let _: fn(&Group, &str, &Values, &ArrayOptions) -> Result<Array> = Group::create_array_from;
     let _: fn(&Group) -> Result<usize> = Group::member_count;
+    let _: fn(&Group, &str) -> Result<Option<Attribute>> = Group::attribute;
+    let _: fn(&Array, &str) -> Result<Option<Attribute>> = Array::attribute;
     let _: fn(&Group) -> Result<()> = Group::refresh;
     let _: fn(&Array) -> Result<()> = Array::refresh;
     let _: fn(&Array, &[u64]) -> Result<()> = Array::shrink;

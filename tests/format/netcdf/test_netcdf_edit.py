@@ -150,6 +150,15 @@ def test_a_name_that_netcdf_c_would_misread_is_refused(path):
         ds["a" * 256] = [1]
 
 
+@pytest.mark.parametrize("is_hard", [True, False])
+def test_a_coordinate_with_other_names_is_left_alone(path, is_hard):
+    write(path, "NETCDF4")
+    with h5py.File(path, "r+") as file:
+        file["alias"] = file["x"] if is_hard else h5py.SoftLink("/x")
+    with hs.open(path, "r+") as ds, pytest.raises(hs.Error, match="other names"):
+        del ds["x"]
+
+
 def test_groups(path):
     with netCDF4.Dataset(path, "w") as file:
         file.createDimension("x", 2)

@@ -12,7 +12,7 @@ use crate::cf::Unpacker;
 use crate::engine::{self, Plan};
 use crate::format::ArrayNode;
 use crate::layout::Stored;
-use crate::model::{Attributes, DataType, Element, Region, Selection, Values};
+use crate::model::{Attribute, Attributes, DataType, Element, Region, Selection, Values};
 
 /// An n-dimensional array in a dataset. Clones are cheap, and threads share them.
 #[derive(Clone)]
@@ -93,6 +93,19 @@ impl Array {
     /// The filters in the order in which a writer applies them, such as `["shuffle", "deflate:4"]`.
     pub fn filters(&self) -> Vec<String> {
         self.node.description().filters.clone()
+    }
+
+    /// The attribute of this name, if there is one. It is found without reading the others.
+    ///
+    /// ```no_run
+    /// let found = hyperslab::open("era5.nc")?.array("t")?.attribute("units")?;
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the attribute cannot be read.
+    pub fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        self.handle.attribute(&self.path, &*self.node, name)
     }
 
     /// The array's attributes.

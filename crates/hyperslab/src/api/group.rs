@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::walk::Walk;
 use super::{Array, Handle};
 use crate::format::{GroupNode, Node, Object};
-use crate::model::{Attributes, Dimension};
+use crate::model::{Attribute, Attributes, Dimension};
 use crate::{Error, ErrorKind, Result};
 
 /// A group or an array.
@@ -52,6 +52,19 @@ impl Group {
     /// The group's attributes.
     pub fn attributes(&self) -> Result<Attributes> {
         self.handle.attributes(&self.path, self.node.object())
+    }
+
+    /// The attribute of this name, if there is one. It is found without reading the others.
+    ///
+    /// ```no_run
+    /// let found = hyperslab::open("era5.nc")?.attribute("title")?;
+    /// # Ok::<(), hyperslab::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the attribute cannot be read.
+    pub fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        self.handle.attribute(&self.path, self.node.object(), name)
     }
 
     /// The dimensions that this group defines.
@@ -196,6 +209,10 @@ impl Group {
 }
 
 impl Handle {
+    pub(super) fn attribute(&self, path: &str, object: &dyn Object, name: &str) -> Result<Option<Attribute>> {
+        self.reading(path, || object.attribute(name).map_err(|error| error.at(format!("attribute {name:?}"))))
+    }
+
     pub(super) fn attributes(&self, path: &str, object: &dyn Object) -> Result<Attributes> {
         let attributes = self.reading(path, || object.attributes())?;
         Ok(attributes.map_errors(|name, error| self.naming(path, error.at(format!("attribute {name:?}")))))

@@ -189,9 +189,12 @@ impl Handle {
             );
             let is_held = !value.is_some_and(Attribute::is_reference) || self.opened.format == Format::Hdf5;
             ensure!(is_held, Unsupported, "attribute {name:?}: only HDF5 has references");
-            let exists =
-                || Ok::<_, crate::Error>(object.attributes()?.iter().any(|(found, _)| found == name));
-            ensure!(value.is_some() || exists()?, Name, "there is no attribute {name:?}");
+            // One that cannot be read can still be removed.
+            ensure!(
+                value.is_some() || !matches!(object.attribute(name), Ok(None)),
+                Name,
+                "there is no attribute {name:?}"
+            );
             object.set_attribute(name, value).map_err(|error| error.at(format!("attribute {name:?}")))
         })
     }

@@ -116,6 +116,21 @@ pub fn find(object: &ObjectRef, name: &str) -> Result<Option<RawAttribute>> {
     Ok(None)
 }
 
+/// One attribute as [`read`] gives it, found without reading the rest.
+pub fn one(
+    object: &ObjectRef,
+    name: &str,
+    convention: Convention,
+    is_shown: impl Fn(&str) -> bool,
+) -> Result<Option<Attribute>> {
+    // A name that is not UTF-8 is not stored as it is shown.
+    if name.contains(char::REPLACEMENT_CHARACTER) {
+        return Ok(read(object, convention, is_shown)?.get(name)?.cloned());
+    }
+    let Some(raw) = find(object, name)?.filter(|_| is_shown(name)) else { return Ok(None) };
+    value(&object.file, &raw.parse(&object.file)?, convention).map(Some)
+}
+
 /// The values of one attribute.
 pub fn values(object: &ObjectRef, name: &str, convention: Convention) -> Result<Option<Values>> {
     let Some(raw) = find(object, name)? else { return Ok(None) };

@@ -128,10 +128,17 @@ fn fill(fill: FillValue, storage: &Storage, repr: &Repr, description: &mut Descr
     Ok(fill.value.into())
 }
 
+fn is_shown(attribute: &str) -> bool {
+    !matches!(attribute, scales::DIMENSION_LIST | scales::REFERENCE_LIST)
+}
+
 impl Object for Dataset {
     fn attributes(&self) -> Result<Attributes> {
-        let is_shown = |name: &str| !matches!(name, scales::DIMENSION_LIST | scales::REFERENCE_LIST);
         attributes::read(&self.object, self.convention, is_shown)
+    }
+
+    fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        attributes::one(&self.object, name, self.convention, is_shown)
     }
 
     fn identity(&self) -> Option<u64> {

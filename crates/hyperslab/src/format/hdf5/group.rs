@@ -171,6 +171,10 @@ impl Object for Group {
         attributes::read(&self.object, Convention::H5py, |_| true)
     }
 
+    fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        attributes::one(&self.object, name, Convention::H5py, |_| true)
+    }
+
     fn identity(&self) -> Option<u64> {
         Some(self.object.identity())
     }

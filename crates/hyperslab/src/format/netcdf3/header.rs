@@ -92,7 +92,7 @@ impl StoredAttribute {
         self.kind.repr().load(&self.kind.dtype(), if shape == [1] { &[] } else { &shape }, &self.bytes)
     }
 
-    fn load(&self) -> Result<Attribute> {
+    pub fn load(&self) -> Result<Attribute> {
         if self.kind != Type::CHAR {
             return self.values().map(Attribute::from);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::file::File;
-use super::header::{Header, load_attributes};
+use super::header::{Header, StoredAttribute, load_attributes};
 use crate::Result;
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
 use crate::layout::{Sink, Stored};
@@ -28,6 +28,10 @@ fn describe(header: &Header, (name, length): &(String, Option<u64>)) -> Dimensio
 impl Object for Root {
     fn attributes(&self) -> Result<Attributes> {
         Ok(load_attributes(&self.0.state().header.attributes))
+    }
+
+    fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        self.0.state().header.attributes.get(name).map(StoredAttribute::load).transpose()
     }
 
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
@@ -108,6 +112,12 @@ impl Object for Variable {
     fn attributes(&self) -> Result<Attributes> {
         let state = self.file.state();
         Ok(load_attributes(&state.header.variables[state.number_of(self.serial)?].attributes))
+    }
+
+    fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        let state = self.file.state();
+        let own = &state.header.variables[state.number_of(self.serial)?].attributes;
+        own.get(name).map(StoredAttribute::load).transpose()
     }
 
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {

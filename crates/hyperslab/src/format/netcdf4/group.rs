@@ -5,11 +5,9 @@ use std::sync::Arc;
 use super::dimensions::{Dimensions, id_of};
 use super::variable::Variable;
 use super::write;
-use super::{NON_COORDINATE, is_placeholder, shown_attributes};
+use super::{NON_COORDINATE, is_placeholder, shown_attribute, shown_attributes};
 use crate::Result;
-use crate::format::hdf5::attributes;
 use crate::format::hdf5::cache::Fresh;
-use crate::format::hdf5::element::Convention;
 use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{self, scales};
@@ -59,7 +57,7 @@ impl Object for Group {
     }
 
     fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
-        Ok(attributes::values(&self.inner.object, name, Convention::Netcdf)?.map(Attribute::from))
+        shown_attribute(&self.inner.object, name)
     }
 
     fn identity(&self) -> Option<u64> {

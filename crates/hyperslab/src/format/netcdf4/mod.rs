@@ -17,7 +17,7 @@ use super::hdf5::header::{Header, ORDER_TRACKED, ObjectKind};
 use super::hdf5::object::ObjectRef;
 use super::hdf5::{self, attributes, links, scales};
 use super::{Input, Node, Opened};
-use crate::model::{Attributes, Format};
+use crate::model::{Attribute, Attributes, Format};
 use crate::{ErrorKind, Result};
 use dimensions::Dimensions;
 use group::Group;
@@ -111,4 +111,8 @@ pub fn is_placeholder(object: &ObjectRef) -> Result<bool> {
 
 fn shown_attributes(object: &ObjectRef) -> Result<Attributes> {
     attributes::read(object, Convention::Netcdf, |name| !BOOKKEEPING.contains(&name))
+}
+
+fn shown_attribute(object: &ObjectRef, name: &str) -> Result<Option<Attribute>> {
+    attributes::one(object, name, Convention::Netcdf, |name| !BOOKKEEPING.contains(&name))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::dimensions::{Dimensions, Extent};
-use super::{shown_attributes, write};
+use super::{shown_attribute, shown_attributes, write};
 use crate::Result;
 use crate::format::hdf5::cache::Fresh;
 use crate::format::hdf5::dataset::{Dataset, State};
@@ -100,6 +100,10 @@ impl Mosaic for Padded {
 impl Object for Variable {
     fn attributes(&self) -> Result<Attributes> {
         shown_attributes(&self.dataset.object)
+    }
+
+    fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        shown_attribute(&self.dataset.object, name)
     }
 
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {

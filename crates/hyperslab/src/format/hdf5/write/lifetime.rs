@@ -66,7 +66,8 @@ pub fn lose_link(object: &ObjectRef) -> Result<()> {
     Ok(())
 }
 
-fn count(header: &Header) -> u32 {
+/// How many hard links lead to an object.
+pub fn count(header: &Header) -> u32 {
     let field = match header.version {
         1 => header.chunks[0].bytes.get(OLD_COUNT..OLD_COUNT + 4),
         _ => header.find(kind::REFERENCE_COUNT).and_then(|message| message.body.get(1..5)),

@@ -21,7 +21,7 @@ pub mod header;
 pub mod heap;
 mod index;
 mod ledger;
-mod lifetime;
+pub mod lifetime;
 pub mod message;
 mod orphans;
 pub mod replica;

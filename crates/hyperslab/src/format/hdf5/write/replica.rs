@@ -169,7 +169,8 @@ fn retype_attributes(from: &ObjectRef, to: &ObjectRef, path: &str, keeps_scales:
             continue;
         };
         let is_wanted = match attributes::values(to, &name, Convention::H5py)? {
-            Some(copied) => is_same(&values, &copied),
+            // The copy has its marker in the type of the array, which may mark other elements.
+            Some(copied) => name == "_FillValue" || is_same(&values, &copied),
             None => is_type || keeps_scales && matches!(&*name, DIMENSION_LIST | REFERENCE_LIST),
         };
         if is_wanted

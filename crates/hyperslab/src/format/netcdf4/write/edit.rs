@@ -12,7 +12,7 @@ use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::write::attribute::{Value, set_at};
 use crate::format::hdf5::write::disk::Disk;
-use crate::format::hdf5::write::{group, users};
+use crate::format::hdf5::write::{group, lifetime, users};
 use crate::format::hdf5::{self, attributes, links, paths, scales};
 use crate::format::netcdf4::dimensions::id_of;
 use crate::format::netcdf4::group::{Group, shown_kind};
@@ -35,6 +35,7 @@ pub fn link_name(parent: &ObjectRef, name: &str) -> Result<Option<String>> {
 /// The dimension of a coordinate stays.
 pub fn delete(holder: &Group, name: &str) -> Result<()> {
     let parent = &holder.inner.object;
+    check_one_name(parent, &present_name(parent, name)?)?;
     let datasets = datasets_in(parent, name)?;
     let gone: HashSet<u64> = datasets.iter().map(|dataset| dataset.address).collect();
     let is_variable = member(parent, name)?.is_some_and(|object| gone.contains(&object.address));
@@ -59,6 +60,7 @@ pub fn delete(holder: &Group, name: &str) -> Result<()> {
 pub fn delete_dimension(holder: &Group, name: &str) -> Result<()> {
     let parent = &holder.inner.object;
     let scale = scales::named(parent, name)?.ok_or_else(|| error!(Name, "there is no dimension {name:?}"))?;
+    check_one_name(parent, name)?;
     check_unused(holder, &HashSet::from([scale.address]), &HashSet::new())?;
     changing(holder, || {
         let id = id_of(&scale)?.unwrap_or_default();
@@ -71,6 +73,8 @@ pub fn delete_dimension(holder: &Group, name: &str) -> Result<()> {
 pub fn move_member(from: &Group, name: &str, to: &Group, new_name: &str) -> Result<()> {
     let (source, target) = (&from.inner.object, &to.inner.object);
     check_link_name(new_name)?;
+    check_one_name(source, &present_name(source, name)?)?;
+    check_one_name(target, new_name)?;
     ensure!(from.dimensions.covers(target), Unsupported, "nothing is moved to another file");
     let (moved, datasets) = (member(source, name)?, datasets_in(source, name)?);
     let is_variable = moved.map(|object| object.kind()).transpose()? == Some(ObjectKind::Dataset);
@@ -102,6 +106,7 @@ pub fn move_member(from: &Group, name: &str, to: &Group, new_name: &str) -> Resu
 pub fn rename_dimension(holder: &Group, old: &str, new: &str) -> Result<()> {
     let parent = &holder.inner.object;
     check_link_name(new)?;
+    [old, new].into_iter().try_for_each(|name| check_one_name(parent, name))?;
     let namesake = linked(parent, new)?.map(|object| object.kind()).transpose()?;
     ensure!(
         namesake.is_none_or(|kind| kind == ObjectKind::Dataset),
@@ -137,6 +142,26 @@ fn changing(holder: &Group, change: impl FnOnce() -> Result<()>) -> Result<()> {
         change()
     });
     changed.inspect_err(|_| *lock(&holder.dimensions.next_id) = None)
+}
+
+/// netCDF-C takes each name of an object for a variable or a dimension of its own, and opens no file
+/// with a link that leads nowhere. So what HDF5's links lead to is left as it is.
+fn check_one_name(parent: &ObjectRef, link: &str) -> Result<()> {
+    let all = links::list(&parent.file, &*parent.header()?)?;
+    let Some(address) = all.iter().find(|own| own.name == link).and_then(|own| own.target.address()) else {
+        return Ok(());
+    };
+    let mut soft = all.iter().filter(|other| other.target.address().is_none());
+    let is_alone = lifetime::count(&*parent.at(address).header()?) == 1
+        && !soft.any(|other| {
+            parent.follow(&other.target).is_ok_and(|found| found.identity() == parent.at(address).identity())
+        });
+    ensure!(
+        is_alone,
+        Unsupported,
+        "links give {link:?} other names too; `convert` makes a copy without links"
+    );
+    Ok(())
 }
 
 fn present_name(parent: &ObjectRef, name: &str) -> Result<String> {
