@@ -145,6 +145,16 @@ def test_the_lock_of_a_killed_writer_is_taken_over(web, bucket):
     assert zarr.open_group(web.folder / "bucket/a.zarr").attrs["a"] == 1 and not lease.exists()
 
 
+def test_a_lock_that_is_neither_shown_nor_granted_is_no_endless_wait(web, bucket):
+    def alter(request, reply):
+        is_lock = request.path.endswith(".lease")
+        return Reply(412 if request.method == "PUT" else 403) if is_lock else bucket.answer(request, reply)
+
+    web.alter = alter
+    with hs.open("s3://bucket/a.zarr", "r+") as dataset, pytest.raises(hs.Error, match="cannot lock"):
+        dataset.attrs["a"] = 1
+
+
 def test_a_writer_that_has_lost_its_lock_writes_nothing(web, bucket):
     lease = web.folder / "bucket/a.zarr/.hyperslab-lock.lease"
 

@@ -23,8 +23,9 @@ pub fn lock_to_replace(store: &Store, overwrite: bool) -> Result<(bool, Lock)> {
 
 /// Whether the prefix is empty. If not, only a store, finished or not, may be overwritten.
 fn check_replaceable(store: &Store, overwrite: bool) -> Result<bool> {
-    let top =
-        store.list("")?.ok_or_else(|| error!(Unsupported, "a web server cannot be written to; use s3://"))?;
+    let top = store
+        .list("")?
+        .ok_or_else(|| error!(Unsupported, "a web server cannot be written to; use s3://, gs:// or az://"))?;
     if top.is_empty() {
         return Ok(true);
     }

@@ -77,7 +77,7 @@ impl RemoteStore {
         ensure!(
             self.root.server.bucket().is_some(),
             Unsupported,
-            "a web server cannot be written to; use s3://"
+            "a web server cannot be written to; use s3://, gs:// or az://"
         );
         // Some servers list such a key as it is, and write to it with one slash.
         let is_doubled = self.root.path.starts_with('/') || self.root.path.contains("//");

@@ -23,6 +23,8 @@ use crate::{ErrorKind, Result};
 const LONGEST_TERM: Duration = Duration::from_secs(10);
 const RENEWALS_IN_A_TERM: u32 = 8;
 const LONGEST_RELEASE: Duration = Duration::from_secs(3);
+/// How often in a row a rival's lock may have come and gone between a write and a read.
+const MOST_UNSEEN: u32 = 50;
 const GOOGLE_GENERATION: &str = "x-goog-generation";
 
 /// The leases that the writes to one server depend on.
@@ -33,8 +35,10 @@ struct Lease {
     term: Duration,
     /// What the object's text starts with while it is ours.
     mark: String,
-    /// When the last write of it began. It is locked during a renewal.
-    renewed: tokio::sync::Mutex<Instant>,
+    /// When the last write of it began.
+    renewed: Mutex<Instant>,
+    /// Held during a renewal.
+    turn: tokio::sync::Mutex<()>,
 }
 
 /// The object as it was read.
@@ -54,8 +58,11 @@ impl Leases {
     /// Fails if another program has taken one of them over.
     pub async fn confirm(&self) -> Result<()> {
         let held = Vec::from_iter(lock(self.0.get()).iter().filter_map(Weak::upgrade));
-        for lease in held {
-            lease.renew_if_older(lease.term / 2).await?;
+        for lease in held.iter().filter(|lease| !lease.is_safe()) {
+            let _turn = lease.turn.lock().await;
+            if !lease.is_safe() {
+                lease.renew().await?;
+            }
         }
         Ok(())
     }
@@ -65,7 +72,7 @@ pub fn take(object: Remote, rival: Rival) -> Result<Lock> {
     let term = LONGEST_TERM.min(object.server.timeout);
     // Forked children draw the same numbers.
     let mark = format!("{} {} {:032x} ", term.as_millis(), std::process::id(), fastrand::u128(..));
-    let lease = Arc::new(Lease { object, term, mark, renewed: Instant::now().into() });
+    let lease = Arc::new(Lease { object, term, mark, renewed: Instant::now().into(), turn: ().into() });
     let taking = lease.clone();
     match io::run(async move { taking.acquire(rival).await }) {
         // Whoever may not write the lock fails at the next write too, or goes without.
@@ -83,6 +90,7 @@ pub fn take(object: Remote, rival: Rival) -> Result<Lock> {
 impl Lease {
     async fn acquire(&self, rival: Rival) -> Result<()> {
         let (mut watched, mut pause) = (None::<(String, Instant)>, Duration::from_millis(20));
+        let mut unseen = 0;
         loop {
             let found = self.read().await?;
             if let Some(found) = found.as_ref().filter(|found| !found.text.is_empty()) {
@@ -103,29 +111,39 @@ impl Lease {
             }
             let began = Instant::now();
             let is_written = self.write(found.as_ref()).await?;
-            *self.renewed.lock().await = began;
+            *lock(&self.renewed) = began;
             match self.read().await? {
                 Some(found) if found.text.starts_with(&self.mark) => return Ok(()),
-                // A server that does not show what was just written to it can hold no lock.
-                None if is_written => bail!(Permission, "the server does not show it"),
-                _ => sleep(pause).await,
+                // Whoever cannot read it back can hold no lock.
+                None if is_written => {
+                    _ = operations::delete(&self.object).await;
+                    bail!(Permission, "the server does not show it");
+                }
+                None if unseen == MOST_UNSEEN => {
+                    bail!(Locked, "the server neither shows it nor lets it be made")
+                }
+                None => unseen += 1,
+                Some(_) => unseen = 0,
             }
+            sleep(pause).await;
         }
     }
 
     async fn keep(self: Arc<Self>) -> Result<()> {
         loop {
             sleep(self.term / RENEWALS_IN_A_TERM).await;
+            let _turn = self.turn.lock().await;
             // The next write finds out about a failure that lasts.
-            _ = self.renew_if_older(Duration::ZERO).await;
+            _ = self.renew().await;
         }
     }
 
-    async fn renew_if_older(&self, limit: Duration) -> Result<()> {
-        let mut renewed = self.renewed.lock().await;
-        if renewed.elapsed() < limit {
-            return Ok(());
-        }
+    /// Whether a write that starts now has time before a rival could take over.
+    fn is_safe(&self) -> bool {
+        lock(&self.renewed).elapsed() < self.term / 2
+    }
+
+    async fn renew(&self) -> Result<()> {
         let (began, mut ours) = (Instant::now(), self.read_own().await?);
         if ours.is_some() && !self.write(ours.as_ref()).await? {
             ours = self.read_own().await?;
@@ -135,15 +153,15 @@ impl Lease {
             Locked,
             "another program has taken its lock, while this one could not renew it"
         );
-        *renewed = began;
+        *lock(&self.renewed) = began;
         Ok(())
     }
 
     async fn release(&self, renewing: Option<Task<()>>) -> Result<()> {
         // A renewal that is on its way would bring the object back, so it ends first.
-        let renewed = self.renewed.lock().await;
+        let _turn = self.turn.lock().await;
         drop(renewing);
-        if renewed.elapsed() > self.term / 2 && self.read_own().await?.is_none() {
+        if !self.is_safe() && self.read_own().await?.is_none() {
             return Ok(());
         }
         match operations::delete(&self.object).await {

@@ -233,11 +233,11 @@ fn escape_stray_percents(path: &str) -> String {
     escaped
 }
 
-/// The text of a user's settings file, which is empty if there is none. A byte order mark makes it
-/// UTF-16, as PowerShell saves it.
-fn read_settings(path: &Path) -> Result<String> {
-    let bytes = if path.is_file() { std::fs::read(path)? } else { Vec::new() };
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+/// The text of a user's settings file, which is empty if it cannot be read, as in other tools. A byte
+/// order mark makes it UTF-16, as PowerShell saves it.
+fn read_settings(path: &Path) -> String {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 #[cfg(test)]

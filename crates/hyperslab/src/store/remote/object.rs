@@ -182,7 +182,7 @@ impl Object {
         if sent == (0..size) { Ok(part) } else { Request::get(&self.remote, Span::All).succeed().await }
     }
 
-    async fn get<'a>(&self, request: impl Fn() -> Request<'a>) -> Result<Reply> {
+    async fn get<'a>(&'a self, request: impl Fn() -> Request<'a>) -> Result<Reply> {
         let shortcut = lock(self.shortcut.get()).clone();
         // A redirect often leads to a signed URL, which expires.
         if let Some(url) = shortcut

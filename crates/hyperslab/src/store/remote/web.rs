@@ -45,7 +45,7 @@ impl Web {
         };
         if let Some(path) = netrc_path() {
             // Public data does not depend on that file.
-            match read_settings(&path).and_then(|text| logins(&text)) {
+            match logins(&read_settings(&path)) {
                 Ok(logins) => web.by_host = logins,
                 Err(error) => note!(path.display(), "no login is taken from it: {error}"),
             }

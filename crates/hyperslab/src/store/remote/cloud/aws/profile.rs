@@ -108,7 +108,7 @@ fn nested(lines: &str, entry: &str) -> Option<String> {
 
 fn read(path_variable: &str, usual_path: &str) -> Result<HashMap<String, Section>> {
     let path = expanded(variable(path_variable).as_deref().unwrap_or(usual_path));
-    read_settings(path.as_ref()).and_then(|text| sections(&text)).map_err(|error| error.at(path))
+    sections(&read_settings(path.as_ref())).map_err(|error| error.at(path))
 }
 
 /// The sections by title, each with the entries of `[DEFAULT]` that it does not have itself.
