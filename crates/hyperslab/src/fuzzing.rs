@@ -14,7 +14,7 @@ use crate::{Dataset, OpenOptions, Result};
 
 /// Decodes a chunk of `size` bytes in both ways, and encodes the result again.
 pub fn hdf5_filter(id: u16, parameters: &[u32], stored: &[u8], size: usize) -> Result<()> {
-    let (pipeline, mut out) = (Pipeline::new(vec![filters::codec(id, "", parameters)?]), vec![0; size]);
+    let (pipeline, mut out) = (Pipeline::new(vec![filters::codec(id, "", parameters)]), vec![0; size]);
     _ = pipeline.decode_deferring(
         stored,
         0,
