@@ -28,6 +28,14 @@ impl Group {
         subject(self.0.source_name(), self.0.path())
     }
 
+    fn merged_groups(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        Ok(engine(py, || self.0.merged_groups())?.iter().map(|group| group.path().to_owned()).collect())
+    }
+
+    fn grids_and_swaths(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        Ok(engine(py, || self.0.grids_and_swaths())?.iter().map(|group| group.path().to_owned()).collect())
+    }
+
     fn is_same(&self, other: &Self) -> bool {
         self.0 == other.0
     }

@@ -135,6 +135,10 @@ fn buffers_and_strings() {
     let _: fn(&Array, &Selection, &[&str]) -> Result<()> = |a, b, c| Array::write_strings(a, b, c);
 }
 
+fn hdf_eos() {
+    let _: [fn(&Group) -> Result<Vec<Group>>; 2] = [Group::grids_and_swaths, Group::merged_groups];
+}
+
 fn conversions() {
     let _: fn(&Attribute) -> Option<i128> = Attribute::integer;
     implements!(Attribute: From<String> + From<bool> + From<Vec<f32>> + From<[u8; 2]> + From<Vec<String>>);

@@ -49,11 +49,10 @@ class Engine(BackendEntrypoint):
     def open_dataset(self, filename_or_obj: Any, *, group: str | None = None, **options: Any) -> xr.Dataset:
         source = _Source(filename_or_obj, **options)
         level = source.level(group, flatten=source.format in ("hdf4", "hdf5"))
-        left = grids_and_swaths(level) if group is None and source.format == "hdf4" else []
+        paths = grids_and_swaths(level) if group is None and source.format == "hdf4" else []
         # The root of a GRIB file with several kinds of level or grid is empty.
-        left = list(level.groups.values()) if source.format == "grib" else left
-        if group is None and left:
-            paths = [holder.path for holder in left]
+        paths = [holder.path for holder in level.groups.values()] if source.format == "grib" else paths
+        if group is None and paths:
             warnings.warn(f"to read {paths}, give one as `group`, or use open_datatree", stacklevel=2)
         return source.to_dataset(level, {})
 

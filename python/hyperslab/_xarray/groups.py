@@ -8,9 +8,6 @@ from .._array import Array
 from .._group import Group
 from .variables import readable
 
-# The groups in which HDF-EOS keeps the arrays of one grid or swath.
-_FIELDS = ("Data Fields", "Geolocation Fields")
-
 
 @dataclass
 class Level:
@@ -23,26 +20,21 @@ class Level:
 
 def level_of(group: Group, flatten: bool) -> Level:
     """With `flatten`, a grid or swath holds its fields directly, and so does a root that has just one."""
-    members = readable(group)
+    merged = group._handle.merged_groups() if flatten else []
+    members = {
+        name: member
+        for holder in (group, *map(group.__getitem__, merged))
+        for name, member in readable(holder).items()
+        if not any(f"{path}/".startswith(f"{member.path}/") for path in merged)
+    }
     arrays = {name: member for name, member in members.items() if isinstance(member, Array)}
-    level = Level(group, arrays, {name: member for name, member in members.items() if name not in arrays})
-    if not flatten:
-        return level
-    if group.path == "/" and len(holders := grids_and_swaths(level)) == 1:
-        _absorb(level, holders[0].path.split("/")[1], level_of(holders[0], flatten))
-    for name in _FIELDS:
-        if name in level.groups:
-            _absorb(level, name, level_of(level.groups[name], flatten=False))
-    return level
+    return Level(group, arrays, {name: member for name, member in members.items() if name not in arrays})
 
 
-def grids_and_swaths(root: Level) -> list[Group]:
-    """HDF-EOS 2 keeps them in the root, and HDF-EOS 5 two levels below it."""
-    groups = list(root.groups.values())
-    if "HDFEOS" in root.groups:
-        kinds = level_of(root.groups["HDFEOS"], flatten=False).groups.values()
-        groups += [group for kind in kinds for group in level_of(kind, flatten=False).groups.values()]
-    return [group for group in groups if not set(group).isdisjoint(_FIELDS)]
+def grids_and_swaths(root: Level) -> list[str]:
+    """The paths of those that are still groups of their own."""
+    paths = {group.path for group in root.groups.values()}
+    return [path for path in root.group._handle.grids_and_swaths() if path in paths]
 
 
 def localise_links(attributes: dict[str, Any], arrays: dict[str, Array]) -> None:
@@ -64,12 +56,3 @@ def dims_of(array: Array, sizes: dict[str, int]) -> tuple[str, ...]:
             yield name
 
     return tuple(names())
-
-
-def _absorb(level: Level, name: str, inner: Level) -> None:
-    """Moves a group's members up, unless one of their names is taken."""
-    taken = (level.arrays.keys() | level.groups.keys()) - {name}
-    if taken.isdisjoint(inner.arrays.keys() | inner.groups.keys()):
-        del level.groups[name]
-        level.arrays |= inner.arrays
-        level.groups |= inner.groups

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::walk::Walk;
+use super::walk::Traversal;
 use super::{Array, Handle};
 use crate::format::{GroupNode, Node, Object};
 use crate::model::{Attribute, Attributes, Dimension};
@@ -130,7 +130,7 @@ impl Group {
 
     /// As [`Self::walk`], with the groups too: this one first, and each before what it holds.
     pub fn walk_items(&self) -> impl Iterator<Item = Result<Item>> + Send + Sync + use<> {
-        Walk::new(self)
+        Traversal::new(self)
     }
 
     /// As [`Self::get`], but a name that is not there costs no listing and is no error.

@@ -16,13 +16,13 @@ enum Step {
     Visit(Result<Item>),
 }
 
-pub struct Walk {
+pub struct Traversal {
     /// The next step is the last.
     steps: Vec<Step>,
     seen: HashSet<u64>,
 }
 
-impl Walk {
+impl Traversal {
     pub fn new(group: &Group) -> Self {
         Self { steps: vec![Step::Visit(Ok(group.item("", group.node.clone())))], seen: HashSet::new() }
     }
@@ -62,7 +62,7 @@ impl Walk {
     }
 }
 
-impl Iterator for Walk {
+impl Iterator for Traversal {
     type Item = Result<Item>;
 
     fn next(&mut self) -> Option<Result<Item>> {

@@ -27,7 +27,7 @@ pub use items::join as join_items;
 pub use margin::clear_margins;
 pub use mosaic::piece_starts;
 pub use read::{read_into, read_values, read_whole};
-pub use walk::{Consumer, GridWalk, Walk};
+pub use walk::{Consumer, GridWalk, Walk, for_each_chunk};
 pub use write::write;
 
 use crate::Result;

@@ -12,7 +12,7 @@ use super::mosaic::{self, Nesting};
 use super::shard::load_tables;
 use crate::kernel::{Cells, Window};
 use crate::layout::{Body, Chunk, ChunkCoords, ChunkIndex, Encoding, Grid, Layout, Piece, Shard, Stored};
-use crate::model::Region;
+use crate::model::{Pick, Region};
 use crate::plan::{Cell, Dims, Projection};
 use crate::runtime::cache::{Cache, Key};
 use crate::runtime::{self, lock};
@@ -259,6 +259,20 @@ impl GridWalk<'_> {
         }
         self.deliver(&mut located.into_iter(), &shard.inner, consumer)
     }
+}
+
+/// Calls `visit` with the coordinates of each chunk or shard of an array that is no mosaic, in C order.
+pub fn for_each_chunk(
+    stored: &Stored,
+    visit: &mut (dyn FnMut(&[u64], Option<Chunk>) -> Result<()> + Send),
+) -> Result<()> {
+    let (all, visit) = (
+        Region::outer(stored.shape.iter().map(|&length| Pick::span(0, length)).collect()),
+        Mutex::new(visit),
+    );
+    let each =
+        |grid: &GridWalk| grid.for_each_outer(&mut |share, chunk| lock(&visit)(&share.cell.coords, chunk));
+    Walk::survey(stored, &all, &Cache::none(), &each)
 }
 
 /// A consumer that is one function of each array with chunks.

@@ -8,7 +8,8 @@ use super::Stored;
 use crate::Result;
 use crate::model::Values;
 
-/// Positions along one axis: `count` blocks of `block` neighbours, which start `stride` apart.
+/// Positions along one axis, like the teeth of a comb: `count` blocks of `block` neighbours, which
+/// start `stride` apart.
 /// `stride` is at least `block`, and the last position fits a `u64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Comb {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::model::Pick;
 
+/// What a selection takes along one axis. The outer product of the lanes gives its elements.
 #[derive(Clone, Debug)]
 pub enum Lane {
     /// `step` is at least 1. A backward slice has a negative `to_step`.

@@ -14,10 +14,8 @@ use crate::limits::{MAX_CHUNK_BYTES, MAX_INLINE_BYTES, MAX_REFERENCES};
 use crate::model::{Attributes, Buffer, DataType, Selection, Values, byte_count};
 use crate::plan::strides;
 use crate::store::Blob;
-use crate::{ErrorKind, Result, engine, runtime};
+use crate::{ErrorKind, Result, engine};
 
-/// How many chunks are located together.
-const BATCH: u64 = 16384;
 /// An array that is stored in one piece is cut into chunks of at most this size, if its length
 /// allows, so that other readers need not fetch all of it.
 const PLAIN_CHUNK_BYTES: u64 = 4 << 20;
@@ -118,7 +116,7 @@ impl<'a> Listing<'a> {
             chunks = self.list_rows(&**index, order, by_rows)?;
         } else {
             ensure!(*order == Order::C, Unsupported, "its elements are not in C order");
-            self.list_chunks(&chunks, &**index, &encoding.filters)?;
+            self.list_chunks(&chunks, &encoding.filters)?;
         }
         Ok(Form { chunks, byte_order, filters })
     }
@@ -173,58 +171,36 @@ impl<'a> Listing<'a> {
         Ok(chunks)
     }
 
-    fn list_chunks(&mut self, chunks: &[u64], index: &dyn ChunkIndex, filters: &Pipeline) -> Result<()> {
-        let counts: Vec<u64> =
-            self.stored.shape.iter().zip(chunks).map(|(length, edge)| length.div_ceil(*edge)).collect();
-        let (count, len) = (
-            counts.iter().copied().fold(1, u64::saturating_mul),
-            byte_count(chunks, self.stored.element_size())?,
-        );
-        check_count(count)?;
+    fn list_chunks(&mut self, chunks: &[u64], filters: &Pipeline) -> Result<()> {
+        let counts = self.stored.shape.iter().zip(chunks).map(|(length, edge)| length.div_ceil(*edge));
+        check_count(counts.fold(1, u64::saturating_mul))?;
+        let len = byte_count(chunks, self.stored.element_size())?;
         ensure!(len as u64 <= MAX_CHUNK_BYTES, Limit, "a chunk passes the limit of {MAX_CHUNK_BYTES} bytes");
-        let (absent_means_fill, mut filled, mut place) =
-            (self.absent_means_fill()?, Vec::new(), counts.clone());
-        for first in (0..count).step_by(BATCH as usize) {
-            runtime::check_interrupt()?;
-            let mut batch = ChunkCoords::new(chunks.len());
-            for mut number in first..count.min(first + BATCH) {
-                for (coord, count) in place.iter_mut().zip(&counts).rev() {
-                    (*coord, number) = (number % count, number / count);
+        let (absent_means_fill, mut filled) = (self.absent_means_fill()?, Vec::new());
+        engine::for_each_chunk(self.stored, &mut |coords, chunk| {
+            let Some(Chunk { mut blob, skipped_filters }) = chunk else {
+                if absent_means_fill {
+                    return Ok(());
                 }
-                batch.push(&place);
-            }
-            for (coords, chunk) in batch.iter().zip(index.locate(&batch)?) {
-                // A chunk without filters may be longer than its elements, which Zarr does not allow.
-                let chunk = chunk.map(|mut chunk| {
-                    let range = chunk.blob.range.as_mut().filter(|_| filters.is_empty());
-                    range.into_iter().for_each(|(_, stored)| *stored = (len as u64).min(*stored));
-                    chunk
-                });
-                match chunk {
-                    None if absent_means_fill => {}
-                    None => {
-                        if filled.is_empty() {
-                            let mut decoded = Buffer::zeroed(len)?;
-                            crate::kernel::repeat(&engine::stored_fill(self.stored)?, &mut decoded);
-                            filters.encode(&decoded, &mut filled)?;
-                        }
-                        self.inline(coords, &filled)?;
-                    }
-                    Some(chunk) if chunk.skipped_filters == 0 && self.refer(coords, &chunk.blob)? => {}
-                    Some(Chunk { blob, skipped_filters }) => {
-                        let (mut decoded, mut stored) = (Buffer::zeroed(len)?, Vec::new());
-                        filters.decode(
-                            &blob.fetch().wait()?.unwrap_or_default(),
-                            skipped_filters,
-                            &mut decoded,
-                        )?;
-                        filters.encode(&decoded, &mut stored)?;
-                        self.inline(coords, &stored)?;
-                    }
+                if filled.is_empty() {
+                    let mut decoded = Buffer::zeroed(len)?;
+                    crate::kernel::repeat(&engine::stored_fill(self.stored)?, &mut decoded);
+                    filters.encode(&decoded, &mut filled)?;
                 }
+                return self.inline(coords, &filled);
+            };
+            // A chunk without filters may be longer than its elements, which Zarr does not allow.
+            if let Some((_, stored)) = blob.range.as_mut().filter(|_| filters.is_empty()) {
+                *stored = (len as u64).min(*stored);
             }
-        }
-        Ok(())
+            if skipped_filters == 0 && self.refer(coords, &blob)? {
+                return Ok(());
+            }
+            let (mut decoded, mut stored) = (Buffer::zeroed(len)?, Vec::new());
+            filters.decode(&blob.fetch().wait()?.unwrap_or_default(), skipped_filters, &mut decoded)?;
+            filters.encode(&decoded, &mut stored)?;
+            self.inline(coords, &stored)
+        })
     }
 
     /// Whether a chunk without a reference reads as one that was never written does in the file.

@@ -5,10 +5,10 @@
 
 mod blocks;
 mod budget;
+mod buffers;
 mod direct;
 mod grain;
 mod readable;
-mod room;
 mod spill;
 mod view;
 
@@ -17,8 +17,8 @@ use std::sync::Mutex;
 
 pub use blocks::BlockStream;
 pub use budget::{Budget, memory_in};
+use buffers::BlockBuffers;
 pub use grain::{Grain, encoder_bytes};
-use room::Rooms;
 pub use spill::Spill;
 pub use view::View;
 
@@ -92,7 +92,7 @@ pub struct Stream<'a> {
 /// Blocks that are read together, each with the number of its flow.
 struct Step {
     blocks: Vec<(usize, Extent)>,
-    rooms: Rooms,
+    buffers: BlockBuffers,
     threads: usize,
     overlaps: bool,
     is_remote: bool,
@@ -116,7 +116,7 @@ impl Stream<'_> {
             small.chunks((bytes / (16 * SMALL_BYTES)).clamp(1, MOST_IN_A_LOT as u64) as usize).map(|lot| {
                 Step {
                     blocks: lot.iter().map(|&n| (n, flows[n].plan.last.blocks.get(0))).collect(),
-                    rooms: Rooms::default(),
+                    buffers: BlockBuffers::default(),
                     threads: lot.iter().map(|&n| flows[n].plan.threads).min().unwrap_or(1),
                     overlaps: true,
                     is_remote: lot.iter().any(|&n| flows[n].is_remote),
@@ -124,7 +124,8 @@ impl Stream<'_> {
                 }
             });
         let blocks = large.into_iter().flat_map(|n| steps(n, flows[n], &flows[n].plan.last));
-        let from_source = |n: usize, extent: &Extent, rooms: &Rooms| flows[n].view.read_in(extent, rooms);
+        let from_source =
+            |n: usize, extent: &Extent, buffers: &BlockBuffers| flows[n].view.read_in(extent, buffers);
         self.pump(lots.chain(blocks), from_source, &consume)?;
 
         for (n, flow) in spilled.into_iter().map(|n| (n, flows[n])) {
@@ -133,7 +134,7 @@ impl Stream<'_> {
             self.pump(steps(n, flow, first), from_source, |_, extent, values| spill.write(extent, values))?;
             self.pump(
                 steps(n, flow, &flow.plan.last),
-                |_, extent, rooms| spill.read_in(extent, rooms),
+                |_, extent, buffers| spill.read_in(extent, buffers),
                 &consume,
             )?;
         }
@@ -144,10 +145,10 @@ impl Stream<'_> {
     fn pump(
         &self,
         steps: impl Iterator<Item = Step>,
-        read: impl Fn(usize, &Extent, &Rooms) -> Result<Values> + Sync,
+        read: impl Fn(usize, &Extent, &BlockBuffers) -> Result<Values> + Sync,
         consume: impl Fn(usize, &Extent, &Values) -> Result<()> + Sync,
     ) -> Result<()> {
-        let load = |step: &Step| step.map(true, |n| read(step.blocks[n].0, &step.blocks[n].1, &step.rooms));
+        let load = |step: &Step| step.map(true, |n| read(step.blocks[n].0, &step.blocks[n].1, &step.buffers));
         let unload = |held: Option<(Step, Vec<Values>)>| {
             let Some((step, values)) = held else { return Ok(()) };
             let one = |n: usize| {
@@ -187,10 +188,10 @@ impl Step {
 }
 
 fn steps<'a>(number: usize, flow: &'a Flow, pass: &'a Pass) -> impl Iterator<Item = Step> + 'a {
-    let rooms = Rooms::holding(pass.blocks.largest().saturating_mul(flow.view.stored_size() as u64));
+    let buffers = BlockBuffers::holding(pass.blocks.largest().saturating_mul(flow.view.stored_size() as u64));
     (0..pass.blocks.len()).map(move |n| Step {
         blocks: vec![(number, pass.blocks.get(n))],
-        rooms: rooms.clone(),
+        buffers: buffers.clone(),
         threads: flow.plan.threads,
         overlaps: pass.overlaps,
         is_remote: false,

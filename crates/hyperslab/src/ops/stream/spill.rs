@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 
 use super::Flow;
-use super::room::Rooms;
+use super::buffers::BlockBuffers;
 use crate::layout::{
     Chunk, ChunkCoords, ChunkIndex, ChunkSink, Encoding, Grid, Layout, Order, Repr, Sink, Stored,
 };
@@ -88,11 +88,11 @@ impl Spill {
     }
 
     pub fn read(&self, extent: &Extent) -> Result<Values> {
-        self.read_in(extent, &Rooms::default())
+        self.read_in(extent, &BlockBuffers::default())
     }
 
-    pub(super) fn read_in(&self, extent: &Extent, rooms: &Rooms) -> Result<Values> {
-        rooms.read(&self.stored, &extent.region()).map_err(|error| error.in_file(&self.name))
+    pub(super) fn read_in(&self, extent: &Extent, buffers: &BlockBuffers) -> Result<Values> {
+        buffers.read(&self.stored, &extent.region()).map_err(|error| error.in_file(&self.name))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::buffers::BlockBuffers;
 use super::grain::{Grain, bytes_of};
-use super::room::Rooms;
 use crate::kernel::Conversion;
 use crate::layout::{Stored, Transform};
 use crate::model::{DataType, Pick, Region, Values};
@@ -75,7 +75,7 @@ impl View {
     }
 
     pub fn read(&self, extent: &Extent) -> Result<Values> {
-        self.read_in(extent, &Rooms::default())
+        self.read_in(extent, &BlockBuffers::default())
     }
 
     /// Where a box starts in the array, if the view is a plain window on it.
@@ -132,8 +132,8 @@ impl View {
         self.array.dtype().size().max(self.dtype().size())
     }
 
-    pub(super) fn read_in(&self, extent: &Extent, rooms: &Rooms) -> Result<Values> {
-        self.change(self.array.with_stored(|stored| rooms.read(&stored, &self.region(extent)))?)
+    pub(super) fn read_in(&self, extent: &Extent, buffers: &BlockBuffers) -> Result<Values> {
+        self.change(self.array.with_stored(|stored| buffers.read(&stored, &self.region(extent)))?)
     }
 
     /// The elements of the array that a box of the view holds.

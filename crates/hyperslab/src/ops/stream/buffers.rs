@@ -11,22 +11,22 @@ use crate::runtime::lock;
 
 const WORTH_REUSE: u64 = 2 << 20;
 /// Allocators hand memory of this size back to the system at once, and untouched pages cost nothing.
-const SMALLEST_ROOM: u64 = 32 << 20;
+const SMALLEST_BUFFER: u64 = 32 << 20;
 
 #[derive(Clone, Default)]
-pub struct Rooms {
+pub struct BlockBuffers {
     bytes: u64,
     spare: Arc<Mutex<Vec<Buffer>>>,
 }
 
-/// The front of a room, which is spare again when the values in it are dropped.
+/// The front of a buffer, which is spare again when the values in it are dropped.
 struct Taken {
     buffer: Buffer,
     len: usize,
     spare: Arc<Mutex<Vec<Buffer>>>,
 }
 
-impl Rooms {
+impl BlockBuffers {
     /// For blocks of at most so many bytes.
     pub fn holding(bytes: u64) -> Self {
         Self { bytes, spare: Arc::default() }
@@ -39,11 +39,11 @@ impl Rooms {
         }
         let spare = lock(&self.spare).pop();
         let buffer =
-            spare.map_or_else(|| Buffer::zeroed(byte_count(&[self.bytes.max(SMALLEST_ROOM)], 1)?), Ok)?;
+            spare.map_or_else(|| Buffer::zeroed(byte_count(&[self.bytes.max(SMALLEST_BUFFER)], 1)?), Ok)?;
         let len = byte_count(&region.shape, stored.dtype.size())?;
-        let mut room = Taken { buffer, len, spare: self.spare.clone() };
-        engine::read_into(stored, region, &Cache::none(), None, &mut room.buffer[..len])?;
-        Values::from_bytes(stored.dtype.clone(), &region.shape, room)
+        let mut taken = Taken { buffer, len, spare: self.spare.clone() };
+        engine::read_into(stored, region, &Cache::none(), None, &mut taken.buffer[..len])?;
+        Values::from_bytes(stored.dtype.clone(), &region.shape, taken)
     }
 }
 
