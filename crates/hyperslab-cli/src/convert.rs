@@ -107,11 +107,22 @@ impl Convert {
         if self.shuffle {
             options = options.shuffle(true);
         }
-        options = self.reduce.options()?.into_iter().fold(options, ConvertOptions::reduce);
-        options = self.format.into_iter().fold(options, ConvertOptions::format);
-        options = self.compression.iter().fold(options, ConvertOptions::compression);
-        options = self.append.iter().fold(options, ConvertOptions::append);
-        Ok(self.max_memory.iter().fold(options, ConvertOptions::max_memory))
+        if let Some(reduce) = self.reduce.options()? {
+            options = options.reduce(reduce);
+        }
+        if let Some(format) = self.format {
+            options = options.format(format);
+        }
+        if let Some(compression) = &self.compression {
+            options = options.compression(compression);
+        }
+        if let Some(append) = &self.append {
+            options = options.append(append);
+        }
+        Ok(match &self.max_memory {
+            Some(max_memory) => options.max_memory(max_memory),
+            None => options,
+        })
     }
 }
 

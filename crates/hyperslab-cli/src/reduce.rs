@@ -50,8 +50,15 @@ impl ReduceFlags {
             let [from, to] = [from, to].map(|end| Some(end.trim()).filter(|end| !end.is_empty()));
             options = options.baseline(from, to);
         }
-        options = self.regions.iter().fold(options, ReduceOptions::regions);
-        options = self.weights.iter().fold(options, ReduceOptions::weights);
-        Ok(Some(self.min_valid.into_iter().fold(options, ReduceOptions::min_valid)))
+        if let Some(regions) = &self.regions {
+            options = options.regions(regions);
+        }
+        if let Some(weights) = &self.weights {
+            options = options.weights(weights);
+        }
+        Ok(Some(match self.min_valid {
+            Some(min_valid) => options.min_valid(min_valid),
+            None => options,
+        }))
     }
 }

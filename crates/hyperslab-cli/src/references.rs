@@ -31,7 +31,9 @@ pub struct References {
 
 impl References {
     pub fn run(self) -> Result<()> {
-        self.output.iter().try_for_each(|output| output::check_is_not_input(output, &self.source))?;
+        if let Some(output) = &self.output {
+            output::check_is_not_input(output, &self.source)?;
+        }
         let dataset = self.flags.open(&self.source)?;
         let json = hyperslab::references(&dataset, |reason| terminal::note(&format!("left out: {reason}")))?;
         Output::write_to(self.output.as_deref(), |out| {

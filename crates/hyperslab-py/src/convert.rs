@@ -65,13 +65,28 @@ impl Request<'_> {
             .overwrite(self.overwrite)
             .storage(access.storage.clone());
         let format = self.format.map(|name| name.parse()).transpose().or_raise(py)?;
-        options = format.into_iter().fold(options, ConvertOptions::format);
-        options = self.steps.map(Steps::options).into_iter().fold(options, ConvertOptions::reduce);
-        options = self.chosen.arrays.into_iter().fold(options, ConvertOptions::arrays);
-        options = self.compression.into_iter().fold(options, ConvertOptions::compression);
-        options = self.shuffle.into_iter().fold(options, ConvertOptions::shuffle);
-        options = self.chosen.max_memory.into_iter().fold(options, ConvertOptions::max_memory);
-        Ok(self.append.into_iter().fold(options, ConvertOptions::append))
+        if let Some(format) = format {
+            options = options.format(format);
+        }
+        if let Some(reduce) = self.steps.map(Steps::options) {
+            options = options.reduce(reduce);
+        }
+        if let Some(arrays) = self.chosen.arrays {
+            options = options.arrays(arrays);
+        }
+        if let Some(compression) = self.compression {
+            options = options.compression(compression);
+        }
+        if let Some(shuffle) = self.shuffle {
+            options = options.shuffle(shuffle);
+        }
+        if let Some(max_memory) = self.chosen.max_memory {
+            options = options.max_memory(max_memory);
+        }
+        Ok(match self.append {
+            Some(append) => options.append(append),
+            None => options,
+        })
     }
 }
 

@@ -38,7 +38,9 @@ impl Options {
         let set = |options: StorageOptions, (name, value): &(String, String)| options.set(name, value);
         let storage = storage.iter().try_fold(StorageOptions::default(), set).or_raise(py)?;
         let mut open = trust.iter().fold(OpenOptions::new().storage(storage.clone()), OpenOptions::trust);
-        open = version.into_iter().fold(open, OpenOptions::version);
+        if let Some(version) = version {
+            open = open.version(version);
+        }
         for (array, rule) in packing {
             let rule = rule.parse().or_raise(py)?;
             open = match array {

@@ -28,17 +28,29 @@ impl Steps {
         if let Some((from, to)) = self.baseline {
             options = options.baseline(from.as_deref(), to.as_deref());
         }
-        options = self.regions_file.into_iter().fold(options, ReduceOptions::regions);
-        options = self.regions_text.into_iter().fold(options, ReduceOptions::regions_geojson);
-        options = self.weights.into_iter().fold(options, ReduceOptions::weights);
-        self.min_valid.into_iter().fold(options, ReduceOptions::min_valid)
+        if let Some(regions) = self.regions_file {
+            options = options.regions(regions);
+        }
+        if let Some(regions_geojson) = self.regions_text {
+            options = options.regions_geojson(regions_geojson);
+        }
+        if let Some(weights) = self.weights {
+            options = options.weights(weights);
+        }
+        match self.min_valid {
+            Some(min_valid) => options.min_valid(min_valid),
+            None => options,
+        }
     }
 }
 
 fn options(chosen: Chosen<'_>, steps: Steps) -> PyResult<ReduceOptions> {
     let options = steps.options().select(chosen.query()?);
     let options = chosen.arrays.into_iter().fold(options, ReduceOptions::arrays);
-    Ok(chosen.max_memory.into_iter().fold(options, ReduceOptions::max_memory))
+    Ok(match chosen.max_memory {
+        Some(max_memory) => options.max_memory(max_memory),
+        None => options,
+    })
 }
 
 /// The plan's notes are given before any values are read.

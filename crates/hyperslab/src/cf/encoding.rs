@@ -105,7 +105,9 @@ impl Decoding {
         for name in ["_FillValue", "missing_value"] {
             if is_real(&self.stored) && is_text(attributes, name) {
                 let markers = attributes.get(name)?.map(|text| self.markers_in(text)).transpose()?.flatten();
-                markers.into_iter().for_each(|markers| attributes.set(name, markers));
+                if let Some(markers) = markers {
+                    attributes.set(name, markers);
+                }
             }
         }
         Ok(())

@@ -258,18 +258,33 @@ impl Writer<'_> {
             }
         }
         let touched = Projection::new(part, &Grid::regular(&shard.chunk_shape)?, &cell.inside);
-        let encoded = runtime::map(touched.len() as usize, |n| {
-            let (cell, part) = touched.get(n as u64);
+        let encode = |n: u64| {
+            let (cell, part) = touched.get(n);
             let entry = shape.entry_of(&cell.coords);
             let old = chunks[entry].as_deref().filter(|_| !part.covers(&cell.inside));
             let decoded = self.decoded(&cell, &part, &shard.inner, old.zip(Some(0)))?;
             if self.is_omitted(&decoded, &shard.inner)? {
                 return Ok((entry, None));
             }
-            Ok((entry, Some(Bytes::copy_from_slice(&filtered(decoded, &shard.inner)?))))
+            filtered(decoded, &shard.inner).map(|stored| (entry, Some(stored)))
+        };
+        // Small chunks share a task and a buffer, or their bookkeeping would outweigh them.
+        let chunk_bytes = byte_count(&shard.chunk_shape, self.stored.element_size())?;
+        let in_a_lot = WORTH_SHARING.div_ceil(chunk_bytes.max(1) as u64);
+        let lots = runtime::map(touched.len().div_ceil(in_a_lot) as usize, |lot| {
+            let (mut bytes, mut places) = (Vec::new(), Vec::new());
+            for n in lot as u64 * in_a_lot..touched.len().min((lot as u64 + 1) * in_a_lot) {
+                let (entry, stored) = encode(n)?;
+                let start = bytes.len();
+                bytes.extend_from_slice(stored.as_deref().unwrap_or_default());
+                places.push((entry, stored.map(|_| start..bytes.len())));
+            }
+            Ok((Bytes::from(bytes), places))
         })?;
-        for (entry, stored) in encoded {
-            chunks[entry] = stored;
+        for (bytes, places) in lots {
+            for (entry, place) in places {
+                chunks[entry] = place.map(|place| bytes.slice(place));
+            }
         }
         if chunks.iter().all(Option::is_none) {
             return Ok(Vec::new());

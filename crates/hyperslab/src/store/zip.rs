@@ -45,7 +45,7 @@ impl Zip {
             zip::result::ZipError::Io(cause) if cause.get_ref().is_some() => cause.into(),
             cause => error!(Corrupt, "the zip file is cut off or damaged: {cause}"),
         };
-        let reader = Reader { len: source.len()?, source: source.clone(), position: 0 };
+        let reader = SourceReader { len: source.len()?, source: source.clone(), position: 0 };
         let archive = ZipArchive::new(BufReader::new(reader)).map_err(damaged)?;
         let (mut records, mut starts) =
             (BTreeMap::new(), vec![source.len()?, archive.central_directory_start()]);
@@ -219,13 +219,13 @@ impl ByteSource for Member {
 }
 
 /// A source as the `zip` crate reads it.
-struct Reader {
+struct SourceReader {
     source: Source,
     len: u64,
     position: u64,
 }
 
-impl Read for Reader {
+impl Read for SourceReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let len = self.len.saturating_sub(self.position).min(out.len() as u64);
         if len > 0 {
@@ -237,7 +237,7 @@ impl Read for Reader {
     }
 }
 
-impl Seek for Reader {
+impl Seek for SourceReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let position = match to {
             SeekFrom::Start(position) => Some(position),

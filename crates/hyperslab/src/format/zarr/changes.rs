@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::consolidated::Consolidated;
 use super::documents::Documents;
 use super::freshness::{continues, replaced};
-use super::hierarchy::{Entry, Hierarchy, Mode};
+use super::hierarchy::{Hierarchy, Mode, SharedNode};
 use super::json::Object;
 use super::{sweep, target};
 use crate::format::Container;
@@ -23,7 +23,7 @@ impl Hierarchy {
         if self.mode == Mode::Update { lock_metadata(&self.store) } else { Ok(Lock::none()) }
     }
 
-    pub fn add(&self, parent: &Entry, path: &str, documents: Documents) -> Result<Arc<Entry>> {
+    pub fn add(&self, parent: &SharedNode, path: &str, documents: Documents) -> Result<Arc<SharedNode>> {
         let _lock = self.lock()?;
         self.revalidate(parent)?;
         self.check_free(path)?;
@@ -38,7 +38,7 @@ impl Hierarchy {
         Ok(())
     }
 
-    pub fn edit_attributes(&self, entry: &Entry, edit: impl FnOnce(&mut Object)) -> Result<()> {
+    pub fn edit_attributes(&self, entry: &SharedNode, edit: impl FnOnce(&mut Object)) -> Result<()> {
         let edit = |documents: &mut Documents| {
             documents.attributes.as_mut().map(edit).map_err(|error| error.clone())
         };
@@ -47,7 +47,7 @@ impl Hierarchy {
     }
 
     /// Gives an array the shape that `choose` makes of its present one.
-    pub fn reshape(&self, entry: &Entry, choose: impl FnOnce(&[u64]) -> Vec<u64>) -> Result<()> {
+    pub fn reshape(&self, entry: &SharedNode, choose: impl FnOnce(&[u64]) -> Vec<u64>) -> Result<()> {
         let _lock = self.lock()?;
         let (old, mut documents) = self.present(entry)?;
         let (stored, chunks) = entry.state().storage()?;
@@ -67,7 +67,7 @@ impl Hierarchy {
         swept.map_err(|error| error.at("it has shrunk, but the chunks that were cut off still take space"))
     }
 
-    fn edit(&self, entry: &Entry, edit: impl FnOnce(&mut Documents) -> Result<()>) -> Result<()> {
+    fn edit(&self, entry: &SharedNode, edit: impl FnOnce(&mut Documents) -> Result<()>) -> Result<()> {
         let _lock = self.lock()?;
         let (old, mut documents) = self.present(entry)?;
         edit(&mut documents)?;
@@ -75,7 +75,7 @@ impl Hierarchy {
     }
 
     /// What the store holds of a node now, and the documents that a change starts from.
-    pub fn present(&self, entry: &Entry) -> Result<(Option<Documents>, Documents)> {
+    pub fn present(&self, entry: &SharedNode) -> Result<(Option<Documents>, Documents)> {
         let state = entry.live_state()?;
         let stored = if self.mode == Mode::Create { None } else { self.fetch(&entry.path)? };
         match &stored {
@@ -87,7 +87,7 @@ impl Hierarchy {
 
     /// Takes in what another writer has appended to an array. Under a stale shape, a write of a last
     /// chunk would put fill over that.
-    pub fn refresh(&self, entry: &Entry) -> Result<()> {
+    pub fn refresh(&self, entry: &SharedNode) -> Result<()> {
         let (before, (_, now)) = (entry.state(), self.present(entry)?);
         if now.main.get("shape")?.as_ref() != before.shape() {
             entry.set_state(self.state_of(&entry.path, now)?);
@@ -95,7 +95,7 @@ impl Hierarchy {
         Ok(())
     }
 
-    fn save(&self, path: &str, documents: Documents, old: Option<&Documents>) -> Result<Arc<Entry>> {
+    fn save(&self, path: &str, documents: Documents, old: Option<&Documents>) -> Result<Arc<SharedNode>> {
         let state = self.state_of(path, documents)?;
         if self.mode == Mode::Create {
             return Ok(self.remember(path, state));

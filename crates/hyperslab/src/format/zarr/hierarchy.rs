@@ -45,14 +45,14 @@ impl State {
 }
 
 /// What all handles of one node share.
-pub struct Entry {
+pub struct SharedNode {
     pub path: String,
     state: RwLock<Arc<State>>,
     /// It was deleted, moved or replaced. What has its path now is another node.
     is_gone: AtomicBool,
 }
 
-impl Entry {
+impl SharedNode {
     pub fn state(&self) -> Arc<State> {
         fork::deferring_forks(|| self.state.read().unwrap_or_else(PoisonError::into_inner).clone())
     }
@@ -95,7 +95,7 @@ pub struct Hierarchy {
     /// Whether this handle has made any array shorter.
     pub has_shrunk: AtomicBool,
     /// `None` is kept for what is absent, if another look would cost a reader round trips.
-    entries: Mutex<BTreeMap<String, Option<Arc<Entry>>>>,
+    entries: Mutex<BTreeMap<String, Option<Arc<SharedNode>>>>,
     /// The paths in the root's consolidated copy.
     consolidated: OnceLock<Option<BTreeSet<String>>>,
 }
@@ -163,7 +163,7 @@ impl Hierarchy {
     }
 
     /// Makes `state` what every handle of the node sees.
-    pub fn remember(&self, path: &str, state: State) -> Arc<Entry> {
+    pub fn remember(&self, path: &str, state: State) -> Arc<SharedNode> {
         let mut entries = lock(&self.entries);
         let slot = entries.entry(path.to_owned()).or_default();
         if let Some(entry) = slot {
@@ -171,11 +171,11 @@ impl Hierarchy {
             return entry.clone();
         }
         let state = RwLock::new(Arc::new(state));
-        slot.insert(Arc::new(Entry { path: path.to_owned(), state, is_gone: false.into() })).clone()
+        slot.insert(Arc::new(SharedNode { path: path.to_owned(), state, is_gone: false.into() })).clone()
     }
 
     /// The nodes that are known at `path` and below it, parents first.
-    pub fn known(&self, path: &str) -> Vec<Arc<Entry>> {
+    pub fn known(&self, path: &str) -> Vec<Arc<SharedNode>> {
         let (entries, prefix) = (lock(&self.entries), prefix_of(path));
         let below = entries.range(prefix.clone()..).take_while(|(other, _)| other.starts_with(&prefix));
         let own = entries.get(path).filter(|_| !path.is_empty());
@@ -183,7 +183,7 @@ impl Hierarchy {
     }
 
     /// Ends the use of the nodes at `path` and below it, and returns them.
-    pub fn forget(&self, path: &str) -> Vec<Arc<Entry>> {
+    pub fn forget(&self, path: &str) -> Vec<Arc<SharedNode>> {
         let gone = self.known(path);
         for entry in &gone {
             entry.is_gone.store(true, Ordering::Relaxed);
@@ -193,7 +193,7 @@ impl Hierarchy {
     }
 
     /// The state of a node with its present attributes and names. Its shape stays as it was opened.
-    pub fn revalidate(&self, entry: &Entry) -> Result<Arc<State>> {
+    pub fn revalidate(&self, entry: &SharedNode) -> Result<Arc<State>> {
         let state = entry.live_state()?;
         if self.mode == Mode::Create
             || state.is_implicit
@@ -220,7 +220,7 @@ impl Hierarchy {
     }
 
     /// The node that is at `path` now.
-    pub fn entry(&self, path: &str) -> Result<Option<Arc<Entry>>> {
+    pub fn entry(&self, path: &str) -> Result<Option<Arc<SharedNode>>> {
         let known = lock(&self.entries).get(path).cloned();
         let known = match known {
             Some(None) => return Ok(None),
@@ -265,7 +265,7 @@ impl Hierarchy {
     }
 
     /// Looks several paths up, side by side if that costs round trips.
-    pub fn entries(&self, paths: &[String]) -> Vec<Result<Option<Arc<Entry>>>> {
+    pub fn entries(&self, paths: &[String]) -> Vec<Result<Option<Arc<SharedNode>>>> {
         let is_known = |path: &String| lock(&self.entries).contains_key(path);
         if !self.store.is_remote() || paths.iter().all(is_known) {
             return paths.iter().map(|path| self.entry(path)).collect();

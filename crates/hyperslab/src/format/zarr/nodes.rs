@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use indexmap::IndexMap;
 
 use super::documents::Documents;
-use super::hierarchy::{Entry, Hierarchy, Mode};
+use super::hierarchy::{Hierarchy, Mode, SharedNode};
 use super::{Version, attributes, is_plain_name, join, new_array};
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object, same_kind};
 use crate::layout::{Sink, Stored};
@@ -16,10 +16,10 @@ use crate::{ErrorKind, Result};
 /// A group or an array, whichever its entry is.
 pub struct ZarrNode {
     hierarchy: Arc<Hierarchy>,
-    entry: Arc<Entry>,
+    entry: Arc<SharedNode>,
 }
 
-pub fn node(hierarchy: &Arc<Hierarchy>, entry: Arc<Entry>) -> Node {
+pub fn node(hierarchy: &Arc<Hierarchy>, entry: Arc<SharedNode>) -> Node {
     let is_array = entry.state().array.is_some();
     let node = Arc::new(ZarrNode { hierarchy: hierarchy.clone(), entry });
     if is_array { Node::Array(node) } else { Node::Group(node) }
@@ -32,11 +32,11 @@ impl ZarrNode {
         self.hierarchy.folders(&self.entry.path)
     }
 
-    fn found(&self, entry: Result<Option<Arc<Entry>>>) -> Result<Option<Node>> {
+    fn found(&self, entry: Result<Option<Arc<SharedNode>>>) -> Result<Option<Node>> {
         Ok(entry?.map(|entry| node(&self.hierarchy, entry)))
     }
 
-    fn entries(&self, names: &[impl AsRef<str>]) -> Vec<Result<Option<Arc<Entry>>>> {
+    fn entries(&self, names: &[impl AsRef<str>]) -> Vec<Result<Option<Arc<SharedNode>>>> {
         let paths: Vec<_> = names.iter().map(|name| join(&self.entry.path, name.as_ref())).collect();
         self.hierarchy.entries(&paths)
     }

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::documents::Documents;
-use super::hierarchy::{Entry, Hierarchy, Mode};
+use super::hierarchy::{Hierarchy, Mode, SharedNode};
 use super::{attributes, join, prefix_of, target};
 use crate::store::{Document, hidden_name, is_metadata, store_documents};
 use crate::{Result, runtime};
 
 impl Hierarchy {
-    pub fn delete(&self, parent: &Entry, name: &str) -> Result<()> {
+    pub fn delete(&self, parent: &SharedNode, name: &str) -> Result<()> {
         let path = join(&parent.path, name);
         self.rearranging(&[parent], &[&path], || {
             if self.store.is_remote() {
@@ -30,7 +30,13 @@ impl Hierarchy {
         })
     }
 
-    pub fn rename(&self, parent: &Entry, name: &str, new_parent: &Entry, new_name: &str) -> Result<()> {
+    pub fn rename(
+        &self,
+        parent: &SharedNode,
+        name: &str,
+        new_parent: &SharedNode,
+        new_name: &str,
+    ) -> Result<()> {
         let (from, to) = (join(&parent.path, name), join(&new_parent.path, new_name));
         self.check_free(&to)?;
         self.rearranging(&[parent, new_parent], &[&from, &to], || {
@@ -50,7 +56,7 @@ impl Hierarchy {
 
     fn rearranging(
         &self,
-        parents: &[&Entry],
+        parents: &[&SharedNode],
         paths: &[&str],
         change: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
@@ -93,7 +99,7 @@ impl Hierarchy {
     }
 
     /// Renames it in every array that has it, all at once.
-    pub fn rename_dimension(&self, group: &Entry, old: &str, new: &str) -> Result<()> {
+    pub fn rename_dimension(&self, group: &SharedNode, old: &str, new: &str) -> Result<()> {
         let _lock = self.lock()?;
         check_plain(&self.present(group)?.1)?;
         let (mut renamed, mut texts) = (Vec::new(), BTreeMap::new());
@@ -127,7 +133,7 @@ impl Hierarchy {
     }
 
     /// The arrays of a group, and of the groups below it that have no coordinate `dimension` of their own.
-    fn arrays_in_scope(&self, top: &str, dimension: &str) -> Result<Vec<Arc<Entry>>> {
+    fn arrays_in_scope(&self, top: &str, dimension: &str) -> Result<Vec<Arc<SharedNode>>> {
         let (mut arrays, mut groups) = (Vec::new(), vec![top.to_owned()]);
         while let Some(group) = groups.pop() {
             let names = self.folders(&group)?.unwrap_or_default();

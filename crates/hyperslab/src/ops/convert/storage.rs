@@ -47,7 +47,9 @@ pub fn choose(options: &ConvertOptions, view: &View, grows: &[bool], format: For
     }
     // OME-Zarr needs its nested keys. Between the versions, each takes its own default.
     let separator = view.array.separator().filter(|_| format == view.array.handle.opened.format);
-    chosen = separator.into_iter().fold(chosen, ArrayOptions::separator);
+    if let Some(separator) = separator {
+        chosen = chosen.separator(separator);
+    }
     let filters = view.array.filters();
     let (compression, shuffle) = match asked_compression(options) {
         Some(asked) => (asked.map(str::to_owned), false),
@@ -59,7 +61,9 @@ pub fn choose(options: &ConvertOptions, view: &View, grows: &[bool], format: For
     if takes_filters {
         let by_default = shuffle && compression.is_some() && !view.dtype().is_variable();
         chosen = chosen.shuffle(options.shuffle.unwrap_or(by_default));
-        chosen = compression.into_iter().fold(chosen, ArrayOptions::compression);
+        if let Some(compression) = compression {
+            chosen = chosen.compression(compression);
+        }
     }
     let lengths = Lengths { view, dims: view.array.dims()?, shape: view.shape(), grows, format };
     let Some(chunks) = lengths.chunks(options) else { return Ok(chosen) };

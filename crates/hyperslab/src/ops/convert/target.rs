@@ -119,7 +119,9 @@ impl Target {
     /// Closes the dataset, and gives what was written, as a reader will find it.
     pub fn reopen(&self) -> Result<Dataset> {
         self.dataset.close()?;
-        self.draft.iter().for_each(|(draft, _)| draft.seal());
+        if let Some((draft, _)) = &self.draft {
+            draft.seal();
+        }
         let options = OpenOptions::new();
         options.open_origin(self.dataset.source_name().to_owned(), options.origin(self.place.clone())?)
     }

@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use super::{Claim, Entry, lines};
+use super::{Claim, IndexLine, lines};
 use crate::format::grib::product::Real;
 use crate::format::grib::product::time::HOUR;
 
-pub fn parse(text: &str) -> Option<Vec<Entry>> {
+pub fn parse(text: &str) -> Option<Vec<IndexLine>> {
     let mut end = None;
     let entry = |line: &str| {
         let mut keys: Map<String, Value> = serde_json::from_str(line).ok()?;
@@ -28,7 +28,7 @@ pub fn parse(text: &str) -> Option<Vec<Entry>> {
                 .map(|level| Real(level.into())),
             ..Claim::default()
         };
-        Some(Entry { place: (offset, 0), class: Some(Value::Object(keys).to_string()), claim })
+        Some(IndexLine { place: (offset, 0), class: Some(Value::Object(keys).to_string()), claim })
     };
     lines(text).map(entry).collect()
 }

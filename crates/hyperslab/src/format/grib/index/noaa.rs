@@ -1,6 +1,6 @@
 //! NOAA's `.idx`, which is wgrib2's inventory: `7:1028159:d=2024010100:HGT:500 mb:6 hour fcst:`.
 
-use super::{Claim, Entry, lines};
+use super::{Claim, IndexLine, lines};
 use crate::format::grib::product::time::{self, HOUR};
 use crate::format::grib::product::{ISOBARIC, Level, NCEP, NO_SURFACE, Statistic};
 use crate::format::grib::tables::{Surface, abbreviated};
@@ -24,7 +24,7 @@ const SURFACES: [(&str, u8, i32); 12] = [
 /// wgrib2 rounds a value to this many digits.
 const DIGITS: usize = 6;
 
-pub fn parse(text: &str) -> Option<Vec<Entry>> {
+pub fn parse(text: &str) -> Option<Vec<IndexLine>> {
     let mut messages = 0;
     let entry = |line: &str| {
         let mut columns = line.splitn(7, ':');
@@ -59,7 +59,7 @@ pub fn parse(text: &str) -> Option<Vec<Entry>> {
                 (unknown(abbreviation?, claim.parameter.is_some()), unknown(rest, claim.member.is_some()));
             Some(format!("{name}:{level}:{steps}:{rest}"))
         };
-        Some(Entry { place: (offset?.parse().ok()?, field), class, claim })
+        Some(IndexLine { place: (offset?.parse().ok()?, field), class, claim })
     };
     lines(text).map(entry).collect()
 }

@@ -12,6 +12,9 @@ use crate::format::hdf5::file::File;
 const WHAT: &str = "global heap collection";
 /// No collection is smaller.
 pub const MIN_SIZE: u64 = 4096;
+/// Collections hold values, which a job with a memory budget streams through. They count this many
+/// times their size, and so fill only a part of the cache.
+const WEIGHT_IN_CACHE: usize = 8;
 
 /// Where an object lies in the global heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +54,7 @@ impl Collection {
                 file.read(address, size)?
             };
             let objects = list_objects(file.fields(&bytes, address))?;
-            let cost = bytes.len() + size_of_val(&objects[..]);
+            let cost = WEIGHT_IN_CACHE * (bytes.len() + size_of_val(&objects[..]));
             Ok((Self { address, bytes, objects }, cost))
         })
     }

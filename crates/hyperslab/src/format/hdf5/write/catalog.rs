@@ -34,7 +34,7 @@ pub enum Catalog {
     Attributes,
 }
 
-struct Entry {
+struct NamedMessage {
     name: Vec<u8>,
     order: u64,
     flags: u8,
@@ -57,7 +57,7 @@ impl Catalog {
         let mut info = self.info(disk.file, object)?;
         let new_name = new.map(|(name, _)| name);
         let keeps_place = self == Self::Attributes || new_name != Some(old);
-        let successor = |info: &mut Info, removed: Option<&Entry>| {
+        let successor = |info: &mut Info, removed: Option<&NamedMessage>| {
             check_unshared(removed.map_or(0, |entry| entry.flags))?;
             let order = removed.map(|entry| entry.order).filter(|_| keeps_place && info.next_order.is_some());
             new.map(|(name, encode)| self.new_entry(info, name, order, encode)).transpose()
@@ -128,7 +128,7 @@ impl Catalog {
         name: &str,
         kept_order: Option<u64>,
         encode: Encode,
-    ) -> Result<Entry> {
+    ) -> Result<NamedMessage> {
         let order = kept_order.or(info.next_order);
         if let (None, Some(next)) = (kept_order, &mut info.next_order) {
             ensure!(
@@ -138,7 +138,7 @@ impl Catalog {
             );
             *next += 1;
         }
-        Ok(Entry {
+        Ok(NamedMessage {
             name: name.into(),
             order: order.unwrap_or(NO_ORDER),
             flags: 0,
@@ -146,7 +146,7 @@ impl Catalog {
         })
     }
 
-    fn parse_entry(self, file: &File, body: Bytes, flags: u8, order: u64) -> Result<Entry> {
+    fn parse_entry(self, file: &File, body: Bytes, flags: u8, order: u64) -> Result<NamedMessage> {
         let (name, order) = match self {
             Self::Links => {
                 let (name, order, _) = Link::head(&mut file.fields(&body, 0))?;
@@ -157,11 +157,11 @@ impl Catalog {
                 (AttributeMessage::parse(file, &body, 0)?.name.to_vec(), order)
             }
         };
-        Ok(Entry { name, order, flags, body })
+        Ok(NamedMessage { name, order, flags, body })
     }
 
     /// All entries. The storage that they had is given up.
-    fn take_entries(self, disk: Disk, object: &mut Editor, info: &Info) -> Result<Vec<Entry>> {
+    fn take_entries(self, disk: Disk, object: &mut Editor, info: &Info) -> Result<Vec<NamedMessage>> {
         let file = disk.file;
         let Some(dense) = info.dense else {
             let own = object
@@ -180,7 +180,7 @@ impl Catalog {
     }
 
     /// What a record of the index by name leads to, and its ID in the heap.
-    fn dense_entry(self, file: &File, heap: &FractalHeap, record: &Bytes) -> Result<(Entry, Bytes)> {
+    fn dense_entry(self, file: &File, heap: &FractalHeap, record: &Bytes) -> Result<(NamedMessage, Bytes)> {
         ensure!(
             record.len() == self.pick(11, 17),
             Corrupt,
@@ -200,17 +200,19 @@ impl Catalog {
         disk: Disk,
         object: &mut Editor,
         info: &Info,
-        entries: Vec<Entry>,
+        entries: Vec<NamedMessage>,
     ) -> Result<Option<Dense>> {
         let is_few = entries.len() <= self.pick(object.max_compact_links(), object.max_compact_attributes());
         if is_few && entries.iter().all(|entry| entry.body.len() <= MAX_BODY)
             || self == Self::Attributes && object.is_old()
         {
-            object.messages.extend(entries.into_iter().map(|Entry { order, flags, body, .. }| Message {
-                kind: self.pick(kind::LINK, kind::ATTRIBUTE),
-                flags,
-                creation_order: self.pick(0, order as u16),
-                body,
+            object.messages.extend(entries.into_iter().map(|NamedMessage { order, flags, body, .. }| {
+                Message {
+                    kind: self.pick(kind::LINK, kind::ATTRIBUTE),
+                    flags,
+                    creation_order: self.pick(0, order as u16),
+                    body,
+                }
             }));
             return Ok(None);
         }
@@ -218,7 +220,7 @@ impl Catalog {
         let bodies: Vec<&[u8]> = entries.iter().map(|entry| &entry.body[..]).collect();
         let (heap, ids) = Heap::build(disk, self.pick(7, 8), &bodies)?;
         let mut stored: Vec<_> = entries.iter().zip(&ids).collect();
-        let index = |which: usize, record_type, stored: &[(&Entry, &Vec<u8>)]| {
+        let index = |which: usize, record_type, stored: &[(&NamedMessage, &Vec<u8>)]| {
             let records = stored.iter().map(|(entry, id)| self.records(disk, entry, id)[which].clone());
             Tree::build(disk, record_type, &records.collect::<Vec<_>>())
         };
@@ -240,7 +242,7 @@ impl Catalog {
         dense: Dense,
         old: &str,
         new: Option<&str>,
-    ) -> Result<Option<Vec<(Entry, Bytes)>>> {
+    ) -> Result<Option<Vec<(NamedMessage, Bytes)>>> {
         if new.is_some() && !lock(&disk.session.heaps).contains_key(&dense.heap) {
             return Ok(None);
         }
@@ -259,8 +261,9 @@ impl Catalog {
             BTree2::load(disk.file, dense.by_name, self.name_index())?.root.map_or(0, |root| root.total);
         let stay_many =
             count > 1 + self.pick(object.max_compact_links(), object.max_compact_attributes()) as u64;
-        let is_simple =
-            |(entry, id): &(Entry, Bytes)| entry.name == old.as_bytes() && stay_many && !fractal::is_huge(id);
+        let is_simple = |(entry, id): &(NamedMessage, Bytes)| {
+            entry.name == old.as_bytes() && stay_many && !fractal::is_huge(id)
+        };
         Ok((rival.is_empty() && found.iter().all(is_simple)).then_some(found))
     }
 
@@ -270,8 +273,8 @@ impl Catalog {
         disk: Disk,
         object: &mut Editor,
         dense: Dense,
-        removed: Option<&(Entry, Bytes)>,
-        added: Option<&Entry>,
+        removed: Option<&(NamedMessage, Bytes)>,
+        added: Option<&NamedMessage>,
     ) -> Result<Option<Dense>> {
         let mut new_records = None;
         if let Some(entry) = added {
@@ -302,7 +305,7 @@ impl Catalog {
     }
 
     /// An entry's records in the index by name, and in that by creation order.
-    fn records(self, disk: Disk, entry: &Entry, id: &[u8]) -> [Bytes; 2] {
+    fn records(self, disk: Disk, entry: &NamedMessage, id: &[u8]) -> [Bytes; 2] {
         let (hash, mut by_name, mut by_order) = (lookup3(&entry.name), disk.encoder(), disk.encoder());
         if self == Self::Links {
             by_name.u32(hash).bytes(id);
