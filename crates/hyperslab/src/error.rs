@@ -7,6 +7,11 @@ use std::{fmt, io};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, for callers that react to some failures.
+///
+/// ```
+/// let error = hyperslab::open("absent.nc").unwrap_err();
+/// assert_eq!(error.kind(), hyperslab::ErrorKind::NotFound);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -39,6 +44,11 @@ pub enum ErrorKind {
 }
 
 /// A failure. Its message names the file, the object and the cause.
+///
+/// ```
+/// let error = hyperslab::open("absent.nc").unwrap_err();
+/// assert!(error.to_string().contains("absent.nc"));
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 

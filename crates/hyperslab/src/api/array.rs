@@ -15,6 +15,14 @@ use crate::layout::Stored;
 use crate::model::{Attribute, Attributes, DataType, Element, Region, Selection, Values};
 
 /// An n-dimensional array in a dataset. Clones are cheap, and threads share them.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// assert_eq!(array.shape(), [4, 91, 180]);
+/// assert_eq!(array.dims()?, ["time", "lat", "lon"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Array {
     pub(crate) handle: Arc<Handle>,
@@ -58,6 +66,10 @@ impl Array {
     }
 
     /// The name of each axis. Where the file has none, it is `dim_0`, `dim_1` and so on.
+    ///
+    /// # Errors
+    ///
+    /// Metadata that is damaged or not supported, a closed dataset, and failures of the storage.
     pub fn dims(&self) -> Result<Vec<String>> {
         let mut names = self.handle.reading(&self.path, || self.node.dimension_names())?.into_iter();
         let name = |axis| names.next().flatten().unwrap_or_else(|| format!("dim_{axis}"));
@@ -109,6 +121,11 @@ impl Array {
     }
 
     /// The array's attributes.
+    ///
+    /// # Errors
+    ///
+    /// Metadata that is damaged or not supported, a closed dataset, and failures of the storage. An attribute
+    /// that cannot be read fails alone, when it is asked for.
     pub fn attributes(&self) -> Result<Attributes> {
         self.handle.attributes(&self.path, &*self.node)
     }
@@ -166,6 +183,10 @@ impl Array {
     }
 
     /// What reading a selection would touch. It reads indexes, but no values.
+    ///
+    /// # Errors
+    ///
+    /// A selection that does not fit the array, a damaged index, and failures of the storage.
     pub fn explain(&self, selection: &Selection) -> Result<Plan> {
         self.with_region(selection, |stored, region| engine::explain(stored, region, &self.handle.cache))
     }

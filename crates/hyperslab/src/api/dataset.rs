@@ -11,6 +11,14 @@ use crate::model::Format;
 ///
 /// Its groups and arrays stay usable when it is dropped, and stop being so when it is closed.
 /// Dropping the last of them closes it, but only [`Self::close`] can report a failure.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let dataset = hyperslab::open(path)?;
+/// assert_eq!(dataset.format(), hyperslab::Format::Netcdf4);
+/// dataset.close()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Dataset {
     root: Group,
@@ -73,16 +81,28 @@ impl Dataset {
 
     /// Returns once every change so far would survive a power cut. A new dataset still has no name
     /// then, so a kill loses it, unless it was created without [`atomic`](crate::CreateOptions::atomic).
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, and failures of the storage.
     pub fn flush(&self) -> Result<()> {
         if self.is_writable() { self.root.handle.flush() } else { Ok(()) }
     }
 
     /// Flushes, gives a new dataset its name, and releases the file and its lock.
+    ///
+    /// # Errors
+    ///
+    /// Failures of the storage. A new dataset then does not appear.
     pub fn close(&self) -> Result<()> {
         self.root.handle.close(true)
     }
 
     /// As [`Self::close`], but a new dataset does not appear. Changes to an existing one stay.
+    ///
+    /// # Errors
+    ///
+    /// Failures of the storage.
     pub fn discard(&self) -> Result<()> {
         self.root.handle.close(false)
     }

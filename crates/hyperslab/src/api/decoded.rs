@@ -12,6 +12,14 @@ use crate::model::{Attributes, DataType, Selection, Values, element_count};
 const MOST_TIMES_SEEN: usize = 1 << 22;
 
 /// An array that reads as decoded values.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// let kelvin = array.decoded()?.read::<f64>(&hyperslab::select![0, 45, ..3])?;
+/// assert_eq!(kelvin.len(), 3);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Decoded {
     /// The array whose stored numbers the rules speak of.
@@ -23,6 +31,10 @@ impl Array {
     /// The values that the stored numbers stand for. It honours `_Unsigned`, `_FillValue`,
     /// `missing_value`, `scale_factor`, `add_offset`, and `units` and `calendar` of times. Values outside
     /// the valid range stay, with a note, unless [`valid_range`](crate::OpenOptions::valid_range) is set.
+    ///
+    /// # Errors
+    ///
+    /// Attributes of packing or time that cannot be read, are malformed or are ambiguous.
     pub fn decoded(&self) -> Result<Decoded> {
         self.decoding(true)
     }
@@ -68,6 +80,10 @@ impl Array {
 
     /// The attributes under which a reader who knows only CF gets the values of [`Self::decoded`] from
     /// the stored numbers: HDF4's packing is restated, and numbers that are written as text are parsed.
+    ///
+    /// # Errors
+    ///
+    /// Attributes of packing that cannot be read, are malformed or are ambiguous.
     pub fn cf_attributes(&self) -> Result<Attributes> {
         let mut attributes = self.attributes()?;
         self.number_rules(&attributes)?.restate(&mut attributes).map_err(|error| self.named(error))?;

@@ -11,6 +11,14 @@ use crate::model::{Attribute, Attributes, Dimension};
 use crate::{Error, ErrorKind, Result};
 
 /// A group or an array.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// if let hyperslab::Item::Array(array) = hyperslab::open(path)?.get("lat")? {
+///     assert_eq!(array.shape(), [91]);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Item {
@@ -21,6 +29,14 @@ pub enum Item {
 }
 
 /// Holds groups, arrays, named dimensions and attributes. Clones are cheap, and threads share them.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// for array in hyperslab::open(path)?.walk() {
+///     println!("{}", array?.path());
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Group {
     pub(crate) handle: Arc<Handle>,
@@ -50,6 +66,10 @@ impl Group {
     }
 
     /// The group's attributes.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Array::attributes`](crate::Array::attributes).
     pub fn attributes(&self) -> Result<Attributes> {
         self.handle.attributes(&self.path, self.node.object())
     }
@@ -68,11 +88,19 @@ impl Group {
     }
 
     /// The dimensions that this group defines.
+    ///
+    /// # Errors
+    ///
+    /// Metadata that is damaged or not supported, a closed dataset, and failures of the storage.
     pub fn dimensions(&self) -> Result<Vec<Dimension>> {
         self.with_node(|node| node.dimensions())
     }
 
     /// The names of the groups and arrays directly inside.
+    ///
+    /// # Errors
+    ///
+    /// Metadata that is damaged or not supported, a closed dataset, and failures of the storage.
     pub fn names(&self) -> Result<Vec<String>> {
         self.with_node(|node| Ok(node.members()?.into_iter().map(|member| member.name).collect()))
     }
@@ -86,6 +114,10 @@ impl Group {
     }
 
     /// Whether something is at `path`.
+    ///
+    /// # Errors
+    ///
+    /// Metadata that is damaged or not supported, a closed dataset, and failures of the storage.
     pub fn contains(&self, path: &str) -> Result<bool> {
         match self.lookup(path) {
             Err(error) if error.kind() == ErrorKind::Name => Ok(false),
@@ -94,11 +126,19 @@ impl Group {
     }
 
     /// The group or array at `path`, which starts here or, with a leading `/`, at the root.
+    ///
+    /// # Errors
+    ///
+    /// Nothing at `path`, which the message answers with similar names, and those of [`Self::names`].
     pub fn get(&self, path: &str) -> Result<Item> {
         self.lookup(path)?.map_err(|(group, name)| group.no_such_member(&name))
     }
 
     /// The array at `path`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::get`], and a group at `path`.
     pub fn array(&self, path: &str) -> Result<Array> {
         match self.get(path)? {
             Item::Array(array) => Ok(array),
@@ -109,6 +149,10 @@ impl Group {
     }
 
     /// The group at `path`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::get`], and an array at `path`.
     pub fn group(&self, path: &str) -> Result<Group> {
         match self.get(path)? {
             Item::Group(group) => Ok(group),

@@ -13,11 +13,34 @@ use crate::store::{Location, Memory, Origin, Seekable, Staging};
 use crate::{ErrorKind, Result, format};
 
 /// Opens a file, a directory or a URL for reading. The content tells the format.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// A source that is absent, locked, damaged or of no known format, and failures of the storage.
 pub fn open(path_or_url: impl AsRef<Path>) -> Result<Dataset> {
     OpenOptions::new().open(path_or_url)
 }
 
 /// Starts a new dataset in the format that its suffix names. It appears when it is closed.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// let dataset = hyperslab::create(folder.path().join("new.zarr"))?;
+/// dataset.set_attribute("title", "Nothing yet")?;
+/// dataset.close()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// A name that tells no format, a format that is read only, a target that exists, and failures of the
+/// storage.
 pub fn create(path_or_url: impl AsRef<Path>) -> Result<Dataset> {
     CreateOptions::new().create(path_or_url)
 }
@@ -28,6 +51,13 @@ pub(crate) fn name_of(typed: &Path, location: &Location) -> String {
 }
 
 /// How to open a dataset.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let dataset = hyperslab::OpenOptions::new().open_bytes(std::fs::read(path)?)?;
+/// assert!(dataset.contains("t2m")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct OpenOptions {
     writable: bool,
@@ -132,6 +162,10 @@ impl OpenOptions {
     }
 
     /// Opens a file, a directory or a URL.
+    ///
+    /// # Errors
+    ///
+    /// A source that is absent, locked, damaged or of no known format, and failures of the storage.
     pub fn open(&self, path_or_url: impl AsRef<Path>) -> Result<Dataset> {
         let location = self.locate(path_or_url.as_ref())?;
         match self.open_location(name_of(path_or_url.as_ref(), &location), location) {
@@ -143,12 +177,20 @@ impl OpenOptions {
     }
 
     /// Opens a file that is in memory, without copying it.
+    ///
+    /// # Errors
+    ///
+    /// Bytes that are damaged or of no known format.
     pub fn open_bytes(&self, bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Dataset> {
         let location = Location::Held(Memory::source(Bytes::from_owner(bytes)));
         self.open_location(location.name(), location)
     }
 
     /// Opens a file through a reader, which several threads take turns with. Messages call it `name`.
+    ///
+    /// # Errors
+    ///
+    /// Bytes that are damaged or of no known format, and failures of the reader.
     pub fn open_reader(&self, name: &str, reader: impl Read + Seek + Send + 'static) -> Result<Dataset> {
         let source = Seekable::source(name, reader).map_err(|error| error.in_file(name))?;
         self.open_location(name.to_owned(), Location::Held(source))
@@ -245,6 +287,14 @@ impl OpenOptions {
 }
 
 /// How to create a dataset.
+///
+/// ```
+/// use hyperslab::{CreateOptions, Format};
+///
+/// # let folder = tempfile::tempdir()?;
+/// CreateOptions::new().format(Format::Netcdf3).create(folder.path().join("old.nc"))?.close()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct CreateOptions {
     format: Option<Format>,
@@ -293,6 +343,11 @@ impl CreateOptions {
     }
 
     /// Starts the dataset. It appears, whole, when it is closed.
+    ///
+    /// # Errors
+    ///
+    /// A name that tells no format, a format that is read only, a target that exists, and failures of the
+    /// storage.
     pub fn create(&self, path_or_url: impl AsRef<Path>) -> Result<Dataset> {
         if self.is_named_at_once {
             self.clone().atomic(true).create(path_or_url.as_ref())?.close()?;

@@ -6,6 +6,13 @@ use crate::model::{Index, Selection};
 use crate::plan::{Lane, Loop, LoopNest, Part, Projection, strides};
 
 /// One chunk's share of a selection: `result[in_result] = chunk[in_chunk]`.
+///
+/// ```
+/// for chunk in hyperslab::project(&[10], &[4], &hyperslab::select![3..])? {
+///     println!("{:?} of chunk {:?} goes to {:?}", chunk.in_chunk(), chunk.coords(), chunk.in_result());
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChunkProjection {
     coords: Vec<u64>,
@@ -43,6 +50,10 @@ impl ChunkProjection {
 /// assert_eq!(chunks.iter().map(|chunk| chunk.is_whole()).collect::<Vec<_>>(), [false, true, true]);
 /// # Ok::<(), hyperslab::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// Chunks or a selection that do not fit the shape, and a selection with lists, masks or points.
 pub fn project(
     shape: &[u64],
     chunks: &[u64],
@@ -95,6 +106,10 @@ fn slices_of(lane: &Lane) -> (Index, Index) {
 /// assert_eq!(runs, [(0, 0, 100), (200, 100, 100)]);
 /// # Ok::<(), hyperslab::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// A selection that does not fit the shape, or has lists, masks or points.
 pub fn runs(
     shape: &[u64],
     selection: &Selection,

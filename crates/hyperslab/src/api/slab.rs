@@ -6,6 +6,14 @@ use crate::Result;
 use crate::model::{DataType, Element, Values, element_count};
 
 /// Numbers in C order, with their shape. It derefs to a slice of them.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// let slab = array.read::<i16>(&hyperslab::select![0, ..2, ..3])?;
+/// assert_eq!((slab.shape(), slab.len()), (&[2, 3][..], 6));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Slab<T> {
     pub(super) shape: Vec<u64>,

@@ -12,6 +12,11 @@ use crate::{Result, engine};
 
 impl Group {
     /// Makes a group, and any that `path` names on the way to it.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, a name that is taken or not allowed, and a format
+    /// without groups.
     pub fn create_group(&self, path: &str) -> Result<Group> {
         let (parent, name) = self.parent_for(path)?;
         let node = parent.adding(name, |node| node.create_group(name))?;
@@ -23,6 +28,11 @@ impl Group {
 
     /// Makes an array, and any groups that `path` names on the way to it. In a new Zarr store that is
     /// still empty, the path `/` makes the store itself an array.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, a name that is taken or not allowed, and a type or
+    /// options that the format cannot hold.
     pub fn create_array(
         &self,
         path: &str,
@@ -103,6 +113,10 @@ impl Group {
     }
 
     /// Defines a dimension ahead of the arrays that use it. Without a length it is unlimited.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, and a name that is taken or not allowed.
     pub fn create_dimension(&self, name: &str, length: Option<u64>) -> Result<()> {
         let dimension = Dimension::new(name, length.unwrap_or(0), length.is_none());
         self.changing(self.path(), |node| {
@@ -113,11 +127,19 @@ impl Group {
     }
 
     /// Adds or replaces an attribute.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, and a name or a value that the format cannot hold.
     pub fn set_attribute(&self, name: &str, value: impl Into<Attribute>) -> Result<()> {
         self.handle.set_attribute(self.path(), self.node.object(), name, Some(&value.into()))
     }
 
     /// Removes an attribute.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, and no attribute of that name.
     pub fn remove_attribute(&self, name: &str) -> Result<()> {
         self.handle.set_attribute(self.path(), self.node.object(), name, None)
     }
@@ -203,6 +225,11 @@ impl Handle {
 impl Array {
     /// Writes values, which broadcast to the selection as in numpy. One that does not fit the
     /// stored type is an error.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, a selection or values that do not fit, a filter
+    /// that cannot be written, and failures of the storage.
     pub fn write_values(&self, selection: &Selection, values: &Values) -> Result<()> {
         self.write_at(&|shape| selection.region(shape), values)
     }
@@ -219,6 +246,10 @@ impl Array {
     }
 
     /// Writes one number for each element of the selection, in C order.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::write_values`], and another count of numbers.
     pub fn write<T: Element>(&self, selection: &Selection, numbers: &[T]) -> Result<()> {
         let shape = selection.shape(&self.shape()).map_err(|error| self.named(error))?;
         Values::lending(&shape, numbers, |values| {
@@ -227,6 +258,10 @@ impl Array {
     }
 
     /// Writes a block whose shape is that of the values, growing the array where it may grow.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::write_values`], and a block that passes an edge which cannot grow.
     pub fn write_block(&self, block: &Block, values: &Values) -> Result<()> {
         self.handle.changing(self.path(), || {
             let description = self.node.description();
@@ -242,16 +277,29 @@ impl Array {
     }
 
     /// Grows the array. New elements read as the fill value. To cut it, see [`Self::shrink`].
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, and a shape that is smaller or passes
+    /// [`Self::max_shape`].
     pub fn resize(&self, shape: &[u64]) -> Result<()> {
         self.handle.changing(self.path(), || self.grow(shape, crate::ErrorKind::Invalid))
     }
 
     /// Adds or replaces an attribute.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, and a name or a value that the format cannot hold.
     pub fn set_attribute(&self, name: &str, value: impl Into<Attribute>) -> Result<()> {
         self.change_attribute(name, Some(&value.into()))
     }
 
     /// Removes an attribute.
+    ///
+    /// # Errors
+    ///
+    /// A dataset that is closed or open for reading only, and no attribute of that name.
     pub fn remove_attribute(&self, name: &str) -> Result<()> {
         self.change_attribute(name, None)
     }

@@ -8,11 +8,29 @@ const MARKS: [char; 12] = ['°', 'º', '˚', '\'', '′', '’', '"', '″', '�
 const MALFORMED: &str = "is not in degrees, as 40.01, 105.27°W and 40°0'36\"N are";
 
 /// Degrees north, from text such as `-33.9`, `33,9 S` or `N 40° 0' 36"`. The range is not checked.
+///
+/// ```
+/// assert_eq!(hyperslab::parse_latitude("33.5 S")?, -33.5);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// Text that is no angle, or names east or west.
 pub fn parse_latitude(text: &str) -> Result<f64> {
     parse(text, ["north", "south"]).map_err(|cause| error!(Selection, "the latitude {text:?} {cause}"))
 }
 
 /// Degrees east, from text such as `-105.27`, `105.27°W` or `8°30'E`. The range is not checked.
+///
+/// ```
+/// assert_eq!(hyperslab::parse_longitude("105.25°W")?, -105.25);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// Text that is no angle, or names north or south.
 pub fn parse_longitude(text: &str) -> Result<f64> {
     parse(text, ["east", "west"]).map_err(|cause| error!(Selection, "the longitude {text:?} {cause}"))
 }

@@ -18,6 +18,13 @@ const REFORM_DAY: i128 = -141_427;
 const JULIAN_LAG: i128 = 13;
 
 /// The calendar in which decoded times are counted. It prints as its CF name.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let time = hyperslab::open(path)?.array("time")?.decoded()?;
+/// assert!(time.calendar().is_some());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Calendar {
@@ -162,6 +169,14 @@ impl fmt::Display for Calendar {
 
 /// A date and a time of day in some [`Calendar`]. It prints in ISO 8601, as `2021-06-03T12:00:00`,
 /// with a fraction of a second where there is one.
+///
+/// ```
+/// use hyperslab::Calendar;
+///
+/// let date = Calendar::Gregorian.date(86_400, "s".parse()?);
+/// assert_eq!(date.map(|date| date.day()), Some((1970, 1, 2)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Date {
     year: i64,

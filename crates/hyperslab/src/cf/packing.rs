@@ -10,6 +10,13 @@ use crate::{Error, Result};
 const AMBIGUOUS_SCALE: f64 = 100.0;
 
 /// How `scale_factor` and `add_offset` turn a stored number into a value.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// assert_eq!(array.decoded()?.packing(), Some(hyperslab::Packing::Cf));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Packing {

@@ -10,6 +10,15 @@ use crate::{Array, Result};
 
 /// The arrays that label an array's cells. Their values are read once, when a query first needs
 /// them, so keep it for many queries.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// let indices = array.coordinates()?.locate(&hyperslab::Query::new().at("lat", 40.0))?;
+/// let values = array.read_values(&hyperslab::Selection::outer(indices))?;
+/// assert_eq!(values.shape(), [4, 180]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Coordinates(pub(crate) Domain);
 
 /// What the name in a term means.

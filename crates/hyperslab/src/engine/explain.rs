@@ -14,6 +14,14 @@ use crate::runtime::lock;
 use crate::store::Blob;
 
 /// What a read would touch.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// let plan = array.explain(&hyperslab::select![.., 45, 90])?;
+/// println!("{} chunks, {} bytes", plan.chunks(), plan.bytes());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     chunks: u64,

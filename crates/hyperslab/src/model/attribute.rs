@@ -158,6 +158,14 @@ from_lists!(String, Values::from_strings);
 
 /// The attributes of a group or an array, in the file's order. One that cannot be read fails
 /// alone, when it is asked for.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// let attributes = array.attributes()?;
+/// assert_eq!(attributes.get("units")?.and_then(|units| units.text()).as_deref(), Some("K"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
     entries: Vec<(String, Result<Attribute>)>,
@@ -165,6 +173,10 @@ pub struct Attributes {
 
 impl Attributes {
     /// The attribute of this name, if there is one.
+    ///
+    /// # Errors
+    ///
+    /// An attribute that is there and cannot be read.
     pub fn get(&self, name: &str) -> Result<Option<&Attribute>> {
         self.iter().find(|(found, _)| *found == name).map(|(_, value)| value).transpose()
     }

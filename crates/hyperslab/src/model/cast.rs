@@ -102,6 +102,10 @@ impl fmt::Display for Number {
 impl Values {
     /// The same values as another type. Floats may round, but a value that would wrap, overflow,
     /// lose a fraction or be cut short is an error.
+    ///
+    /// # Errors
+    ///
+    /// A value that does not fit, and types that do not convert.
     pub fn cast(&self, to: &DataType) -> Result<Self> {
         use DataType::{Array, Complex64, Complex128, Compound, FixedBytes, FixedUnicode};
         let from = self.dtype();

@@ -1,6 +1,14 @@
 //! Named dimensions.
 
 /// A named dimension of a group.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// for dimension in hyperslab::open(path)?.dimensions()? {
+///     println!("{} = {}", dimension.name(), dimension.length());
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Dimension {
     name: String,

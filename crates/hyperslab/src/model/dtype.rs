@@ -6,6 +6,13 @@ use std::{fmt, sync::Arc};
 pub const SLOT_SIZE: usize = 16;
 
 /// The type of an array's elements.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let array = hyperslab::open(path)?.array("t2m")?;
+/// assert_eq!((array.dtype(), array.dtype().size()), (hyperslab::DataType::Int16, 2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DataType {
@@ -177,6 +184,13 @@ impl fmt::Display for DataType {
 }
 
 /// One member of a compound type.
+///
+/// ```
+/// use hyperslab::{DataType, Field};
+///
+/// let pair = DataType::Compound(vec![Field::new("x", DataType::Float32), Field::new("n", DataType::UInt8)].into());
+/// assert_eq!(pair.size(), 5);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
     name: String,
@@ -201,6 +215,12 @@ impl Field {
 }
 
 /// The unit of a date or a duration, spelled as numpy spells it: `s`, `ns`, `D`, `10ms`.
+///
+/// ```
+/// let dates = hyperslab::DataType::DateTime("10ms".parse()?);
+/// assert_eq!(dates.size(), 8);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeUnit {
     code: &'static str,

@@ -5,6 +5,10 @@ use std::{fmt, str::FromStr};
 use crate::{Error, Result};
 
 /// A storage format.
+///
+/// ```
+/// assert_eq!(hyperslab::Format::Zarr3.to_string(), "zarr3");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {

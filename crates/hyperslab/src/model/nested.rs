@@ -6,6 +6,10 @@ use crate::Result;
 impl Values {
     /// Compound elements of this shape, from the values of each field. Further axes of those values
     /// make the field a small array.
+    ///
+    /// # Errors
+    ///
+    /// A field whose shape does not start with `shape`.
     pub fn from_fields<S: Into<String>>(
         shape: &[u64],
         columns: impl IntoIterator<Item = (S, Self)>,
@@ -36,6 +40,10 @@ impl Values {
     }
 
     /// Sequences of this shape, from the elements of each, which must fit the type `item`.
+    ///
+    /// # Errors
+    ///
+    /// Another count of sequences than `shape` holds, and elements that do not fit `item`.
     pub fn from_sequences(
         item: DataType,
         shape: &[u64],

@@ -35,6 +35,10 @@ impl FromStr for Index {
 impl Selection {
     /// Parses netCDF-Java's notation, such as `1:20,:,3,10:20:2`. Ends are included, every axis is
     /// kept, and nothing clips.
+    ///
+    /// # Errors
+    ///
+    /// Text that is malformed.
     pub fn section(text: &str) -> Result<Self> {
         let plain = typed_plainly(text);
         let parts = split_outside_brackets(enclosed(&plain, '(', ')').unwrap_or(&plain));

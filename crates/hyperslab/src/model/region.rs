@@ -76,6 +76,10 @@ impl Region {
 
 impl Selection {
     /// The shape of what this selects from an array of shape `array`.
+    ///
+    /// # Errors
+    ///
+    /// A selection that does not fit the shape.
     pub fn shape(&self, array: &[u64]) -> Result<Vec<u64>> {
         Ok(self.result_axes(array)?.shape)
     }
@@ -83,6 +87,10 @@ impl Selection {
     /// The same elements as one index for each axis of an array of shape `array`: a position, a list,
     /// or a slice with its start. None counts from the end, and new axes are left out. Points and
     /// blocks have no such form.
+    ///
+    /// # Errors
+    ///
+    /// A selection that does not fit the shape, or is of points or a block.
     pub fn indices(&self, array: &[u64]) -> Result<Vec<Index>> {
         let refusal = || error!(Selection, "points and blocks are not one index an axis");
         let Picks::Outer(picks) = self.region(array)?.picks else { return Err(refusal()) };

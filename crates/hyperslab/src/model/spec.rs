@@ -147,6 +147,15 @@ pub struct ArraySpec {
 }
 
 /// How to lay out a new array.
+///
+/// ```
+/// use hyperslab::{ArrayOptions, DataType};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let options = ArrayOptions::new().dims(["y", "x"]).chunks(&[100, 100]).compression("zstd:3");
+/// hyperslab::create(folder.path().join("a.zarr"))?.create_array("t", &[400, 800], DataType::Float32, &options)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct ArrayOptions {
     pub(crate) stored_type: Option<StoredType>,

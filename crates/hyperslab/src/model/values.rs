@@ -58,6 +58,15 @@ enum Storage {
 }
 
 /// Elements of any type, in C order and native byte order. Clones share their memory.
+///
+/// ```
+/// use hyperslab::{DataType, Values};
+///
+/// let values = Values::new(&[2], &[1i32, 300])?;
+/// assert_eq!(values.cast(&DataType::Float64)?.as_slice(), Some(&[1.0f64, 300.0][..]));
+/// assert!(values.cast(&DataType::UInt8).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Values {
     dtype: DataType,
@@ -68,6 +77,10 @@ pub struct Values {
 
 impl Values {
     /// Numbers of this shape.
+    ///
+    /// # Errors
+    ///
+    /// Another count of numbers than `shape` holds.
     pub fn new<T: Element>(shape: &[u64], numbers: &[T]) -> Result<Self> {
         Self::from_parts(T::DTYPE, shape, Buffer::copy_of(T::as_bytes(numbers))?, Vec::new())
     }
@@ -96,12 +109,20 @@ impl Values {
     }
 
     /// Strings of this shape.
+    ///
+    /// # Errors
+    ///
+    /// Another count of strings than `shape` holds.
     pub fn from_strings<S: AsRef<[u8]>>(shape: &[u64], strings: impl IntoIterator<Item = S>) -> Result<Self> {
         Self::from_items(DataType::String, shape, strings)
     }
 
     /// Elements of a type without variable-length parts, from their bytes, which are not copied
     /// if they are aligned.
+    ///
+    /// # Errors
+    ///
+    /// A type of variable length, and another count of bytes than `shape` takes.
     pub fn from_bytes(
         dtype: DataType,
         shape: &[u64],
@@ -180,6 +201,10 @@ impl Values {
     }
 
     /// The bytes of elements without variable-length parts, to change. Shared ones are copied first.
+    ///
+    /// # Errors
+    ///
+    /// A type of variable length, and too little memory for the copy.
     pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
         ensure!(
             !self.dtype.is_variable(),
@@ -212,6 +237,10 @@ impl Values {
     }
 
     /// The elements of the sequence at flat position `index`.
+    ///
+    /// # Errors
+    ///
+    /// Elements that are no sequences, and an index out of range.
     pub fn sequence(&self, index: usize) -> Result<Self> {
         let DataType::Sequence(base) = &self.dtype else {
             bail!(Invalid, "{} is not a sequence", self.dtype)
@@ -223,6 +252,10 @@ impl Values {
     }
 
     /// One field of every compound element.
+    ///
+    /// # Errors
+    ///
+    /// Elements that are no compounds, or lack the field.
     pub fn field(&self, name: &str) -> Result<Self> {
         let DataType::Compound(fields) = &self.dtype else { bail!(Invalid, "{} has no fields", self.dtype) };
         let position = fields.iter().position(|field| field.name() == name);

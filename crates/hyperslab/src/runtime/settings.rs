@@ -22,6 +22,10 @@ fn from_environment(name: &str) -> Option<usize> {
 
 /// Sets how many threads work on one read or write, the caller's included. The default is
 /// `HYPERSLAB_THREADS`, or else one for each core.
+///
+/// ```
+/// hyperslab::set_threads(4);
+/// ```
 pub fn set_threads(count: usize) {
     THREADS.store(count, Ordering::Relaxed);
 }
@@ -44,6 +48,10 @@ pub fn with_threads<T>(count: usize, work: impl FnOnce() -> T) -> T {
 
 /// Sets how many bytes of partly used chunks all open datasets may keep between reads. The default
 /// is `HYPERSLAB_CACHE_MB` MiB, or else 256 MiB.
+///
+/// ```
+/// hyperslab::set_cache_size(1 << 30);
+/// ```
 pub fn set_cache_size(bytes: usize) {
     CACHE_BYTES.store(bytes, Ordering::Relaxed);
 }

@@ -64,6 +64,10 @@ pub struct Tasks {
 impl ConvertOptions {
     /// As [`Self::start`], for a cluster. Without a ticket it starts a conversion. With the starter's
     /// ticket, and the same options, source and target, it joins that one.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::start`], a target that is not Zarr, and a ticket of another version.
     pub fn tasks(&self, source: &Dataset, target: impl AsRef<Path>, ticket: Option<&str>) -> Result<Tasks> {
         let target = target.as_ref();
         let ticket = ticket.map(serde_json::from_str::<Ticket>).transpose();
@@ -104,6 +108,10 @@ impl Tasks {
     }
 
     /// What workers join with. It holds no secret, and suits only this version of hyperslab.
+    ///
+    /// # Errors
+    ///
+    /// A target whose path cannot be written as text.
     pub fn ticket(&self) -> Result<String> {
         let ticket = Ticket { site: self.conversion.target.site.clone(), fingerprint: self.fingerprint() };
         serde_json::to_string(&ticket).map_err(|cause| error!(Invalid, "{cause}"))
@@ -115,6 +123,10 @@ impl Tasks {
     }
 
     /// Runs one task, which may have run before. When it returns, what it wrote is safely stored.
+    ///
+    /// # Errors
+    ///
+    /// A task that does not exist, and failures to read the source or to write the target.
     pub fn run(&self, stage: usize, task: u64) -> Result<()> {
         let found = self.stages.get(stage).and_then(|(stage, ends)| {
             let job = ends.partition_point(|&end| end <= task);
@@ -128,6 +140,10 @@ impl Tasks {
 
     /// Makes the target appear. The starter calls it once every task has succeeded, since what was
     /// not written reads as fill. Dropping the starter without this removes what the tasks wrote.
+    ///
+    /// # Errors
+    ///
+    /// Failures of the storage.
     pub fn finish(mut self) -> Result<()> {
         self.conversion.target.sweep()?;
         self.conversion.target.publish()

@@ -33,6 +33,14 @@ use super::stream::{Budget, Flow, Planned, Stream};
 use crate::{Dataset, Result, runtime};
 
 /// A conversion that is planned and has not run. Dropping it leaves the target as it was.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// # let folder = tempfile::tempdir()?;
+/// let conversion = hyperslab::ConvertOptions::new().start(&hyperslab::open(path)?, folder.path().join("a.zarr"))?;
+/// conversion.run(|done, total| eprintln!("{done} of {total} bytes"))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Conversion {
     /// The arrays that have elements.
     jobs: Vec<(Transfer, Flow)>,
@@ -47,6 +55,11 @@ pub struct Conversion {
 impl ConvertOptions {
     /// Plans a conversion. It fails, before any values move, if the target cannot hold an array or
     /// the memory cannot hold a chunk.
+    ///
+    /// # Errors
+    ///
+    /// Options that are malformed or select nothing, a target that exists or cannot hold an array, and too
+    /// little memory.
     pub fn start(&self, source: &Dataset, target: impl AsRef<Path>) -> Result<Conversion> {
         let target = target.as_ref();
         match self.reduce.clone() {
@@ -125,6 +138,10 @@ impl Conversion {
 
     /// Moves the values, and makes the target appear. `progress` is told, from any thread, how many
     /// bytes are done and how many there are.
+    ///
+    /// # Errors
+    ///
+    /// Failures to read the source or to write the target, and values that do not verify.
     pub fn run(mut self, progress: impl Fn(u64, u64) + Sync) -> Result<()> {
         let (copied, streamed): (Vec<_>, Vec<_>) = self
             .jobs

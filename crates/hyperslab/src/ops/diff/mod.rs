@@ -21,6 +21,16 @@ const BUDGET: Budget = Budget::Usual(256 << 20);
 ///
 /// Values are compared decoded, so packing, time units and types may differ. Missing values equal
 /// each other. Attributes are not compared.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// assert!(hyperslab::diff(&hyperslab::open(path)?, &hyperslab::open(path)?)?.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// An array that cannot be read. A difference is no error.
 pub fn diff(a: &Dataset, b: &Dataset) -> Result<Vec<Difference>> {
     let (mut differences, mut comparisons) = (Vec::new(), Vec::new());
     for pair in pairs(a, b)? {

@@ -3,6 +3,15 @@
 use std::fmt;
 
 /// How one array differs between two datasets. It displays as one line.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_2021-06-01.nc");
+/// let next_day = hyperslab::open(path.replace("06-01", "06-02"))?;
+/// for difference in hyperslab::diff(&hyperslab::open(path)?, &next_day)? {
+///     println!("{difference}");
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Difference {
     path: String,

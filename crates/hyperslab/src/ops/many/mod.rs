@@ -32,6 +32,17 @@ use crate::api::{Dataset, Handle, Joining, OpenOptions};
 use crate::format::Opened;
 
 /// Opens files for reading as one dataset. See [`OpenOptions::open_many`].
+///
+/// ```
+/// # let files = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/t2m_*.nc");
+/// let week = hyperslab::open_many([files], None)?;
+/// assert_eq!(week.array("t2m")?.shape(), [28, 91, 180]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// A pattern that matches nothing, files that do not fit together, and those of [`open`](crate::open).
 pub fn open_many(
     sources: impl IntoIterator<Item = impl AsRef<Path>>,
     along: Option<&str>,

@@ -132,6 +132,10 @@ impl StorageOptions {
     /// | `requester_pays` | `true` accepts the charges of such a bucket |
     /// | `timeout` | Seconds without progress after which a request has failed; 20 by default |
     /// | `retries` | How often a failed request is repeated; 5 by default |
+    ///
+    /// # Errors
+    ///
+    /// An unknown name, and a value that does not suit it.
     pub fn set(mut self, name: &str, value: &str) -> Result<Self> {
         let (setting, value) = (Setting::named(name)?, value.trim());
         setting.check(value)?;
