@@ -452,8 +452,6 @@ fn tasks() {
 }
 
 fn reductions() {
-    use hyperslab::{ReduceOptions, Reduction, ReductionTasks};
-
     implements!(ReduceOptions: Clone + Debug + Send + Sync);
     let _: fn(Vec<String>) -> ReduceOptions = |a| ReduceOptions::new(a);
     let _: fn(ReduceOptions, Vec<String>) -> ReduceOptions = |a, b| ReduceOptions::arrays(a, b);

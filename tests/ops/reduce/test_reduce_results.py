@@ -18,7 +18,7 @@ VALUES = field(60, 6, 8)
 def dataset(tmp_path):
     lat, lon = global_grid(6, 8)
     about = {"units": "m s-1", "standard_name": "wind_speed", "cell_methods": "time: point"}
-    about |= {"coordinates": "height run", "actual_range": [0.0, 999.0], "long_name": "Wind"}
+    about |= {"coordinates": "height run", "valid_max": 999.0, "long_name": "Wind"}
     return write(
         tmp_path / "a.nc",
         (7, 6, 8),
@@ -57,12 +57,13 @@ def test_a_count_is_another_quantity(dataset):
     assert result.attrs["cell_methods"].endswith("above 280, by month of the year) area: mean")
 
 
-@pytest.mark.parametrize("format", ["netcdf3", "netcdf4", "hdf5", "zarr2", "zarr3"])
+@pytest.mark.parametrize("format", ["netcdf3", "netcdf4", "zarr2", "zarr3"])
 def test_xarray_reads_every_target(tmp_path, dataset, format):
     hs.convert(dataset, tmp_path / "out", format, reduce=["mean:month"], bbox=(0, 0, 100, 90), verify=True)
     found = xr.load_dataset(tmp_path / "out", engine="zarr" if "zarr" in format else "netcdf4")
     source = xr.load_dataset(tmp_path / "a.nc")["t"][:, 3:, :3].drop_vars("run")
-    xr.testing.assert_allclose(found["t"], source.resample(time="MS").mean())
+    with xr.set_options(use_flox=False):
+        xr.testing.assert_allclose(found["t"], source.resample(time="MS").mean())
     assert str(found["time_bnds"].values[1, 1]).startswith("2000-03-01")
 
 

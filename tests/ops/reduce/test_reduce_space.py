@@ -143,6 +143,8 @@ def test_a_map_and_a_grid_without_bounds(tmp_path):
     ones, crs = np.ones((20, 20)), ("", 0, mapping | {"earth_radius": RADIUS})
     on_map = write(tmp_path / "a.nc", crs=crs, t=("y x", ones, {"grid_mapping": "crs"}), **axes)
     assert_close(reduced(on_map, "integral:area"), 4e12, 1e-4)
+    with pytest.warns(hs.Note, match="smallest window"):
+        on_map.reduce("max:area", bbox=(0, 84, 40, 88))
     cap = polygon([[lon, 85] for lon in (0, 120, -120, 0)])
     assert_close(reduced(on_map, "integral:regions", regions=cap), [box_area(0, 85, 360, 90)], 1e-4)
     assert_close(reduced(write(tmp_path / "b.nc", t=("y x", ones, {}), **axes), "integral:x,y"), 4e12)

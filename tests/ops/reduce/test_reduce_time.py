@@ -15,6 +15,13 @@ CALENDARS = ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", 
 CFTIME = xr.coders.CFDatetimeCoder(use_cftime=True)
 
 
+@pytest.fixture(autouse=True)
+def without_flox():
+    """It takes long to compile its loops."""
+    with xr.set_options(use_flox=False):
+        yield
+
+
 def month_edges(count, calendar="standard"):
     firsts = [cftime.datetime(2000 + n // 12, n % 12 + 1, 1, calendar=calendar) for n in range(count + 1)]
     return np.asarray(cftime.date2num(firsts, DAYS["units"], calendar), "f8")

@@ -130,7 +130,8 @@ impl Get {
         }
         if let Some(options) = self.reduce.options()? {
             let options = self.max_memory.iter().fold(options, ReduceOptions::max_memory);
-            let reduction = job.start_reducing(&dataset, options)?;
+            let query = job.whole_query(query, &selection)?;
+            let reduction = options.arrays([array.path()]).select(query).start(&dataset)?;
             if self.explain {
                 let (shape, plan) = (reduction.shape_of(array.path())?, reduction.explain()?);
                 return Output::write_to(None, |out| write_plan(&shape, &plan, out));

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use hyperslab::{Dataset, Index, Query, ReduceOptions, Reduction, Selection};
+use hyperslab::{Index, Query, Reduction, Selection};
 
 use super::Job;
 use crate::cut::{Cut, Pick};
@@ -11,19 +11,17 @@ use crate::reader::Reader;
 use crate::terminal;
 
 impl Job {
-    pub(super) fn start_reducing(&self, source: &Dataset, options: ReduceOptions) -> Result<Reduction> {
-        let (array, mut query) = (&self.reader.array, Query::new());
-        let whole = Selection::all().indices(&array.shape())?;
-        for (axis, (dim, (along, pick))) in array.dims()?.iter().zip(&self.cut.axes).enumerate() {
-            let index = match self.cells_of_stations(axis) {
-                Some(positions) => Index::List(positions),
-                None => pick.index(&(0..self.cut.loops[*along].turns)),
-            };
-            if index != whole[axis] {
+    /// `query`, with the positions that the key and the stations choose.
+    pub(super) fn whole_query(&self, mut query: Query, key: &Selection) -> Result<Query> {
+        let (array, shape) = (&self.reader.array, self.reader.array.shape());
+        let indices = key.indices(&shape)?.into_iter().zip(Selection::all().indices(&shape)?);
+        for (axis, (dim, (index, whole))) in array.dims()?.iter().zip(indices).enumerate() {
+            let index = self.cells_of_stations(axis).map_or(index, Index::List);
+            if index != whole {
                 query = query.index(dim, index);
             }
         }
-        Ok(terminal::noting(|| options.arrays([array.path()]).select(query).start(source))?)
+        Ok(query)
     }
 
     /// The job that writes the whole result. Stations and dropped axes stay what they were.

@@ -84,6 +84,12 @@ impl Query {
         self.and(dimension, Wanted::Positions(index.into()))
     }
 
+    /// Whether it asks for a range of latitude or of longitude.
+    pub(crate) fn has_box(&self) -> bool {
+        let is_place = |term: &Term| matches!(Role::named(&term.name), Some(Role::Latitude | Role::Longitude));
+        self.terms.iter().any(|term| is_place(term) && matches!(term.wanted, Wanted::Range(..)))
+    }
+
     fn on_globe(mut self, [lat, lon]: [Wanted; 2]) -> Self {
         self.terms.push(Term { name: "latitude".to_owned(), wanted: lat, role: Some(Role::Latitude) });
         self.terms.push(Term { name: "longitude".to_owned(), wanted: lon, role: Some(Role::Longitude) });

@@ -19,7 +19,7 @@ use crate::{Array, Result};
 
 /// An array that stays as it is, and has up to so many elements, is copied while planning.
 const SMALL: u64 = 1 << 18;
-/// A chunk of the result has at least so many elements, if the result has them.
+/// A chunk of the result has at least so many elements, if the result and the source's chunks have them.
 const SMALLEST_CHUNK: u64 = 1 << 14;
 /// The dimension of the two ends of a period.
 const ENDS: &str = "bnds";
@@ -214,8 +214,9 @@ fn like(source: &Description, axes: Vec<(u64, Option<usize>)>, dtype: DataType) 
     let chunks = source.chunks.as_ref().filter(|_| !shape.is_empty()).map(|old| {
         let mut chunks: Vec<u64> =
             axes.iter().map(|&(length, own)| own.map_or(1, |own| old[own].min(length))).collect();
+        let least = SMALLEST_CHUNK.min(volume(old));
         for axis in (0..shape.len()).rev() {
-            chunks[axis] = (chunks[axis] * (SMALLEST_CHUNK / volume(&chunks)).max(1)).min(shape[axis]);
+            chunks[axis] = (chunks[axis] * (least / volume(&chunks)).max(1)).min(shape[axis]);
         }
         chunks
     });

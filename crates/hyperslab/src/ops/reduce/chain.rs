@@ -10,7 +10,7 @@ use super::regions::{Coverage, Region};
 use super::step::{Statistic, Step, Word};
 use super::weighing::Weighing;
 use crate::cf::{Role, typed};
-use crate::domain::{Domain, Timeline};
+use crate::domain::{Areas, Coordinate, Domain, Horizontal, Timeline};
 use crate::model::{DataType, Pick, Values};
 use crate::ops::stream::View;
 use crate::{Array, Decoded, Result};
@@ -23,7 +23,7 @@ pub struct Shared<'a> {
     pub weights: Option<Array>,
     /// By [`Chain::grid_key`], so that each is worked out once.
     pub coverages: HashMap<String, Arc<Coverage>>,
-    pub areas: HashMap<String, Option<crate::domain::Areas>>,
+    pub areas: HashMap<String, Option<Areas>>,
     pub uses_baseline: bool,
     pub uses_weights: bool,
 }
@@ -120,7 +120,7 @@ impl Chain {
     }
 
     /// The axis of time while there is one, with its coordinate in the source.
-    pub fn time_axis(&self) -> Option<(&crate::domain::Coordinate, usize)> {
+    pub fn time_axis(&self) -> Option<(&Coordinate, usize)> {
         self.domain
             .time_axis()
             .filter(|(_, axis)| matches!(self.axes[*axis].fate, Fate::Kept | Fate::Periods(..)))
@@ -191,6 +191,7 @@ impl Chain {
         let reached = reached.map(|shares| (over.axes[0], shares));
         let validity =
             least.zip(weights_of_validity).map(|(least, (weights, _))| Validity { least, weights, reached });
+        self.announce_window(over, shared)?;
         self.history.push(self.entry(statistic, over, units)?);
 
         // A value that reads as 0.1 is not above 0.1, though its `float32` is.
@@ -262,6 +263,21 @@ impl Chain {
             }
         }
         Ok(grouped)
+    }
+
+    /// Where rows do not follow latitude, a box selects cells that lie outside it too.
+    fn announce_window(&self, over: &Over, shared: &Shared) -> Result<()> {
+        let is_askew = matches!(self.domain.horizontal(), Some(Horizontal::Cells { .. } | Horizontal::Map { .. }));
+        let axes = self.domain.horizontal_axes()?;
+        let is_window = is_askew && axes.len() == 2 && shared.options.query.has_box();
+        if is_window && over.word != Some(Word::Regions) && axes.iter().any(|axis| over.axes.contains(axis)) {
+            note!(
+                self.array.path(),
+                "the result is that of the smallest window of rows and columns that holds the box; \
+                 for the box alone, give it as one of the regions"
+            );
+        }
+        Ok(())
     }
 
     fn dates(&self) -> Result<(Array, Timeline)> {

@@ -36,6 +36,8 @@ pub struct Cover {
     pub regions: u64,
     /// In the order of their rows.
     pub runs: Vec<Run>,
+    /// The rows and the columns that any of them reaches.
+    touched: [Vec<Range<u64>>; 2],
 }
 
 /// Neighbours along the last horizontal axis that one region takes.
@@ -71,6 +73,12 @@ impl Groups {
 }
 
 impl Cover {
+    pub fn new(axes: Vec<usize>, regions: u64, mut runs: Vec<Run>) -> Self {
+        runs.sort_by_key(|run| run.row);
+        let touched = [false, true].map(|is_columns| touched(runs.iter(), is_columns));
+        Self { axes, regions, runs, touched }
+    }
+
     /// The runs that reach into a block and belong to a tile, with the columns that lie in the block.
     pub fn runs_in(&self, block: &Extent, tile: &Extent) -> impl Iterator<Item = (&Run, Range<u64>)> {
         let (columns, regions) = (range(block, self.columns_axis()), range(tile, self.axes[0]));
@@ -125,12 +133,12 @@ impl Grouping {
         let along = |axis: usize| match self.cover.as_ref().filter(|_| self.is_covered(axis)) {
             None => self.spans(axis, range(tile, axis), &ends[axis]),
             Some(cover) => {
-                let regions = range(tile, cover.axes[0]);
-                let runs = cover.runs.iter().filter(|run| regions.contains(&run.region));
-                let is_columns = axis == cover.columns_axis();
-                let needed =
-                    runs.map(|run| if is_columns { run.columns.clone() } else { run.row..run.row + 1 });
-                in_pieces(needed.collect(), &ends[axis])
+                let (regions, is_columns) = (range(tile, cover.axes[0]), axis == cover.columns_axis());
+                let needed = match regions == (0..cover.regions) {
+                    true => cover.touched[usize::from(is_columns)].clone(),
+                    false => touched(cover.runs.iter().filter(|run| regions.contains(&run.region)), is_columns),
+                };
+                in_pieces(needed, &ends[axis])
             }
         };
         (0..ends.len()).map(along).collect()
@@ -158,6 +166,19 @@ impl Grouping {
         };
         (1..=groups.count()).filter(is_clean).collect()
     }
+}
+
+/// The rows or the columns of some runs, in as few ranges as can be.
+fn touched<'a>(runs: impl Iterator<Item = &'a Run>, is_columns: bool) -> Vec<Range<u64>> {
+    let reach = |run: &Run| if is_columns { run.columns.clone() } else { run.row..run.row + 1 };
+    let mut ranges: Vec<_> = runs.map(reach).collect();
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let joins = next.start <= last.end;
+        last.end = if joins { last.end.max(next.end) } else { last.end };
+        joins
+    });
+    ranges
 }
 
 /// Cuts ranges at the ends of pieces, and joins those that lie in one piece.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::grouping::{Grouping, Target};
-use super::tiling::{Boxes, Tiling, largest_block};
+use super::tiling::{Boxes, Tiling};
 use super::{Field, Meter, Outline, Rehearsal, volume, with_block};
 use crate::layout::{Edges, Grid, Stored};
 use crate::ops::stream::Spill;
@@ -29,7 +29,7 @@ impl Held {
         let from = field.outline();
         let unchanged = Grouping { targets: vec![Target::Kept; from.ends.len()], cover: None };
         let ends =
-            Tiling::plan(&Outline { ample: largest_block(from), ..from.clone() }, &unchanged, |_| true)
+            Tiling::plan(&Outline { ample: from.block, ..from.clone() }, &unchanged, |_| true)
                 .ends();
         let grid = Grid(axes.iter().map(|&axis| Edges::Listed(ends[axis][..].into())).collect());
         let spill = Spill::of_tiles(along(&axes, &from.shape()), from.dtype.clone(), grid, folder)?;

@@ -59,8 +59,10 @@ pub struct Outline {
     pub dtype: DataType,
     /// For each axis, the end of each *piece*: a chunk or a tile, which is best read whole.
     pub ends: Vec<Vec<u64>>,
-    /// The elements up to which neighbouring pieces are worth reading together.
+    /// The elements up to which neighbouring pieces are joined into a tile.
     pub ample: u64,
+    /// The elements up to which they are joined into a block.
+    pub block: u64,
     /// The memory that one thread needs to read a block, with the block.
     pub bytes: u64,
     /// How many elements of the array go into one element.
@@ -74,10 +76,14 @@ impl Outline {
         self.ends.iter().map(|ends| ends.last().copied().unwrap_or(0)).collect()
     }
 
+    /// The most positions of a piece along each axis.
+    fn piece(&self) -> Vec<u64> {
+        self.ends.iter().map(|ends| tiling::longest(ends)).collect()
+    }
+
     /// The most elements of a block.
     fn block_len(&self) -> u64 {
-        let piece: Vec<u64> = self.ends.iter().map(|ends| tiling::longest(ends)).collect();
-        volume(&piece).max(tiling::largest_block(self)).min(volume(&self.shape()))
+        volume(&self.piece()).max(self.block).min(volume(&self.shape()))
     }
 }
 

@@ -94,6 +94,7 @@ impl Reduced {
             dtype: recipe.dtype.clone(),
             ends: tiling.ends(),
             ample: 0,
+            block: 0,
             bytes: from.bytes.saturating_add(bytes(method, &tiling.splits)),
             cost: from.cost * volume(&from.shape()) as f64,
             is_divisible: false,

@@ -11,6 +11,10 @@ use crate::runtime::cache::Cache;
 const LOCAL_AMPLE: u64 = 1 << 16;
 /// A remote block keeps many requests in flight.
 const REMOTE_AMPLE: u64 = 1 << 21;
+/// A block is this many times as large as a tile that was widened, so that each number of the state
+/// takes several values while it is in a register.
+const LAYERS: u64 = 4;
+const LARGEST_LAYER: u64 = 1 << 19;
 
 pub struct Source {
     view: View,
@@ -30,12 +34,16 @@ impl Source {
             dtype: view.dtype(),
             ends: view.by_chunks(&grain)?.0.iter().map(ends).collect(),
             ample: ample.min(room / 128),
+            block: 0,
             bytes: 0,
             cost: 1.0,
             is_divisible: view.array.chunks().is_none()
                 && view.array.filters().is_empty()
                 && !grain.is_remote,
         };
+        // Chunks that are one step deep are worth joining even if they are large.
+        let step = Some(outline.piece()).filter(|piece| piece.first() == Some(&1)).map_or(0, |it| volume(&it));
+        outline.block = LAYERS * step.min(LARGEST_LAYER).min(room / 512).max(outline.ample);
         let each = view.bytes_read_into(&grain);
         outline.bytes = outline.block_len().saturating_mul(each).saturating_add(grain.scratch);
         Ok(Self { view, outline, is_sequential: grain.is_sequential, tables: Cache::for_tables() })

@@ -7,10 +7,6 @@ use super::grouping::{Grouping, between};
 use super::{Outline, volume};
 use crate::plan::rechunk::Extent;
 
-/// A block is this many times as large as a tile that was widened, so that each value of the state
-/// takes several values of the input while it is in a register.
-const LAYERS: u64 = 4;
-
 /// How one axis of the result is cut.
 #[derive(Clone, Debug)]
 pub struct Split {
@@ -103,7 +99,7 @@ impl Boxes {
             }
             let others = (spans.iter().enumerate().filter(|(other, _)| *other != axis))
                 .map(|(_, spans)| spans.iter().map(|span| span.end - span.start).max().unwrap_or(1));
-            let most = largest_block(input) / volume(&others.collect::<Vec<_>>());
+            let most = input.block / volume(&others.collect::<Vec<_>>());
             spans[axis].dedup_by(|next, last| {
                 let joins = last.end == next.start && next.end - last.start <= most;
                 last.end = if joins { next.end } else { last.end };
@@ -137,11 +133,6 @@ impl Boxes {
         let (origin, counts) = ranges.map(|range| (range.start, range.end - range.start)).unzip();
         Extent { origin, counts }
     }
-}
-
-/// The elements of a block, unless one piece has more.
-pub fn largest_block(input: &Outline) -> u64 {
-    input.ample * LAYERS
 }
 
 pub fn longest(ends: &[u64]) -> u64 {

@@ -44,7 +44,6 @@ impl Coverage {
                 shares.extend(run.iter().map(|(_, share)| share));
             }
         }
-        runs.sort_by_key(|run| run.row);
         let reached: Vec<f64> = taken.into_iter().map(|(_, reached)| reached).collect();
         let named = |is_wanted: fn(f64) -> bool| {
             let wanted = regions.iter().zip(&reached).filter(|(_, share)| is_wanted(**share));
@@ -57,7 +56,7 @@ impl Coverage {
         if let Some(names) = named(|share| 0.0 < share && share < 1.0) {
             note!(source, "the grid covers only a part of {names}; min_valid makes such results missing");
         }
-        let cover = Cover { axes: cells.axes.clone(), regions: regions.len() as u64, runs };
+        let cover = Cover::new(cells.axes.clone(), regions.len() as u64, runs);
         Ok(Self { cover: Arc::new(cover), shares, reached })
     }
 

@@ -31,14 +31,13 @@ impl Ring {
             let [before, from, to, after] = [count - 1, 0, 1, 2].map(|step| points[(n + step) % count]);
             ring.push([from[0] + 360.0 * turns, from[1]]);
             let span = (to[0] - from[0]).abs();
-            let is_on_edge_of_map = |point: Point| (point[0].abs() - 180.0).abs() < SAME;
-            // An edge from one side of the map to the other is meant so if the ring follows that side.
+            let is_meridian = |a: Point, b: Point| (a[0] - b[0]).abs() < SAME;
+            let is_side_of_map = |a: Point, b| is_meridian(a, b) && (a[0].abs() - 180.0).abs() < SAME;
+            // A long edge from a side of the map is meant so if the ring follows that side.
             let is_as_written = match span {
                 _ if span <= 180.0 || from[1].abs() == 90.0 && to[1].abs() == 90.0 => true,
-                _ if (span - 360.0).abs() < SAME => {
-                    (before[0] - from[0]).abs() < SAME || (after[0] - to[0]).abs() < SAME
-                }
-                _ => span <= 270.0 && (is_on_edge_of_map(from) || is_on_edge_of_map(to)),
+                _ if (span - 360.0).abs() < SAME => is_meridian(before, from) || is_meridian(to, after),
+                _ => span <= 270.0 && (is_side_of_map(before, from) || is_side_of_map(to, after)),
             };
             if !is_as_written {
                 turns -= ((to[0] - from[0]) / 360.0).round();
