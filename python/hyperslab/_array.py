@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -194,7 +195,7 @@ class Array:
 
         Blocks are made of whole chunks if one fits, so that each is decoded once.
         """
-        return self._handle.blocks(key, str(max_memory))
+        return self._holding(self._handle.blocks(key, str(max_memory)))
 
     def fields(self, names: str | Sequence[str]) -> Reader:
         """Reads one field of the records, or records of several: `a.fields("x")[::2]`."""
@@ -241,7 +242,7 @@ class Array:
     def resize(self, shape: int | Sequence[int], *, shrink: bool = False) -> None:
         """Grows the array, within `max_shape`. New elements read as the fill value.
 
-        With `shrink`, axes may get shorter too, in every array that shares the dimension.
+        With `shrink`, axes may get shorter too: in netCDF, in every array that shares the dimension.
         """
         self._handle.resize(shape, bool(shrink))
 
@@ -288,6 +289,10 @@ class Array:
             except (TypeError, ValueError) as error:
                 raise SelectionError(f"{self._handle.subject}: {name}: {error}") from None
         return self._coordinates().locate(terms)
+
+    def _holding(self, items: Iterator[T]) -> Iterator[T]:
+        """The items. A writable dataset stays open for as long as they may be asked for."""
+        return (item for item, _ in zip(items, repeat(self)))
 
     def _coordinates(self) -> _native.Coordinates:
         def sources(coordinates: _native.Coordinates) -> list[str]:

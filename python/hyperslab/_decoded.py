@@ -100,7 +100,7 @@ class Decoded:
         self, key: Any = ..., max_memory: str | int = "64MB"
     ) -> Iterator[tuple[tuple[slice, ...], NDArray]]:
         """Reads `key` block by block, as `Array.blocks` does."""
-        return self._handle.blocks(key, str(max_memory))
+        return self._array._holding(self._handle.blocks(key, str(max_memory)))
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self._array)))

@@ -48,13 +48,9 @@ class Origin:
         # A file that is replaced stays open as it was, so its name may come to mean another.
         self._opened = None if self._is_writable else _status(location)
         self._folder = location if self._opened and not S_ISREG(self._opened.st_mode) else None
-        if self._expected:
-            _require_same(dataset, self._expected, self._stamp_of(dataset))
+        if self._expected and not ((found := self._stamp_of(dataset)) and found.matches(self._expected)):
+            raise ChangedError(f"{dataset.name}: it has changed since it was first opened; open it again")
         return dataset
-
-    def check(self, expected: Stamp | None) -> None:
-        """Fails unless these are the files that had this stamp."""
-        _require_same(self.dataset, expected, self.stamp)
 
     def _stamp_of(self, dataset: _native.Dataset) -> Stamp | None:
         if fingerprint := dataset.fingerprint:
@@ -107,11 +103,6 @@ class Origin:
         """Closes as any call does: without the GIL. Python reports what this raises."""
         if self._is_writable:
             self.dataset.discard() if self.has_died else self.dataset.close()
-
-
-def _require_same(dataset: _native.Dataset, expected: Stamp | None, found: Stamp | None) -> None:
-    if expected and not (found and found.matches(expected)):
-        raise ChangedError(f"{dataset.name}: it has changed since it was first opened; open it again")
 
 
 def _status(location: str | None) -> os.stat_result | None:

@@ -19,6 +19,10 @@ class Stamp(NamedTuple):
         """Machines that share a disk need not agree on its inodes."""
         return self.contents == other.contents and (self.inodes == other.inodes or self.host != other.host)
 
+    def replaces(self, other: "Stamp") -> bool:
+        """Whether these are known to be other files, and not the same ones after a change."""
+        return self.host == other.host and self.inodes != other.inodes
+
 
 def stamp_of(files: list[os.stat_result]) -> Stamp:
     sizes, times = (hash(tuple(getattr(file, name) for file in files)) for name in ("st_size", "st_mtime_ns"))

@@ -17,7 +17,8 @@ from .._group import Dataset, Group
 from .._open import open
 from .file import File
 from .groups import Level, dims_of, grids_and_swaths, level_of, localise_links
-from .variables import readable, to_variable, without_surrogates
+from .stored_form import share_enumerations
+from .variables import as_complex, readable, to_variable, without_surrogates
 
 
 class Engine(BackendEntrypoint):
@@ -98,8 +99,11 @@ class _Source:
         exclude: Names = None,
         use_zarr_fill_value_as_mask: bool | None = None,
         drop_variables: str | Iterable[str] | None = None,
+        consolidated: bool | None = None,
+        auto_complex: bool | None = None,
         **decoders: Any,
     ) -> None:
+        """`consolidated` is taken for the sake of code that was written for xarray's own engine."""
         opening = {"storage": storage, "trust": trust, "packing": packing}
         self._file = _file_of(source, Joining.of(along, repeats, exclude), version, opening)
         self.format = self._file.dataset.format
@@ -107,6 +111,7 @@ class _Source:
         self._restate = packing is not None or self.format == "hdf4" or self._is_zarr
         self._decoders, mask_fill = decoders, use_zarr_fill_value_as_mask
         self._mask_fill = self._is_zarr and (self.format != "zarr3" if mask_fill is None else mask_fill)
+        self._auto_complex = auto_complex
         self._dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
 
     def level(self, path: str | None, flatten: bool) -> Level:
@@ -130,6 +135,9 @@ class _Source:
             name: to_variable(self._file, array, dims_of(array, sizes), restate, self._mask_fill)
             for name, array in arrays.items()
         }
+        if self._auto_complex:
+            variables = {name: as_complex(variable) for name, variable in variables.items()}
+        share_enumerations(variables.values())
         if self.format in ("hdf4", "hdf5"):
             for variable in variables.values():
                 localise_links(variable.attrs, arrays)

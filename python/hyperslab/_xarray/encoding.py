@@ -87,8 +87,11 @@ def layout_of(
     is_text = dtype.kind in "OT" or (dtype.kind == "U" and not is_zarr)
     grows = [dim for dim in variable.dims if dim in unlimited]
     fill = variable.attrs.get("_FillValue")
-    if fill is None and file_format == "zarr3" and dtype.kind == "f":
-        fill = np.nan
+    if fill is None and file_format == "zarr3":
+        # A fill value that came with another type is dropped.
+        stated = encoding.get("fill_value")
+        fits = stated is not None and (not isinstance(stated, np.generic) or stated.dtype == dtype)
+        fill = stated if fits else np.nan if dtype.kind == "f" else None
     layout = {
         "shape": variable.shape,
         "dtype": str if is_text else dtype if dtype.isnative else dtype.newbyteorder("="),

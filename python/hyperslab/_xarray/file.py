@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from .. import _native
-from .._errors import InvalidError
+from .._errors import ChangedError, InvalidError
 from .._group import Dataset
 from .._origin import Origin
 from .._stamps import Stamp
@@ -37,14 +37,21 @@ class File:
         # What xarray holds of the metadata belongs to the file as it was first opened.
         dataset = self._opener()
         origin = dataset._origin
-        origin.check(self._stamp)
-        self._reopen, self._stamp = origin._reopen, origin.stamp
+        if self._stamp and origin.stamp and origin.stamp.replaces(self._stamp):
+            raise ChangedError(f"{origin.dataset.name}: it was replaced since it was opened; open it again")
+        self._reopen, self._stamp = origin._reopen, self._stamp or origin.stamp
         dataset = _OPEN.setdefault(self._key, dataset)
         # Another thread may change the map at the same time.
         with contextlib.suppress(RuntimeError, StopIteration):
             while len(_OPEN) > _MOST_OPEN:
                 _OPEN.pop(next(iter(_OPEN)), None)
         return dataset
+
+    @property
+    def may_have_changed(self) -> bool:
+        """Whether its metadata may differ from what was first opened."""
+        origin = self.dataset._origin
+        return origin.stamp is None or origin.stamp != self._stamp
 
     def close(self) -> None:
         _OPEN.pop(self._key, None)

@@ -4,11 +4,13 @@ import contextlib
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from xarray import Variable
 from xarray.backends import BackendArray
+from xarray.coding.common import lazy_elemwise_func
 from xarray.core import indexing
 
 from .. import _native
@@ -16,6 +18,7 @@ from .._array import Array, check_continues
 from .._errors import ChangedError, InvalidError, NotFoundError, UnknownNameError, UnsupportedError
 from .._group import Group
 from .file import File
+from .stored_form import encoding_of
 
 # Some readers take these as a sign of HDF4's rule, should the variable be written out.
 _OF_HDF4_PACKING = ("scale_factor_err", "add_offset_err", "calibrated_nt")
@@ -25,23 +28,23 @@ _OF_DECODING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "un
 class LazyArray(BackendArray):
     """Passes every kind of indexing down. With a `refusal`, reading raises it."""
 
-    def __init__(self, file: File, array: Array, refusal: str | None) -> None:
+    def __init__(self, file: File, array: Array, refusal: str | None, meaning: str) -> None:
         self._file, self._path, self._refusal = file, array.path, refusal
         self._form = shape, dtype = array.shape, array.dtype
         self._rank, self.shape, self.dtype = len(shape), shape + dtype.shape, dtype.base
-        self._meaning = _meaning(array)
+        self._meaning = meaning
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         if self._refusal:
             raise InvalidError(self._refusal)
         array, support = _as_one(self._file.dataset[self._path]), indexing.IndexingSupport
         check_continues(array._handle, *self._form)
-        if self._meaning != _meaning(array):
+        if self._file.may_have_changed and self._meaning != _meaning(array.attrs):
             raise ChangedError(f"{array._handle.subject}: its packing or units have changed; open it again")
         if len(self.shape) > self._rank:
             return indexing.explicit_indexing_adapter(key, self.shape, support.BASIC, self._nested(array))
         if isinstance(key, indexing.BasicIndexer):
-            return array[*self._bounded(key.tuple), ...]
+            return array.oindex[*self._bounded(key.tuple), ...]
         indexer = array.vindex if isinstance(key, indexing.VectorizedIndexer) else array.oindex
         return indexing.explicit_indexing_adapter(
             key, self.shape, support.VECTORIZED, lambda parts: indexer[*self._bounded(parts), ...]
@@ -60,12 +63,10 @@ class LazyArray(BackendArray):
         return lambda parts: array[*self._bounded(parts[: self._rank]), ...][..., *parts[self._rank :]]
 
 
-def _meaning(array: Array) -> str | None:
-    """The attributes by which xarray decodes, where another program may change them in use."""
-    if not array._origin.dataset.format.startswith("zarr"):
-        return None
-    attributes = array.attrs
-    return repr([attributes.get(name) for name in _OF_DECODING if name in attributes])
+def _meaning(attributes: Mapping[str, Any]) -> str:
+    """The attributes by which xarray decodes. It keeps them, though another program may change them."""
+    found = ((name, attributes[name]) for name in _OF_DECODING if name in attributes)
+    return " ".join(f"{name}={value!r}" for name, value in found)
 
 
 def _as_one(array: Array) -> Array:
@@ -91,8 +92,7 @@ def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, 
     with contextlib.suppress(InvalidError):
         array = _as_one(array)
     attributes, refusal = readable(array.attrs), None
-    if mask_fill and array.fill_value is not None:
-        attributes["_FillValue"] = array.fill_value
+    meaning = _meaning(attributes)
     if restate:
         try:
             attributes |= _native.cf_packing(array._handle)
@@ -101,13 +101,32 @@ def to_variable(file: File, array: Array, dims: tuple[str, ...], restate: bool, 
             # The other variables of the file stay usable.
             refusal = str(error)
             attributes = {k: v for k, v in attributes.items() if k not in ("scale_factor", "add_offset")}
+    if mask_fill and array.fill_value is not None:
+        attributes["_FillValue"] = array.fill_value
     if array.dtype.kind == "S" and isinstance(attributes.get("_FillValue"), str):
         attributes["_FillValue"] = np.bytes_(attributes["_FillValue"].encode(errors="surrogateescape"))
     if array.dtype.base.kind == "V":
         # xarray cannot mask records.
         attributes.pop("_FillValue", None)
-    data = indexing.LazilyIndexedArray(LazyArray(file, array, refusal))
-    return Variable(dims, data, without_surrogates(attributes), _encoding(file, array, dims))
+    data = indexing.LazilyIndexedArray(LazyArray(file, array, refusal, meaning))
+    encoding = encoding_of(file.dataset, array, dims)
+    if mask_fill:
+        encoding.pop("fill_value", None)
+    return Variable(dims, data, without_surrogates(attributes), encoding)
+
+
+def as_complex(variable: Variable) -> Variable:
+    """Records of a real and an imaginary part, as netCDF4 writes complex numbers, become those."""
+    for part in ("f4", "f8"):
+        if variable.dtype == np.dtype([("r", part), ("i", part)]):
+            dtype = np.result_type(part, 1j)
+            data = lazy_elemwise_func(variable._data, partial(_view, dtype), dtype)  # type: ignore[no-untyped-call, unused-ignore]
+            return Variable(variable.dims, data, variable.attrs, variable.encoding | {"dtype": dtype})
+    return variable
+
+
+def _view(dtype: np.dtype[Any], values: Any) -> Any:
+    return np.asarray(values).view(dtype)
 
 
 def without_surrogates(attributes: dict[str, Any]) -> dict[str, Any]:
@@ -121,22 +140,3 @@ def without_surrogates(attributes: dict[str, Any]) -> dict[str, Any]:
         return value
 
     return {name: mended(value) for name, value in attributes.items()}
-
-
-def _encoding(file: File, array: Array, dims: tuple[str, ...]) -> dict[str, Any]:
-    """What xarray chunks by, and what lets `to_netcdf` and `to_zarr` keep the array's form."""
-    dataset, dtype = file.dataset, array.dtype.base
-    metadata: Mapping[str, Any] = dtype.metadata or {}
-    is_text = metadata.get("vlen") is str
-    encoding: dict[str, Any] = {"dtype": str if is_text else dtype, "original_shape": array.shape}
-    if names := metadata.get("enum"):
-        encoding["dtype"] = np.dtype(dtype.str, metadata={"enum": names, "enum_name": f"{array.name}_t"})
-    if dataset.location:
-        encoding["source"] = dataset.location
-    if array.chunks and not array.dtype.shape:
-        encoding["preferred_chunks"] = dict(zip(dims, array.shards or array.chunks, strict=True))
-        encoding["chunks" if dataset.format.startswith("zarr") else "chunksizes"] = array.chunks
-    levels = [name.partition(":")[2] for name in array.filters if name.startswith("deflate:")]
-    if levels and dataset.format in ("netcdf4", "hdf5", "hdf4"):
-        encoding |= {"zlib": True, "complevel": int(levels[0]), "shuffle": "shuffle" in array.filters}
-    return encoding

@@ -128,8 +128,8 @@ impl Group {
 }
 
 impl Array {
-    /// As [`Self::resize`], but axes may get shorter too. What is cut off is lost, in every array
-    /// that shares the dimension.
+    /// As [`Self::resize`], but axes may get shorter too. What is cut off is lost, in netCDF
+    /// in every array that shares the dimension.
     ///
     /// ```
     /// use hyperslab::{ArrayOptions, DataType};
@@ -161,6 +161,15 @@ impl Array {
             if each(u64::min) != now {
                 self.handle.store_backlog()?;
                 self.node.shrink(&each(u64::min))?;
+                if self.node.has_independent_chunks() {
+                    // Zarr's other libraries would bring back what is left in the last chunks.
+                    let (sink, stored) = (self.node.sink()?, self.node.stored()?);
+                    let reach: Vec<u64> =
+                        now.iter().zip(&stored.shape).map(|(old, new)| *old.max(new)).collect();
+                    let cleared = crate::engine::clear_margins(&stored, &sink, &reach);
+                    cleared
+                        .map_err(|error| error.at("it has shrunk, but old values are left past its edge"))?;
+                }
             }
             self.grow(shape, ErrorKind::Invalid)
         })

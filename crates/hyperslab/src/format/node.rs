@@ -269,7 +269,7 @@ pub trait ArrayNode: Object {
     }
 
     /// Cuts the array to `shape`, which is shorter on some axis and longer on none. What is cut off
-    /// reads as fill if the array grows again. Arrays that share a dimension shrink together.
+    /// reads as fill if the array grows again. In netCDF, arrays that share a dimension shrink together.
     fn shrink(&self, _shape: &[u64]) -> Result<()> {
         read_only()
     }
