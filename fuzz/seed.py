@@ -31,6 +31,7 @@ TEXTS = [
     "...,[1,2],None",
     "1:5,:,2:4:2",
     "40.5N",
+    "**/{model}/t_{model}_{year=19[0-9]?}*.nc\nd/a/t_a_1990_x.nc",
     "2021-06-01T12:30:15.5+02:00",
     "days since 1970-1-1 0:0:0 UTC",
     'machine a login u password "p"\nmacdef m\n\ndefault',
@@ -87,6 +88,8 @@ def add_file(path):
             # Nested mappings multiply, and a read just inside their limit looks like a hang.
             if count_mappings(file) > MOST_MAPPINGS:
                 return
+    if b"aggregated_data" in start:
+        add("aggregation", start)
     for signature, target in SIGNATURES.items():
         if start.startswith(signature):
             add(target, start)

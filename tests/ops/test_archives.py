@@ -182,6 +182,23 @@ def test_a_scalar_blocks_if_it_is_a_level_and_is_announced_otherwise():
     assert hs.open_many("*.nc", exclude=["height"])["a"][...].tolist() == [0, 1]
 
 
+def test_a_level_that_all_members_share_stays_a_scalar():
+    for member in MEMBERS:
+        piece(f"{member}.nc", "t", [0], height=((), 2.0, {"positive": "up"}), seed=((), len(member)))
+    dataset = hs.open_many("{member}.nc")
+    assert (dataset["height"].dims, dataset["seed"][...].tolist()) == ((), [2, 2, 3])
+
+
+def test_forecasts_that_start_together_join_along_their_steps():
+    for day, hours in [(0, 6), (0, 0), (1, 0), (1, 6)]:
+        step = ((), hours, {"standard_name": "forecast_period", "units": "hours"})
+        piece(f"{day}_f{hours}.nc", "t", [day], counting(1) + 10 * day + hours, step=step)
+    hs.index("*.nc", "all.index")
+    for dataset in (hs.open_many("*.nc"), hs.open("all.index")):
+        assert dataset["t"].dims[:2] == ("step", "time")
+        assert dataset["t"][:, :, 0, 0].tolist() == [[0, 10], [6, 16]]
+
+
 def test_atomic_time_joins_only_itself():
     for number, calendar in enumerate(("tai", "tai", "utc")):
         time = ("time", [0], {"units": f"seconds since 2020-01-0{number + 1}", "calendar": calendar})

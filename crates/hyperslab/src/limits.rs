@@ -48,8 +48,6 @@ pub const MAX_NESTED_PIECES: u64 = 1 << 22;
 pub const MAX_FRAGMENTS: u64 = 1 << 20;
 /// The most ways that are tried to place the named parts of a pattern in one path.
 pub const MAX_PATTERN_TRIES: u32 = 100_000;
-/// With more files open as one than this, none keeps its parsed metadata between visits.
-pub const MOST_FILES_KEPT_PARSED: usize = 512;
 /// The most redirects that one request follows.
 pub const MAX_REDIRECTS: usize = 10;
 /// The largest file that is held in memory because its server ignores Range.

@@ -480,6 +480,21 @@ fn reductions() {
     let _: fn(&ReductionTasks) -> Result<Dataset> = ReductionTasks::finish;
 }
 
+fn archives() {
+    implements!(Repeats: Clone + Copy + Debug + Default + Eq + FromStr + Hash + Send + Sync);
+    let _ = [Repeats::Error, Repeats::First, Repeats::Last];
+    let _: fn(Vec<&Path>, &Path) -> Result<()> = |a, b| hyperslab::index(a, b);
+    let _: fn(&Path) -> bool = |a| hyperslab::is_pattern(a);
+    let _: fn(OpenOptions, Vec<&str>) -> OpenOptions = |a, b| OpenOptions::along(a, b);
+    let _: fn(OpenOptions, Vec<&str>) -> OpenOptions = |a, b| OpenOptions::exclude(a, b);
+    let _: fn(OpenOptions, Repeats) -> OpenOptions = OpenOptions::repeats;
+    let _: fn(&OpenOptions, Vec<&Path>) -> Result<Dataset> = |a, b| OpenOptions::open_sources(a, b);
+    let _: fn(&OpenOptions, Vec<&Path>, &Path) -> Result<()> = |a, b, c| OpenOptions::index(a, b, c);
+    let _: fn(ConvertOptions, Repeats) -> ConvertOptions = ConvertOptions::repeats;
+    let _: fn(&Dataset) -> &[String] = Dataset::sources;
+    let _: fn(&Array) -> Result<Option<Array>> = Array::unified;
+}
+
 fn time_unit() {
     implements!(TimeUnit: Clone + Copy + Debug + Display + Eq + FromStr + PartialEq + Send + Sync);
     let _: fn(TimeUnit) -> &'static str = TimeUnit::code;

@@ -170,8 +170,9 @@ impl Reference {
             return Ok((!is_same).then(|| "it is another map projection".to_owned()));
         }
         let (ours, theirs) = (self.excerpt.shape(), other.shape());
-        // A file's coordinate without axes is one step of the joined one.
-        if ours != theirs && ours.iter().chain(&theirs).any(|&length| length != 1) {
+        // A file's own coordinate lacks the axes that joining adds.
+        let long = |shape: &[u64]| Vec::from_iter(shape.iter().copied().filter(|&length| length != 1));
+        if ours != theirs && (self.stored.is_none() || long(&ours) != long(&theirs)) {
             return Ok(Some(format!("its shapes are {ours:?} and {theirs:?}")));
         }
         if let Some(stored) = &self.stored {

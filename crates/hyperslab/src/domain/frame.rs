@@ -19,7 +19,7 @@ impl Array {
     pub(crate) fn frame(&self) -> Result<Vec<FramePart>> {
         let domain = self.domain()?;
         let part = |coordinate: &Coordinate| {
-            let is_binding = !coordinate.axes.is_empty() || is_level_or_name(&coordinate.array)?;
+            let is_binding = !coordinate.axes.is_empty() || coordinate.array.is_level_or_name()?;
             Ok(FramePart { array: coordinate.array.clone(), is_binding })
         };
         let mut frame = domain.coordinates().iter().map(part).collect::<Result<Vec<_>>>()?;
@@ -54,13 +54,14 @@ impl Array {
     fn is_one_text(&self) -> bool {
         super::agreement::is_spelled(&self.dtype()) && self.shape().len() == 1
     }
-}
 
-fn is_level_or_name(scalar: &Array) -> Result<bool> {
-    let attributes = scalar.attributes()?;
-    let text = |name| attributes::text(&attributes, name).unwrap_or_default();
-    Ok(text("axis").eq_ignore_ascii_case("z")
-        || !text("positive").is_empty()
-        || text("cf_role").ends_with("_id")
-        || matches!(text("standard_name").as_str(), "height" | "depth" | "air_pressure" | "realization"))
+    /// Whether this scalar says at which level, or of which station or member, the values are.
+    pub(crate) fn is_level_or_name(&self) -> Result<bool> {
+        let attributes = self.attributes()?;
+        let text = |name| attributes::text(&attributes, name).unwrap_or_default();
+        Ok(text("axis").eq_ignore_ascii_case("z")
+            || !text("positive").is_empty()
+            || text("cf_role").ends_with("_id")
+            || matches!(text("standard_name").as_str(), "height" | "depth" | "air_pressure" | "realization"))
+    }
 }

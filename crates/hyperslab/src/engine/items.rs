@@ -45,14 +45,3 @@ pub fn split(decoded: &[u8], expected: u64) -> Result<Vec<&[u8]>> {
     };
     (0..count).map(item).collect()
 }
-
-pub fn join(items: &[&[u8]]) -> Result<Vec<u8>> {
-    let length =
-        |len: usize| u32::try_from(len).map_err(|_| error!(Limit, "an item of a chunk passes 4 GiB"));
-    let mut framed = length(items.len())?.to_le_bytes().to_vec();
-    for item in items {
-        framed.extend(length(item.len())?.to_le_bytes());
-        framed.extend_from_slice(item);
-    }
-    Ok(framed)
-}

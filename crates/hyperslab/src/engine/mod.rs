@@ -23,7 +23,6 @@ mod write;
 pub use copy::copy_stored;
 pub use explain::{Plan, explain};
 pub use held::Held;
-pub use items::join as join_items;
 pub use margin::clear_margins;
 pub use mosaic::piece_starts;
 pub use read::{read_into, read_values, read_whole};

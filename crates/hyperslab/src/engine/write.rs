@@ -236,7 +236,7 @@ impl Writer<'_> {
         nest.for_each_start(nest.loops.len(), |n, value| {
             contents[n as usize] = Slot::read(&self.elements[value as usize * size..]).contents(self.heap);
         });
-        items::join(&contents)
+        crate::layout::join_items(&contents)
     }
 
     /// Inner chunks that the write does not touch are copied as they are stored. A shard whose chunks

@@ -1,25 +1,48 @@
-//! Arrays that a format makes up, such as coordinates whose values are worked out when they are read.
+//! Arrays that no file stores, such as coordinates whose values are worked out when they are read.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::derived::DerivedArray;
 use crate::Result;
+use crate::format::derived::stored_in_memory;
+use crate::format::{ArrayNode, Object};
 use crate::layout::{Encoding, Layout, Order, Repr, Stored};
-use crate::model::{Attribute, Attributes, DataType, Description, Dimension, Element, byte_count};
+use crate::model::{Attribute, Attributes, DataType, Description, Dimension, Element, Values, byte_count};
 use crate::store::{Blob, ByteSource, Source, check_range};
 
 pub type Notes = Vec<(&'static str, Attribute)>;
 
-impl DerivedArray {
-    pub fn on_axes(axes: &[Dimension], stored: Stored, attributes: Attributes) -> Self {
+pub struct Computed {
+    pub dims: Vec<Option<String>>,
+    pub attributes: Attributes,
+    pub description: Arc<Description>,
+    pub stored: Arc<Stored>,
+}
+
+impl Computed {
+    pub fn new(axes: &[Dimension], stored: Stored, attributes: Attributes) -> Self {
         Self {
             dims: axes.iter().map(|axis| Some(axis.name().to_owned())).collect(),
             attributes,
             description: Arc::new(Description::plain(stored.shape.clone(), stored.dtype.clone())),
             stored: Arc::new(stored),
         }
+    }
+
+    /// Holds numbers or texts in memory.
+    pub fn holding(values: &Values, dims: &[&str], attributes: Attributes) -> Result<Self> {
+        Self::of(values, dims.iter().map(|&name| Some(name.to_owned())).collect(), attributes)
+    }
+
+    /// As [`Self::holding`], where axes may lack names.
+    pub fn of(values: &Values, dims: Vec<Option<String>>, attributes: Attributes) -> Result<Self> {
+        Ok(Self {
+            dims,
+            attributes,
+            description: Arc::new(Description::plain(values.shape().to_vec(), values.dtype().clone())),
+            stored: stored_in_memory(values)?,
+        })
     }
 
     /// Says more of how the array is stored.
@@ -38,7 +61,7 @@ impl DerivedArray {
         let len = byte_count(&shape, size_of::<T>())? as u64;
         let source: Source = Arc::new(Formula { formula, len });
         let layout = Layout::single(&shape, Some(Blob::range(&source, 0, len)), Encoding::plain(Order::C));
-        Ok(Self::on_axes(
+        Ok(Self::new(
             axes,
             Stored::new(shape, T::DTYPE, Repr::Native, Bytes::new(), layout),
             attributes(notes),
@@ -48,7 +71,7 @@ impl DerivedArray {
     /// An array that only carries attributes, as a grid mapping does.
     pub fn marker(notes: Notes) -> Self {
         let layout = Layout::single(&[], None, Encoding::plain(Order::C));
-        Self::on_axes(
+        Self::new(
             &[],
             Stored::new(Vec::new(), DataType::Int32, Repr::Native, Bytes::new(), layout),
             attributes(notes),
@@ -67,6 +90,26 @@ pub fn angle_notes(is_latitude: bool) -> Notes {
     let (name, units) =
         if is_latitude { ("latitude", "degrees_north") } else { ("longitude", "degrees_east") };
     vec![("standard_name", name.into()), ("units", units.into())]
+}
+
+impl Object for Computed {
+    fn attributes(&self) -> Result<Attributes> {
+        Ok(self.attributes.clone())
+    }
+}
+
+impl ArrayNode for Computed {
+    fn description(&self) -> Arc<Description> {
+        self.description.clone()
+    }
+
+    fn dimension_names(&self) -> Result<Vec<Option<String>>> {
+        Ok(self.dims.clone())
+    }
+
+    fn stored(&self) -> Result<Arc<Stored>> {
+        Ok(self.stored.clone())
+    }
 }
 
 struct Formula<F> {

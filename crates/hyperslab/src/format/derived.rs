@@ -1,4 +1,4 @@
-//! Groups and arrays that no file stores as such: they are put together in memory from other ones.
+//! Groups and layouts that no file stores as such: they are put together in memory from other ones.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,50 +6,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use indexmap::IndexMap;
 
-use super::{ArrayNode, Container, GroupNode, Member, Node, Object, Opened};
+use super::{Container, GroupNode, Member, Node, Object, Opened};
 use crate::Result;
-use crate::layout::{Comb, Encoding, Layout, Order, Piece, Pieces, Repr, Stored, Transform};
-use crate::model::{Attributes, DataType, Description, Dimension, Format, Values};
+use crate::layout::{Body, Comb, Encoding, Layout, Order, Piece, Pieces, Repr, Stored, Transform, join_items};
+use crate::model::{Attributes, DataType, Dimension, Format, Values};
 use crate::store::{Blob, Memory};
-
-pub struct DerivedArray {
-    pub description: Arc<Description>,
-    pub dims: Vec<Option<String>>,
-    pub attributes: Attributes,
-    pub stored: Arc<Stored>,
-}
-
-impl DerivedArray {
-    /// Holds numbers or texts.
-    pub fn holding(values: &Values, dims: &[&str], attributes: Attributes) -> Result<Self> {
-        Ok(Self {
-            description: Arc::new(Description::plain(values.shape().to_vec(), values.dtype().clone())),
-            dims: dims.iter().map(|&name| Some(name.to_owned())).collect(),
-            attributes,
-            stored: stored_in_memory(values)?,
-        })
-    }
-}
-
-impl Object for DerivedArray {
-    fn attributes(&self) -> Result<Attributes> {
-        Ok(self.attributes.clone())
-    }
-}
-
-impl ArrayNode for DerivedArray {
-    fn description(&self) -> Arc<Description> {
-        self.description.clone()
-    }
-
-    fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        Ok(self.dims.clone())
-    }
-
-    fn stored(&self) -> Result<Arc<Stored>> {
-        Ok(self.stored.clone())
-    }
-}
 
 #[derive(Default)]
 pub struct DerivedGroup {
@@ -122,14 +83,15 @@ pub fn named_window(
     Arc::new(Stored::new(shape.to_vec(), dtype, Repr::Native, Bytes::new(), layout))
 }
 
+/// Numbers or texts as an array that the engine reads.
 pub fn stored_in_memory(values: &Values) -> Result<Arc<Stored>> {
     let (shape, dtype) = (values.shape(), values.dtype().clone());
-    if let Some(texts) = values.items().filter(|_| dtype.is_variable()) {
-        let width = texts.map(<[u8]>::len).max().unwrap_or(0).max(1);
-        let padded = stored_in_memory(&values.cast(&DataType::FixedBytes(width))?)?;
-        return Ok(window_on(padded, &whole_axes(shape), shape, dtype));
-    }
-    let blob = Blob::whole(Memory::source(values.bytes().to_vec()));
-    let layout = Layout::single(shape, Some(blob), Encoding::plain(Order::C));
+    let (bytes, body) = match values.items().filter(|_| dtype.is_variable()) {
+        Some(items) => (join_items(&items.collect::<Vec<_>>())?, Body::Items(Order::C)),
+        None => (values.bytes().to_vec(), Body::Elements(Order::C)),
+    };
+    let len = bytes.len() as u64;
+    let blob = Blob::range(&Memory::source(bytes), 0, len);
+    let layout = Layout::single(shape, Some(blob), Encoding { body, ..Encoding::plain(Order::C) });
     Ok(Arc::new(Stored::new(shape.to_vec(), dtype, Repr::Native, Bytes::new(), layout)))
 }

@@ -3,7 +3,7 @@
 //! A format `x` has `x::open(&Input) -> Result<Opened>` and, if it is written,
 //! `x::create(&Location, ..) -> Result<Opened>`, where a local target exists and is empty.
 
-mod computed;
+pub mod computed;
 pub mod derived;
 mod detect;
 pub mod eos;

@@ -149,6 +149,9 @@ pub trait GroupNode: Object {
         Ok(None)
     }
 
+    /// As [`Container::shed_caches`], for the members that it keeps open.
+    fn shed_members(&self) {}
+
     /// The dimensions that this group defines.
     fn dimensions(&self) -> Result<Vec<Dimension>>;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::ByteOrder;
+use crate::Result;
 use crate::codec::Pipeline;
 
 /// The filters of a chunk, and what they decode to.
@@ -72,4 +73,16 @@ pub struct Shard {
     /// Filters whose stored size is fixed, so checksums.
     pub table_filters: Pipeline,
     pub table_at_end: bool,
+}
+
+/// Frames the items of a chunk as [`Body::Items`] describes.
+pub fn join_items(items: &[&[u8]]) -> Result<Vec<u8>> {
+    let length =
+        |len: usize| u32::try_from(len).map_err(|_| error!(Limit, "an item of a chunk passes 4 GiB"));
+    let mut framed = length(items.len())?.to_le_bytes().to_vec();
+    for item in items {
+        framed.extend(length(item.len())?.to_le_bytes());
+        framed.extend_from_slice(item);
+    }
+    Ok(framed)
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
-pub use encoding::{Body, Encoding, Order, Shard};
+pub use encoding::{Body, Encoding, Order, Shard, join_items};
 pub use grid::{Chunk, ChunkCoords, ChunkIndex, Edges, Grid};
 pub use mosaic::{Comb, Mosaic, Piece, Pieces, Transform};
 pub use repr::{ByteOrder, Convert, Repr, copy_words};

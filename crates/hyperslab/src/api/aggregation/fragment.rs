@@ -11,12 +11,11 @@ use percent_encoding::percent_decode_str;
 use super::variable::{Contents, Instructions};
 use super::{CHECKED, DIMENSIONS, PACKING};
 use crate::Result;
-use crate::api::{Array, Dataset, Group, Item, OpenOptions};
+use crate::api::{Array, Dataset, Group, Item, OpenOptions, note_visit};
 use crate::cf::{Packing, attributes};
 use crate::domain::agreement::{Excerpt, Meaning, Reference, texts};
 use crate::format::derived::{named_window, whole_axes};
 use crate::layout::{Encoding, Layout, Order, Repr, Stored, Transform};
-use crate::limits::MOST_FILES_KEPT_PARSED;
 use crate::model::{Attributes, DataType, Pick, Region, Values};
 use crate::runtime::{get_or_try_init, lock};
 use crate::store::{Location, Origin};
@@ -51,10 +50,9 @@ impl FragmentFiles {
         Ok(lock(&self.opened).entry(key).or_insert(dataset).clone())
     }
 
-    fn leave(&self, dataset: &Dataset) {
-        if lock(&self.opened).len() > MOST_FILES_KEPT_PARSED {
-            dataset.handle.opened.container.shed_caches();
-        }
+    fn note_visit(&self, fragment: &Array) {
+        let count = lock(&self.opened).len();
+        note_visit(&fragment.handle, count);
     }
 }
 
@@ -156,11 +154,11 @@ impl Fragments {
             None => {
                 let file = self.files.open(&text_at(uris, position)?, self.packing)?;
                 let fragment = self.find(&file, &text_at(identifiers, position)?, place, &shape);
-                self.files.leave(&file);
                 let fragment = fragment.map_err(|error| error.in_file(file.source_name()))?;
                 lock(&self.opened).entry(position.to_vec()).or_insert(fragment).clone()
             }
         };
+        self.files.note_visit(&array);
         Ok(named_window(
             array.source_name(),
             array.with_stored(Ok)?,
@@ -177,7 +175,7 @@ impl Fragments {
             Some(text) => {
                 Values::from_strings(&[], [&text])?.cast(&DataType::FixedBytes(text.len().max(1)))?
             }
-            None => self.transform(values)?.map_or(Ok(stored.clone()), |transform| transform(stored))?,
+            None => self.transform(values, self.with_own_markers(values)?)?.map_or(Ok(stored.clone()), |transform| transform(stored))?,
         };
         ensure!(
             !value.dtype().is_variable(),
@@ -188,6 +186,18 @@ impl Fragments {
         let (layout, fill) =
             (Layout::single(&shape, None, Encoding::plain(Order::C)), Bytes::copy_from_slice(value.bytes()));
         Ok(Arc::new(Stored::new(shape, value.dtype().clone(), Repr::Native, fill, layout)))
+    }
+
+    /// The attributes of unique values, among which the aggregation's own markers mean missing.
+    fn with_own_markers(&self, values: &Array) -> Result<Attributes> {
+        let mut attributes = values.attributes()?;
+        for name in ["_FillValue", "missing_value"] {
+            if let Some(marker) = self.attributes.get(name)? {
+                let is_free = attributes.get(name)?.is_none();
+                attributes.set(if is_free { name } else { "missing_value" }, marker.clone());
+            }
+        }
+        Ok(attributes)
     }
 
     fn find(
@@ -227,7 +237,7 @@ impl Fragments {
                 bail!(Changed, "{path} is not as the index has it: {difference}; make the index again");
             }
         }
-        Ok(Fragment { transform: self.transform(&array).map_err(|error| array.named(error))?, array, from })
+        Ok(Fragment { transform: self.transform(&array, array.attributes_with_inherited()?).map_err(|error| array.named(error))?, array, from })
     }
 
     /// How a fragment's own coordinate differs from the aggregation's in its place.
@@ -258,8 +268,7 @@ impl Fragments {
     }
 
     /// From a fragment's stored numbers to the aggregation's, unless they are the same.
-    fn transform(&self, fragment: &Array) -> Result<Option<Transform>> {
-        let mut attributes = fragment.attributes_with_inherited()?;
+    fn transform(&self, fragment: &Array, mut attributes: Attributes) -> Result<Option<Transform>> {
         if attributes::text(&attributes, "units").is_none() {
             for name in ["units", "calendar"] {
                 self.attributes.get(name)?.into_iter().for_each(|value| attributes.set(name, value.clone()));

@@ -98,7 +98,7 @@ impl Container for Aggregation {
     }
 
     fn shed_caches(&self) {
-        self.file.handle.opened.container.shed_caches();
+        self.file.handle.shed_caches();
     }
 }
 

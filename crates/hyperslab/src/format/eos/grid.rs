@@ -6,8 +6,7 @@ use super::odl::Block;
 use super::structure::{Folder, Structure};
 use super::{Additions, gctp};
 use crate::Result;
-use crate::format::computed::{Notes, angle_notes};
-use crate::format::derived::DerivedArray;
+use crate::format::computed::{Computed, Notes, angle_notes};
 
 const AXES: [&str; 2] = ["XDim", "YDim"];
 /// MISR's corners are those of the first of many blocks.
@@ -32,7 +31,7 @@ pub fn describe(grid: &Structure, root: &Folder, additions: &mut Additions) -> R
                 let inside = place_in_cell(block)[number];
                 let at = move |position| Ok(start + (position as f64 + inside) * span / length);
                 let coordinate =
-                    DerivedArray::by_formula(&[axis.dimension()], axis_notes(block, number == 1), at)?;
+                    Computed::by_formula(&[axis.dimension()], axis_notes(block, number == 1), at)?;
                 additions.add_array(folder, &axis.name, Arc::new(coordinate))?;
             }
         }
@@ -42,7 +41,7 @@ pub fn describe(grid: &Structure, root: &Folder, additions: &mut Additions) -> R
                 None => additions.add_array(
                     folder,
                     "crs",
-                    Arc::new(DerivedArray::marker(gctp::grid_mapping(block))),
+                    Arc::new(Computed::marker(gctp::grid_mapping(block))),
                 )?,
             };
             additions.add_attribute(field, "grid_mapping", mapping.insert(name).clone());

@@ -8,8 +8,7 @@ use super::structure::{Field, FieldAxis, Folder, Structure};
 use super::{Additions, ReadWhole, unless_damaged};
 use crate::Result;
 use crate::format::ArrayNode;
-use crate::format::computed::angle_notes;
-use crate::format::derived::DerivedArray;
+use crate::format::computed::{Computed, angle_notes};
 use crate::layout::Stored;
 use crate::model::{Attributes, DataType};
 
@@ -84,7 +83,7 @@ fn only_column(field: &Field, dtype: &DataType) -> Result<Arc<dyn ArrayNode>> {
         table.layout.clone(),
     );
     let axes: Vec<_> = field.axes.iter().map(FieldAxis::dimension).collect();
-    Ok(Arc::new(DerivedArray::on_axes(&axes, column, attributes)))
+    Ok(Arc::new(Computed::new(&axes, column, attributes)))
 }
 
 /// The axis of a data field that an axis of the geolocation is, or maps to.
@@ -129,7 +128,7 @@ fn interpolate(
             "comment",
             "interpolated from the geolocation fields by the swath's dimension maps".into(),
         ));
-        let array = Arc::new(DerivedArray::by_formula(&axes, notes, angle)?);
+        let array = Arc::new(Computed::by_formula(&axes, notes, angle)?);
         names.push(additions.add_array(&swath.data_folder, &format!("{name}_interpolated"), array)?);
     }
     Ok(names.join(" "))

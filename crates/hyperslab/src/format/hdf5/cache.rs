@@ -49,6 +49,10 @@ impl<T> Fresh<T> {
         fresh
     }
 
+    pub fn forget(&self) {
+        self.0.lock().take();
+    }
+
     /// The value, if it was loaded in this generation.
     pub fn peek(&self, generation: u64) -> Option<Arc<T>> {
         self.0.lock().as_ref().filter(|(loaded, _)| *loaded == generation).map(|(_, value)| value.clone())

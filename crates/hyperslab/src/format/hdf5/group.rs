@@ -194,6 +194,11 @@ impl Object for Group {
 }
 
 impl GroupNode for Group {
+    fn shed_members(&self) {
+        self.kept.forget();
+        self.listing.forget();
+    }
+
     fn members(&self) -> Result<Vec<Member>> {
         self.filter_links(|name, target| {
             // A member that cannot be read is listed, and fails when it is opened.

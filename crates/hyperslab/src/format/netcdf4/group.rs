@@ -79,6 +79,10 @@ impl Object for Group {
 }
 
 impl GroupNode for Group {
+    fn shed_members(&self) {
+        self.inner.shed_members();
+    }
+
     fn members(&self) -> Result<Vec<Member>> {
         self.inner.filter_links(|name, target| {
             // A member that cannot be read is listed, and fails when it is opened.

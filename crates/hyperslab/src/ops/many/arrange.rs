@@ -10,6 +10,7 @@ use super::axis::{Holding, JoinedAxis, first_overlap, sequence_of};
 use super::files::{File, Files, Likeness, Visitor, array_in};
 use crate::Result;
 use crate::api::{Dataset, Joining};
+use crate::cf::attributes;
 use crate::domain::agreement::{Excerpt, Reference};
 use crate::domain::steps::{Overlap, Repeats};
 
@@ -22,6 +23,24 @@ pub struct Entrant {
 impl Files {
     /// `open` opens the entrant with a number. Without `guesses_axis`, only stated dimensions are joined.
     pub fn arrange(
+        entrants: Vec<Entrant>,
+        open: &(dyn Fn(usize) -> Result<Dataset> + Sync),
+        visitor: Visitor,
+        joining: Joining,
+        guesses_axis: bool,
+    ) -> Result<Self> {
+        let is_guessed = joining.along.is_empty();
+        let mut files = Self::place(entrants, open, visitor, joining, guesses_axis)?;
+        while let Some((pair, overlap)) = files.find_overlap()? {
+            match files.forecast_axis_between(pair)?.filter(|_| is_guessed) {
+                Some(coordinate) => files = files.also_along(coordinate)?,
+                None => return Err(files.overlap_error(pair, overlap)),
+            }
+        }
+        Ok(files)
+    }
+
+    fn place(
         entrants: Vec<Entrant>,
         open: &(dyn Fn(usize) -> Result<Dataset> + Sync),
         visitor: Visitor,
@@ -90,7 +109,6 @@ impl Files {
             inner_axes: Mutex::default(),
         };
         files.check_named_parts()?;
-        files.check_overlaps()?;
         Ok(files)
     }
 
@@ -109,7 +127,7 @@ impl Files {
 
     /// Files that hold the same arrays must keep out of each other's way. An array that files of
     /// different kinds both hold at one place is compared when it is read.
-    fn check_overlaps(&self) -> Result<()> {
+    fn find_overlap(&self) -> Result<Option<([usize; 2], Option<Overlap>)>> {
         let mut by_labels: IndexMap<_, Vec<usize>> = IndexMap::new();
         for (number, file) in self.list.iter().enumerate() {
             by_labels.entry(&file.labels).or_default().push(number);
@@ -131,11 +149,38 @@ impl Files {
                     arrays.map(|array| array.path().to_owned()).collect::<HashSet<_>>()
                 });
                 if ours == theirs {
-                    return Err(self.overlap_error(pair, overlap));
+                    return Ok(Some((pair, overlap)));
                 }
             }
         }
-        Ok(())
+        Ok(None)
+    }
+
+    /// Forecasts that start together are no repeats if they differ in their step or their member. This
+    /// is the path of that coordinate.
+    fn forecast_axis_between(&self, [a, b]: [usize; 2]) -> Result<Option<String>> {
+        for array in self.list[a].dataset.walk().filter_map(Result::ok) {
+            let name = attributes::text(&array.attributes()?, "standard_name").unwrap_or_default();
+            let is_axis = array.shape().is_empty() || array.dims()? == [array.name()];
+            if matches!(name.as_str(), "forecast_period" | "realization")
+                && is_axis
+                && self.axes.iter().all(|axis| axis.name != array.name())
+                && Likeness::of(&Reference::new(Excerpt::whole(array.clone())?)?, &self.list[b].dataset)? == Likeness::Other
+            {
+                return Ok(Some(array.path().to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn also_along(&self, coordinate: String) -> Result<Self> {
+        let mut as_found: Vec<&File> = self.list.iter().collect();
+        as_found.sort_by_key(|file| file.number);
+        let entrants = as_found.iter().map(|file| Entrant { labels: file.labels.clone(), source: file.source.clone() });
+        let known = self.axes.iter().filter(|axis| !axis.is_named());
+        let along = known.map(|axis| axis.coordinate.as_ref().unwrap_or(&axis.name).clone()).chain([coordinate]).collect();
+        let open = |number: usize| Ok(as_found[number].dataset.clone());
+        Self::place(entrants.collect(), &open, self.visitor, Joining { along, ..self.joining.clone() }, true)
     }
 
     fn overlap_error(&self, pair: [usize; 2], overlap: Option<Overlap>) -> crate::Error {

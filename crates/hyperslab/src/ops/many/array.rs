@@ -8,7 +8,7 @@ use super::tiling::{Holder, Tiling};
 use super::unity::{Variant, unify};
 use crate::api::Array;
 use crate::domain::agreement::is_spelled;
-use crate::format::derived::DerivedArray;
+use crate::format::computed::Computed;
 use crate::format::{ArrayNode, Object};
 use crate::layout::Stored;
 use crate::model::{Attributes, Description};
@@ -50,7 +50,11 @@ impl Combined {
 
 fn axes_of(files: &Files, file: usize, array: &Array) -> Result<Vec<(usize, Arc<JoinedAxis>)>> {
     let group = array.path().rsplit_once('/').map_or("", |(group, _)| group);
-    axes_in(&files.axes_for(file, group)?, file, array)
+    let axes = axes_in(&files.axes_for(file, group)?, file, array)?;
+    // A level that all members share stays a scalar, as other programs expect it.
+    let may_stay = !axes.is_empty() && array.shape().is_empty() && axes.iter().all(|(_, axis)| axis.is_named());
+    let stays = may_stay && array.is_level_or_name()? && !files.likeness(array)?.contains(&Likeness::Other);
+    Ok(if stays { Vec::new() } else { axes })
 }
 
 /// An array without a joined dimension, which every file that has it repeats.
@@ -109,7 +113,7 @@ pub struct Joined {
 struct Reading {
     attributes: Attributes,
     stored: Result<Arc<Stored>>,
-    unified: Option<Arc<DerivedArray>>,
+    unified: Option<Arc<Computed>>,
 }
 
 impl Joined {
@@ -183,7 +187,7 @@ impl Joined {
             return Ok(Reading { attributes, stored: Ok(stored), unified: None });
         };
         let fill_value = unity.attributes.get("_FillValue")?.and_then(|fill| fill.values().cloned());
-        let unified = Arc::new(DerivedArray {
+        let unified = Arc::new(Computed {
             stored: self.tiling.stored(unity.dtype.clone(), unity.transforms),
             description: Arc::new(Description {
                 dtype: unity.dtype,

@@ -7,10 +7,9 @@ use super::along::Along;
 use super::axis::{Holding, JoinedAxis, Nature, sequence_of};
 use super::sources::Found;
 use crate::Result;
-use crate::api::{Array, Dataset, Item, Joining};
+use crate::api::{Array, Dataset, Item, Joining, note_visit};
 use crate::domain::agreement::{Excerpt, Reference};
 use crate::format::Container;
-use crate::limits::MOST_FILES_KEPT_PARSED;
 use crate::runtime::{self, lock};
 use crate::store::Location;
 
@@ -96,9 +95,7 @@ impl Visitor {
 
     /// Ends a visit.
     pub fn leave(self, dataset: &Dataset) {
-        if self.count > MOST_FILES_KEPT_PARSED {
-            dataset.handle.opened.container.shed_caches();
-        }
+        note_visit(&dataset.handle, self.count);
     }
 }
 

@@ -10,7 +10,7 @@ use super::axis::{JoinedAxis, Nature};
 use super::files::{File, Files};
 use crate::Result;
 use crate::api::{Group, Item};
-use crate::format::derived::DerivedArray;
+use crate::format::computed::Computed;
 use crate::format::{GroupNode, Member, Node, Object};
 use crate::model::{Attributes, Dimension, Values};
 use crate::runtime::{get_or_try_init, lock};
@@ -48,7 +48,7 @@ pub fn labels_at(files: &Files, path: &str) -> Result<Option<Node>> {
         return Ok(None);
     };
     let values = Values::from_strings(&[labels.len() as u64], labels)?;
-    Ok(Some(Node::Array(Arc::new(DerivedArray::holding(&values, &[name], Attributes::default())?))))
+    Ok(Some(Node::Array(Arc::new(Computed::holding(&values, &[name], Attributes::default())?))))
 }
 
 impl JoinedGroup {

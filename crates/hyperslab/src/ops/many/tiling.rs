@@ -232,7 +232,10 @@ impl Tiling {
             from: combs(&self.box_in(owner, &tile)),
             transform: transforms.get(owner).cloned(),
             name: self.holders[owner].array.source_name().into(),
-            source: Arc::new(move || self.owner_of(&tile)?.0.array.with_stored(Ok).map(Some)),
+            source: Arc::new(move || {
+                let Holder { file, array } = self.owner_of(&tile)?.0;
+                self.files.visit(*file, |_| array.with_stored(Ok).map(Some))
+            }),
         }
     }
 }

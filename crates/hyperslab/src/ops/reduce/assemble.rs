@@ -10,7 +10,8 @@ use super::choose::{Chosen, Part};
 use super::fold::volume;
 use super::memory::{Memory, Output};
 use super::periods::Periods;
-use super::result::{ResultArray, ResultGroup};
+use super::result::ResultGroup;
+use crate::format::computed::Computed;
 use crate::cf::zarr2_fill;
 use crate::model::{Attributes, DataType, Description, Values};
 use crate::ops::stream::View;
@@ -108,7 +109,7 @@ impl Assembly<'_> {
         forget(&mut attributes, &self.gone);
         let dims: Vec<_> = dims.into_iter().map(Some).collect();
         let result = if volume(&shape) <= SMALL || view.dtype().is_variable() {
-            ResultArray::of(
+            Computed::of(
                 &view.read(&Extent { origin: vec![0; shape.len()], counts: shape })?,
                 dims,
                 attributes,
@@ -117,7 +118,7 @@ impl Assembly<'_> {
             let (dtype, axes) = (view.dtype(), (0..shape.len()).collect());
             let stored = self.fill_later(view, Vec::new(), &dtype, axes)?;
             let description = like(&source, shape.into_iter().zip((0..).map(Some)).collect(), dtype);
-            ResultArray { description, dims, attributes, stored }
+            Computed { description, dims, attributes, stored }
         };
         self.add(&array, array.path(), result)
     }
@@ -138,7 +139,7 @@ impl Assembly<'_> {
         let (axes, dims) = shown.iter().map(|(number, axis)| (*number, Some(axis.name.clone()))).unzip();
         let view = View::as_floats(&chain.decoded, chain.picks);
         let stored = self.fill_later(view, chain.links, &chain.dtype, axes)?;
-        self.add(&chain.array, chain.array.path(), ResultArray { description, dims, attributes, stored })
+        self.add(&chain.array, chain.array.path(), Computed { description, dims, attributes, stored })
     }
 
     fn fill_later(
@@ -183,14 +184,14 @@ impl Assembly<'_> {
         attributes: Attributes,
     ) -> Result<()> {
         let Some(known) = self.coordinates.insert(path.clone(), values.clone()) else {
-            return self.add(source, &path, ResultArray::of(values, dims, attributes)?);
+            return self.add(source, &path, Computed::of(values, dims, attributes)?);
         };
         let is_same = known.bytes() == values.bytes() && known.heap() == values.heap();
         ensure!(is_same, Invalid, "its {path} would differ from that of other arrays, so reduce them apart");
         Ok(())
     }
 
-    fn add(&mut self, source: &Array, path: &str, array: ResultArray) -> Result<()> {
+    fn add(&mut self, source: &Array, path: &str, array: Computed) -> Result<()> {
         self.root.add(path, array, source.stated_dims()?.contains(&None), &self.unlimited)
     }
 }

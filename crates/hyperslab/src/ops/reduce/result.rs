@@ -3,23 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use indexmap::IndexMap;
 
 use crate::api::Handle;
-use crate::format::{ArrayNode, Container, GroupNode, Member, Node, Object, Opened};
-use crate::layout::{Body, Encoding, Layout, Order, Repr, Stored};
-use crate::model::{Attributes, Description, Dimension, Format, Values};
-use crate::store::{Blob, Memory};
-use crate::{Dataset, Result, engine};
-
-pub struct ResultArray {
-    /// Its chunks and filters are those that suit a copy of it.
-    pub description: Arc<Description>,
-    pub dims: Vec<Option<String>>,
-    pub attributes: Attributes,
-    pub stored: Arc<Stored>,
-}
+use crate::format::computed::Computed;
+use crate::format::{Container, GroupNode, Member, Node, Object, Opened};
+use crate::model::{Attributes, Dimension, Format};
+use crate::{Dataset, Result};
 
 #[derive(Default)]
 pub struct ResultGroup {
@@ -31,31 +21,10 @@ pub struct ResultGroup {
 enum Entry {
     /// It is shared only once the tree is finished.
     Group(Arc<ResultGroup>),
-    Array(Arc<ResultArray>),
+    Array(Arc<Computed>),
 }
 
 struct NoFile;
-
-impl ResultArray {
-    /// Values that have a fixed size, or are texts.
-    pub fn of(values: &Values, dims: Vec<Option<String>>, attributes: Attributes) -> Result<Self> {
-        let (shape, dtype) = (values.shape().to_vec(), values.dtype().clone());
-        let (bytes, body) = match values.items().filter(|_| dtype.is_variable()) {
-            Some(items) => (engine::join_items(&items.collect::<Vec<_>>())?, Body::Items(Order::C)),
-            None => (values.bytes().to_vec(), Body::Elements(Order::C)),
-        };
-        let len = bytes.len() as u64;
-        let blob = Blob::range(&Memory::source(bytes), 0, len);
-        let layout = Layout::single(&shape, Some(blob), Encoding { body, ..Encoding::plain(Order::C) });
-        let description = Arc::new(Description::plain(shape.clone(), dtype.clone()));
-        Ok(Self {
-            description,
-            dims,
-            attributes,
-            stored: Arc::new(Stored::new(shape, dtype, Repr::Native, Bytes::new(), layout)),
-        })
-    }
-}
 
 impl ResultGroup {
     /// The group at a path from here, which is made if need be.
@@ -73,7 +42,7 @@ impl ResultGroup {
     pub fn add(
         &mut self,
         path: &str,
-        mut array: ResultArray,
+        mut array: Computed,
         may_be_unnamed: bool,
         unlimited: &HashSet<String>,
     ) -> Result<()> {
@@ -148,25 +117,5 @@ impl GroupNode for ResultGroup {
 
     fn dimensions(&self) -> Result<Vec<Dimension>> {
         Ok(self.dimensions.values().cloned().collect())
-    }
-}
-
-impl Object for ResultArray {
-    fn attributes(&self) -> Result<Attributes> {
-        Ok(self.attributes.clone())
-    }
-}
-
-impl ArrayNode for ResultArray {
-    fn description(&self) -> Arc<Description> {
-        self.description.clone()
-    }
-
-    fn dimension_names(&self) -> Result<Vec<Option<String>>> {
-        Ok(self.dims.clone())
-    }
-
-    fn stored(&self) -> Result<Arc<Stored>> {
-        Ok(self.stored.clone())
     }
 }

@@ -9,7 +9,7 @@ use crate::codec::{Codec, Deflate, Pipeline};
 use crate::format::references::BASE64_MARK;
 use crate::format::zarr::json::Object;
 use crate::format::zarr::{KeyEncoding, Version2Array};
-use crate::layout::{Body, ByteOrder, Chunk, ChunkCoords, ChunkIndex, Edges, Layout, Order, Repr, Stored};
+use crate::layout::{Body, ByteOrder, Chunk, ChunkCoords, ChunkIndex, Edges, Layout, Order, Repr, Stored, join_items};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_INLINE_BYTES, MAX_REFERENCES};
 use crate::model::{Attributes, Buffer, DataType, Selection, Values, byte_count};
 use crate::plan::strides;
@@ -76,7 +76,7 @@ impl<'a> Listing<'a> {
                 let is_text =
                     *dtype == DataType::String && items.iter().all(|item| str::from_utf8(item).is_ok());
                 filters.push(json!({"id": if is_text { "vlen-utf8" } else { "vlen-bytes" }}));
-                Deflate::zlib(6).encode(&engine::join_items(&items)?, &mut packed)?;
+                Deflate::zlib(6).encode(&join_items(&items)?, &mut packed)?;
             }
             None => Deflate::zlib(6).encode(values.bytes(), &mut packed)?,
         }

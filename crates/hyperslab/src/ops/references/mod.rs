@@ -101,13 +101,14 @@ impl Builder {
 
     fn joined_array(&mut self, array: Array) -> Result<()> {
         // Times that each file counts from its own day are few, and go inline under one unit.
-        let array = match array.unified()? {
-            Some(unified) if unified.decoded_quietly()?.calendar().is_some() => unified,
-            _ => array,
+        let (array, is_packed_apart) = match array.unified()? {
+            Some(unified) if unified.decoded_quietly()?.calendar().is_some() => (unified, false),
+            unified => (array, unified.is_some()),
         };
-        self.array(&array).map_err(|error| match cannot_be_said(&error) {
-            true => error.at("references cannot be exact, and `index` can"),
-            false => error,
+        self.array(&array).map_err(|error| match error.kind() {
+            ErrorKind::Invalid if !is_packed_apart => error,
+            _ if cannot_be_said(&error) => error.at("references cannot be exact, and `index` can"),
+            _ => error,
         })
     }
 

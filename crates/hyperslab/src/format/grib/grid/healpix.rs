@@ -52,7 +52,7 @@ impl Healpix {
             return (4 * side - ring, (4 * ring) as f64 - along);
         }
         let (below, along) = ((cell - cap) / (4 * side), (cell - cap) % (4 * side));
-        (side + below, along as f64 + if below.is_multiple_of(2) { 0.5 } else { 0.0 })
+        (side + below, along as f64 + if below % 2 == 0 { 0.5 } else { 0.0 })
     }
 
     /// Inside a face, the bits of a cell's number belong to its two coordinates in turn.

@@ -45,8 +45,11 @@ impl Projection {
         grid: &mut Grid,
     ) -> Result<Places> {
         let ([eastward, northward], [columns, _]) = (grid.scanning.signs(), grid.rectangle()?);
-        let agrees = (last[0] - first[0]) * northward >= 0.0;
-        ensure!(agrees, Corrupt, "its scanning mode contradicts its corners");
+        ensure!(
+            (last[0] - first[0]) * northward >= 0.0,
+            Corrupt,
+            "its scanning mode contradicts its corners"
+        );
         let width = steps[0] * columns as f64 * eastward;
         let middle = first[1] + (width / 2.0 / grid.earth.major / true_at.to_radians().cos()).to_degrees();
         Self::new("mercator", "merc")

@@ -2,8 +2,7 @@
 
 use super::{Group, texts};
 use crate::Result;
-use crate::format::computed::{Notes, angle_notes};
-use crate::format::derived::DerivedArray;
+use crate::format::computed::{Computed, Notes, angle_notes};
 use crate::format::grib::describe::list;
 use crate::format::grib::grid::{Grid, Places, Ticks};
 use crate::model::Dimension;
@@ -73,7 +72,7 @@ impl Horizontal {
         if !grid.earth.is_assumed || matches!(grid.places, Places::Projected(_)) {
             mapping.extend(grid.earth.parameters().into_iter().map(|(name, value)| (name, value.into())));
         }
-        let name = group.add("crs", DerivedArray::marker(mapping));
+        let name = group.add("crs", Computed::marker(mapping));
         horizontal.notes.push(("grid_mapping", name.as_str().into()));
         Ok(horizontal)
     }

@@ -5,6 +5,8 @@ mod horizontal;
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use self::axes::{Axes, Placed};
 use self::horizontal::Horizontal;
 use super::arrange::{self, Kind, Names, Series};
@@ -14,16 +16,15 @@ use super::{File, describe};
 use crate::Result;
 use crate::codec::Pipeline;
 use crate::codec::grib::Precision;
-use crate::format::Node;
-use crate::format::computed::Notes;
-use crate::format::derived::{DerivedArray, DerivedGroup};
+use crate::format::computed::{Computed, Notes};
+use crate::format::{GroupNode, Member, Node, Object};
 use crate::layout::{Body, Encoding, Grid, Layout, Order, Repr, Stored};
-use crate::model::{Dimension, Element, Values};
+use crate::model::{Attributes, Dimension, Element, Values};
 
 /// A file of one kind is flat. Otherwise each kind is a group, with all its coordinates.
-pub fn root(file: &Arc<File>) -> Result<DerivedGroup> {
+pub fn root(file: &Arc<File>) -> Result<Group> {
     let kinds = arrange::kinds(&file.fields);
-    let mut root = DerivedGroup::default();
+    let mut root = Group::default();
     if let [only] = &kinds[..] {
         root = Group::of(only, file)?;
     } else {
@@ -35,15 +36,16 @@ pub fn root(file: &Arc<File>) -> Result<DerivedGroup> {
     Ok(root)
 }
 
-/// A group that is being filled.
 #[derive(Default)]
 pub struct Group {
-    node: DerivedGroup,
+    members: IndexMap<String, Node>,
+    dimensions: Vec<Dimension>,
+    attributes: Attributes,
     names: Names,
 }
 
 impl Group {
-    fn of(kind: &Kind, file: &Arc<File>) -> Result<DerivedGroup> {
+    fn of(kind: &Kind, file: &Arc<File>) -> Result<Self> {
         let mut group = Self::default();
         let names = describe::names(kind, &file.fields);
         let axes = Axes::add(&mut group, kind, &file.fields, &names)?;
@@ -52,22 +54,22 @@ impl Group {
             let array = fields_array(kind, series, axes.place(n, series, &file.fields), &horizontal, file)?;
             group.add(&name, array);
         }
-        Ok(group.node)
+        Ok(group)
     }
 
     /// The dimension of this name, which is made if it is new.
     fn axis(&mut self, name: &str, length: u64) -> Dimension {
         let dimension = Dimension::new(name, length, false);
-        if !self.node.dimensions.iter().any(|known| known.name() == name) {
-            self.node.dimensions.push(dimension.clone());
+        if !self.dimensions.iter().any(|known| known.name() == name) {
+            self.dimensions.push(dimension.clone());
         }
         dimension
     }
 
     /// Gives the name that the array got.
-    fn add(&mut self, name: &str, array: DerivedArray) -> String {
+    fn add(&mut self, name: &str, array: Computed) -> String {
         let name = self.names.unique(name);
-        self.node.members.insert(name.clone(), Node::Array(Arc::new(array)));
+        self.members.insert(name.clone(), Node::Array(Arc::new(array)));
         name
     }
 
@@ -79,7 +81,7 @@ impl Group {
         notes: Notes,
         value: impl Fn(u64) -> T + Send + Sync + 'static,
     ) -> Result<String> {
-        Ok(self.add(name, DerivedArray::by_formula(axes, notes, move |position| Ok(value(position)))?))
+        Ok(self.add(name, Computed::by_formula(axes, notes, move |position| Ok(value(position)))?))
     }
 }
 
@@ -94,7 +96,7 @@ fn fields_array(
     placed: Placed,
     horizontal: &Horizontal,
     file: &Arc<File>,
-) -> Result<DerivedArray> {
+) -> Result<Computed> {
     let storages = || series.fields.iter().filter_map(|&number| file.fields[number].storage.get());
     let precision = storages().map(|storage| storage.packing.precision()).max().unwrap_or(Precision::Single);
     let missing: Values = if precision == Precision::Single { f32::NAN.into() } else { f64::NAN.into() };
@@ -125,8 +127,28 @@ fn fields_array(
     let stored = Stored::new(shape, missing.dtype().clone(), Repr::Native, fill, layout);
     let filter =
         storages().next().map_or("grib".into(), |storage| format!("grib:{}", storage.packing.name()));
-    Ok(DerivedArray::on_axes(&axes, stored, attributes).described(|description| {
+    Ok(Computed::new(&axes, stored, attributes).described(|description| {
         (description.chunks, description.fill_value, description.filters) =
             (Some(chunks), Some(missing), vec![filter]);
     }))
+}
+
+impl Object for Group {
+    fn attributes(&self) -> Result<Attributes> {
+        Ok(self.attributes.clone())
+    }
+}
+
+impl GroupNode for Group {
+    fn members(&self) -> Result<Vec<Member>> {
+        Ok(self.members.keys().map(Member::named).collect())
+    }
+
+    fn member(&self, name: &str) -> Result<Option<Node>> {
+        Ok(self.members.get(name).cloned())
+    }
+
+    fn dimensions(&self) -> Result<Vec<Dimension>> {
+        Ok(self.dimensions.clone())
+    }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Growing, excerpt_of};
 use crate::cf::attributes;
 use crate::domain::agreement::{Excerpt, Meaning, OF_RANGE};
-use crate::format::derived::DerivedArray;
+use crate::format::computed::Computed;
 use crate::model::{Attributes, Values};
 use crate::ops::convert::Transfer;
 use crate::ops::stream::View;
@@ -115,7 +115,7 @@ fn rewritten(Growing { view, array, .. }: Growing, units: &str, stored: &Values)
     let mut attributes = array.attributes_with_inherited()?;
     attributes.set("units", units.into());
     let node =
-        DerivedArray::holding(stored, &dims.iter().map(String::as_str).collect::<Vec<_>>(), attributes)?;
+        Computed::holding(stored, &dims.iter().map(String::as_str).collect::<Vec<_>>(), attributes)?;
     let source = Array::new(view.array.handle.clone(), view.array.path().to_owned(), Arc::new(node));
     Ok(Transfer { is_new: false, view: View::whole(source), array, offset: vec![0; dims.len()] })
 }

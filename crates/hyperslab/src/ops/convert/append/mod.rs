@@ -14,7 +14,8 @@ use super::Transfer;
 use super::subset::Subset;
 use crate::domain::agreement::{Excerpt, Meaning, OF_RANGE, Reference, has_same, is_spelled, widen_range};
 use crate::domain::steps::Repeats;
-use crate::format::derived::{DerivedArray, whole_axes, window_on};
+use crate::format::computed::Computed;
+use crate::format::derived::{whole_axes, window_on};
 use crate::model::{Description, Pick};
 use crate::ops::stream::View;
 use crate::{Array, Dataset, ErrorKind, Item, Result};
@@ -143,7 +144,7 @@ fn padded(view: &View, width: u64) -> Result<View> {
     let (array, mut shape, mut picks) = (&view.array, view.array.shape(), view.picks.clone());
     let last = shape.len() - 1;
     (shape[last], picks[last]) = (width, Pick::span(0, width));
-    let node = DerivedArray {
+    let node = Computed {
         stored: window_on(view.stored()?, &whole_axes(&shape), &shape, array.dtype()),
         description: Arc::new(Description::plain(shape, array.dtype())),
         dims: array.stated_dims()?,

@@ -12,7 +12,8 @@ use crate::api::aggregation::{CHECKED, CHUNKS, DATA, DIMENSIONS, FILTERS, PACKIN
 use crate::api::{Array, Dataset, Group, Item};
 use crate::cf::{Role, zarr2_fill};
 use crate::domain::agreement::{Meaning, is_spelled};
-use crate::format::derived::{DerivedArray, whole_axes};
+use crate::format::computed::Computed;
+use crate::format::derived::{whole_axes};
 use crate::format::{GroupNode, Node, Object};
 use crate::limits::{MAX_FRAGMENTS, MAX_GROUP_DEPTH};
 use crate::model::{Attributes, DataType, Dimension, Values};
@@ -96,7 +97,7 @@ impl<'a> Builder<'a> {
         attributes.set(DATA, data.as_str().into());
         self.add_hints(&lead, &array, &mut attributes)?;
         let nothing = Values::from_bytes(dtype.clone(), &[], vec![0; dtype.size()])?;
-        Ok(Node::Array(Arc::new(DerivedArray::holding(&nothing, &[], attributes)?)))
+        Ok(Node::Array(Arc::new(Computed::holding(&nothing, &[], attributes)?)))
     }
 
     /// What selecting needs is copied, and so is what no fragment could give.

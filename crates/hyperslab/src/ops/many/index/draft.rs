@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::record::RECORD;
 use crate::Result;
 use crate::format::Node;
-use crate::format::derived::{DerivedArray, DerivedGroup};
+use crate::format::computed::Computed;
+use crate::format::derived::{DerivedGroup};
 use crate::model::{Attributes, Dimension, Values};
 
 /// The part of its array that a fragment is, unless it is the whole.
@@ -53,7 +54,7 @@ impl Draft {
     pub fn add_fragments(&mut self, grid: FragmentGrid, path: &str, boxes: &[Part]) -> Result<String> {
         let number = self.grids.iter().position(|known| *known == grid).unwrap_or(self.grids.len());
         let identifiers = match boxes.iter().all(Option::is_none) {
-            true => DerivedArray::holding(&Values::from_strings(&[], [path])?, &[], Attributes::default())?,
+            true => Computed::holding(&Values::from_strings(&[], [path])?, &[], Attributes::default())?,
             false => {
                 note!(
                     path,
@@ -115,7 +116,7 @@ impl Draft {
 }
 
 impl FragmentGrid {
-    fn map(&self, number: usize) -> Result<DerivedArray> {
+    fn map(&self, number: usize) -> Result<Computed> {
         const PADDING: i64 = -1;
         let width = self.sizes.iter().map(Vec::len).max().unwrap_or(0);
         let row = |sizes: &Vec<u64>| {
@@ -127,7 +128,7 @@ impl FragmentGrid {
         )?;
         let mut attributes = Attributes::default();
         attributes.set("_FillValue", PADDING.into());
-        DerivedArray::holding(
+        Computed::holding(
             &values,
             &[&format!("fragment_axes_{number}"), &format!("fragment_sizes_{number}")],
             attributes,
@@ -140,10 +141,10 @@ impl FragmentGrid {
         number: usize,
         texts: impl Iterator<Item = String>,
         attributes: Attributes,
-    ) -> Result<DerivedArray> {
+    ) -> Result<Computed> {
         let shape: Vec<u64> = self.sizes.iter().map(|sizes| sizes.len() as u64).collect();
         let dims: Vec<String> = (0..shape.len()).map(|axis| format!("fragments_{number}_{axis}")).collect();
-        DerivedArray::holding(
+        Computed::holding(
             &Values::from_strings(&shape, texts)?,
             &dims.iter().map(String::as_str).collect::<Vec<_>>(),
             attributes,

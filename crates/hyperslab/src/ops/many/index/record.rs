@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::api::OpenOptions;
 use crate::ops::many::array::Combined;
-use crate::ops::many::axis::Nature;
+use crate::ops::many::axis::{JoinedAxis, Nature};
 use crate::ops::many::files::{Files, Visitor};
 use crate::ops::many::sources::Found;
 use crate::runtime::lock;
@@ -22,7 +22,7 @@ pub const RECORD: &str = "hyperslab_files";
 pub struct Record {
     /// The options of the join. Under others, every file is read again.
     pub options: String,
-    /// The dimensions that were joined along, but for named parts.
+    /// The joined dimension if it has no coordinate, since the index cannot then keep it unlimited.
     pub along: Vec<String>,
     /// The axes that no file has.
     pub new_axes: Vec<String>,
@@ -84,13 +84,13 @@ impl Recorder {
 
     /// Files are left out where one span an axis does not say where their arrays lie.
     pub fn to_json(&self, files: &Files) -> Result<String> {
-        let names = |is_wanted: fn(&Nature) -> bool| {
-            files.axes.iter().filter(|axis| is_wanted(&axis.nature)).map(|axis| axis.name.clone()).collect()
+        let names = |is_wanted: fn(&JoinedAxis) -> bool| {
+            files.axes.iter().filter(|axis| is_wanted(axis)).map(|axis| axis.name.clone()).collect()
         };
         let mut record = Record {
             options: self.options.clone(),
-            along: names(|nature| !matches!(nature, Nature::Named(_))),
-            new_axes: names(|nature| matches!(nature, Nature::Named(_) | Nature::Scalar)),
+            along: names(|axis| !axis.is_named() && axis.coordinate.is_none()),
+            new_axes: names(JoinedAxis::is_new),
             ..Record::default()
         };
         let is_plain = lock(&files.inner_axes).is_empty()
