@@ -60,7 +60,9 @@ def test_an_ensemble_is_indexed_and_moved(cfdm):
     assert sorted(dataset.dims) == ["lat", "lon", "member", "side", "time"]
     assert (dataset["member"][...].tolist(), dataset["pr"].chunks) == (MEMBERS, (1, 1, 2, 3))
     assert_array_equal(dataset["pr"][::-1, 2:5], values["pr"][::-1, 2:5])
-    assert_array_equal(field_of(cfdm, "new/all.nc", "tas").data.array, values["tas"])
+    # cfdm looks for fragments from the working directory.
+    os.chdir("new")
+    assert_array_equal(field_of(cfdm, "all.nc", "tas").data.array, values["tas"])
 
 
 def test_what_cfdm_writes_is_read(cfdm):

@@ -66,5 +66,6 @@ impl Container for File {
 
     fn shed_caches(&self) {
         self.forget_structures();
+        self.paths.forget();
     }
 }
