@@ -38,7 +38,7 @@ pub fn positions(index: &Index, length: u64) -> Vec<u64> {
     let wrap = |at: i64| if at < 0 { at + length } else { at };
     let positions: Vec<i64> = match *index {
         Index::At(at) => vec![wrap(at)],
-        Index::List(ref list) => list.iter().copied().map(wrap).collect(),
+        Index::List(ref list) | Index::Points(ref list) => list.iter().copied().map(wrap).collect(),
         Index::Mask(ref mask) => (0..length).filter(|&at| mask[at as usize]).collect(),
         Index::Slice { start, stop, step } => {
             let all: Vec<i64> = if step > 0 { (0..length).collect() } else { (0..length).rev().collect() };

@@ -27,8 +27,11 @@ const WORTH_AN_INDEX: u64 = 256 << 10;
 /// The headers of most messages lie within so many bytes of their start.
 const HEADERS: u64 = 2 << 10;
 
+/// Gives nothing for text that is no index of a whole file.
+type Parser = fn(&str) -> Option<Vec<IndexLine>>;
+
 /// One line of an index.
-struct Entry {
+struct IndexLine {
     /// Where the message starts, and which of its fields this is.
     place: (u64, usize),
     /// `None` if the claim is all there is to know.
@@ -84,14 +87,14 @@ pub fn fields(input: &Input) -> Result<Option<Vec<Field>>> {
     }
 }
 
-fn find(input: &Input) -> Result<Option<Vec<Entry>>> {
+fn find(input: &Input) -> Result<Option<Vec<IndexLine>>> {
     let url = input.source.name();
     let name = percent_decode_str(
         url.split('?').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default(),
     );
     let name = name.decode_utf8_lossy();
     let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
-    let parsers: [(String, fn(&str) -> Option<Vec<Entry>>); 2] =
+    let parsers: [(String, Parser); 2] =
         [(format!("./{name}.idx"), noaa::parse), (format!("./{stem}.index"), ecmwf::parse)];
     for (name, parse) in parsers {
         let read = || {
@@ -117,7 +120,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty())
 }
 
-fn from_entries(source: &Source, entries: &[Entry]) -> Result<Vec<Field>> {
+fn from_entries(source: &Source, entries: &[IndexLine]) -> Result<Vec<Field>> {
     let places: Vec<_> = entries.iter().map(|entry| entry.place).collect();
     let follows = |pair: &[(u64, usize)]| {
         pair[1].0 > pair[0].0 && pair[1].1 == 0 || pair[1] == (pair[0].0, pair[0].1 + 1)
@@ -140,7 +143,7 @@ fn from_entries(source: &Source, entries: &[Entry]) -> Result<Vec<Field>> {
     }
     let mut known = headers(&mut wanted.into_iter())?;
     let claimed = |n: usize, known: &BTreeMap<usize, Field>| {
-        let Entry { place, class, claim } = &entries[n];
+        let IndexLine { place, class, claim } = &entries[n];
         let example = &known[class.as_ref().map_or(&0, |class| &examples[class])];
         let mut field = Field {
             product: claim.over(&example.product),

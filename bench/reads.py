@@ -1,0 +1,114 @@
+"""Times reads that `run.py` leaves out: single large chunks, thin planes, a cold cache, and decoding.
+
+    python bench/reads.py [--data DIR] [--rounds N] [PART_OF_A_CASE_NAME ...]
+
+A time is the best of the rounds, which the entrants take in turns. Cold cases need Linux and a real disk.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import h5py
+import hdf5plugin
+import numcodecs
+import numpy as np
+import tensorstore
+import zarr
+
+import hyperslab
+
+SHAPE, TILE = (96, 360, 720), (24, 90, 180)
+Read = Callable[[], Any]
+
+
+def write_files(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(0)
+    field = rng.normal(0, 20, SHAPE).astype("f4").cumsum(2).round()
+    with h5py.File(folder / "a.h5", "w") as file:
+        frames = rng.poisson(2, (8, 2048, 2048)).astype("u2")
+        file.create_dataset("frames", data=frames, chunks=(1, 2048, 2048), **hdf5plugin.Bitshuffle())
+        packed = file.create_dataset(
+            "packed", data=field, dtype="i2", chunks=TILE, compression=4, shuffle=True
+        )
+        packed.attrs.update(scale_factor=np.float32(0.01), add_offset=np.float32(280))
+        file["contiguous"] = field
+    blosc = numcodecs.Blosc("lz4", 5, numcodecs.Blosc.SHUFFLE)
+    zarr.create_array(
+        folder / "a.zarr", data=field, chunks=TILE, zarr_format=2, compressors=blosc, overwrite=True
+    )
+    (folder / "complete").touch()
+
+
+def cases(folder: Path) -> dict[str, tuple[Read, str, Read]]:
+    """Ours, and the name and the read of what it is held against."""
+    file, store = folder / "a.h5", folder / "a.zarr"
+
+    def beside_h5py(name: str, *keys: Any) -> tuple[Read, str, Read]:
+        def read(array: Any) -> list[Any]:
+            return [array[key] for key in keys]
+
+        return lambda: read(hyperslab.open(file)[name]), "h5py", lambda: read(h5py.File(file)[name])
+
+    def beside_tensorstore(key: Any) -> tuple[Read, str, Read]:
+        def theirs() -> Any:
+            return (
+                tensorstore.open({"driver": "zarr", "kvstore": f"file://{store}/"})
+                .result()[key]
+                .read()
+                .result()
+            )
+
+        return lambda: hyperslab.open(store)["/"][key], "tensorstore", theirs
+
+    return {
+        "bitshuffle frames": beside_h5py("frames", *range(8)),
+        "blosc plane, first axis": beside_tensorstore(np.s_[5]),
+        "blosc plane, second axis": beside_tensorstore(np.s_[:, 100]),
+        "blosc plane, last axis": beside_tensorstore(np.s_[:, :, 100]),
+        "cold whole": beside_h5py("contiguous", ...),
+        "cold series": beside_h5py("contiguous", np.s_[:, 100, 200]),
+        "decoded": (
+            lambda: hyperslab.open(file)["packed"].decoded[...],
+            "as stored",
+            lambda: hyperslab.open(file)["packed"][...],
+        ),
+    }
+
+
+def evict(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", default=[""])
+    parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "hyperslab-reads"))
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    if not (options.data / "complete").exists():
+        write_files(options.data)
+    for name, (ours, peer, theirs) in cases(options.data).items():
+        if not any(part in name for part in options.names):
+            continue
+        if name != "decoded":
+            np.testing.assert_array_equal(ours(), theirs())
+        best = [float("inf")] * 2
+        for entrant, read in [(0, ours), (1, theirs)] * options.rounds:
+            if name.startswith("cold"):
+                evict(options.data / "a.h5")
+            start = time.perf_counter()
+            read()
+            best[entrant] = min(best[entrant], time.perf_counter() - start)
+        print(f"{name:26}{best[0] * 1e3:8.1f} ms, {peer} {best[1] * 1e3:.1f} ms: {best[1] / best[0]:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
