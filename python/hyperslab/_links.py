@@ -16,7 +16,7 @@ class Link(NamedTuple):
 
 def is_reference_type(dtype: np.dtype[Any]) -> bool:
     """Whether this is h5py's `ref_dtype`."""
-    kind = (dtype.metadata or {}).get("ref")
+    kind = dtype.metadata.get("ref") if dtype.metadata else None
     if kind is not None and kind.__name__ != "Reference":
         raise TypeError("references to regions cannot be written")
     return kind is not None

@@ -55,10 +55,8 @@ class Contents:
 
 def _type_of(data: Any) -> np.dtype[Any]:
     """numpy's type for the data, but Python's own texts have any length."""
-    if isinstance(data, np.ndarray):
-        return data.dtype
     guessed: np.dtype[Any] = np.asarray(data).dtype
-    return np.dtype(str) if guessed.kind == "U" else guessed
+    return np.dtype(str) if guessed.kind == "U" and not isinstance(data, np.ndarray) else guessed
 
 
 def _refuse_mask() -> Any:

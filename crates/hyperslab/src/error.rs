@@ -158,11 +158,12 @@ macro_rules! bail {
 
 /// Returns an error unless the condition holds.
 macro_rules! ensure {
-    ($condition:expr, $($arguments:tt)+) => {
-        if !$condition {
+    ($condition:expr, $($arguments:tt)+) => {{
+        let holds: bool = $condition;
+        if !holds {
             bail!($($arguments)+);
         }
-    };
+    }};
 }
 
 /// Gives a note about an object: `note!(array.path(), "the nearest level, {level}, is taken")`.

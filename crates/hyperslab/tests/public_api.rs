@@ -15,10 +15,10 @@ use std::sync::Arc;
 use hyperslab::*;
 
 macro_rules! implements {
-    ($type:ty: $($bounds:tt)+) => {
+    ($type:ty: $($bounds:tt)+) => {{
         fn holds<T: $($bounds)+>() {}
         holds::<$type>();
-    };
+    }};
 }
 
 fn functions() {

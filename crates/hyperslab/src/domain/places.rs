@@ -24,7 +24,7 @@ pub struct Places {
 enum Grid {
     /// With the bounds of latitude and longitude, if they are the cells' corners.
     Cells(Mesh, Option<[Decoded; 2]>),
-    Map(Projection),
+    Map(Box<Projection>),
 }
 
 impl Domain {
@@ -79,7 +79,7 @@ impl Domain {
             (Some(known), _) => known,
             (None, Some(cells)) => Arc::new(load_cells(cells, steps)?),
             (None, None) => {
-                let grid = Grid::Map(self.projection()?);
+                let grid = Grid::Map(Box::new(self.projection()?));
                 Arc::new(Places { axes: self.place_axes(), steps, grid })
             }
         };

@@ -86,7 +86,8 @@ impl Query {
 
     /// Whether it asks for a range of latitude or of longitude.
     pub(crate) fn has_box(&self) -> bool {
-        let is_place = |term: &Term| matches!(Role::named(&term.name), Some(Role::Latitude | Role::Longitude));
+        let is_place =
+            |term: &Term| matches!(Role::named(&term.name), Some(Role::Latitude | Role::Longitude));
         self.terms.iter().any(|term| is_place(term) && matches!(term.wanted, Wanted::Range(..)))
     }
 

@@ -92,7 +92,7 @@ impl PlainReader<'_> {
                 self.gather(strip, bytes)
             });
         }
-        let (blob, size) = (job.blob, job.strip.size());
+        let (blob, size) = (job.blob, job.strip.gathered_size());
         let in_file =
             |nest: &LoopNest| blob.offset() + nest.span(size).start..blob.offset() + nest.span(size).end;
         let span = in_file(job.strip.nest());
@@ -127,7 +127,7 @@ impl PlainReader<'_> {
         scratch: &mut Option<Scratch>,
         largest: u64,
     ) -> Result<()> {
-        let span = strip.nest().span(strip.size());
+        let span = strip.nest().span(strip.gathered_size());
         let read = |out: &mut [u8]| read_at(span.start, out).map(|()| swap_in_place(out, self.word));
         if strip.write_run((span.end - span.start) as usize, read)? {
             return Ok(());
@@ -164,7 +164,7 @@ fn lot_bytes(total: u64) -> u64 {
 fn cut(job: Job<'_>, reach: Reach) -> Vec<(Blob, Strip<'_>)> {
     let (blob, tiles) = (job.blob, job.strip.tiles(reach, Tiles::len));
     let with_bytes = |strip: &Strip| {
-        let span = strip.nest().span(strip.size());
+        let span = strip.nest().span(strip.gathered_size());
         Blob::range(&blob.source, blob.offset() + span.start, span.end - span.start)
     };
     tiles.take(0).map(|strip| (with_bytes(&strip), strip)).collect()

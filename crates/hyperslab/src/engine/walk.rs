@@ -261,11 +261,10 @@ impl GridWalk<'_> {
     }
 }
 
+type ChunkVisitor<'a> = dyn FnMut(&[u64], Option<Chunk>) -> Result<()> + Send + 'a;
+
 /// Calls `visit` with the coordinates of each chunk or shard of an array that is no mosaic, in C order.
-pub fn for_each_chunk(
-    stored: &Stored,
-    visit: &mut (dyn FnMut(&[u64], Option<Chunk>) -> Result<()> + Send),
-) -> Result<()> {
+pub fn for_each_chunk(stored: &Stored, visit: &mut ChunkVisitor<'_>) -> Result<()> {
     let (all, visit) = (
         Region::outer(stored.shape.iter().map(|&length| Pick::span(0, length)).collect()),
         Mutex::new(visit),

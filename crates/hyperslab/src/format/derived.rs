@@ -8,7 +8,9 @@ use indexmap::IndexMap;
 
 use super::{Container, GroupNode, Member, Node, Object, Opened};
 use crate::Result;
-use crate::layout::{Body, Comb, Encoding, Layout, Order, Piece, Pieces, Repr, Stored, Transform, join_items};
+use crate::layout::{
+    Body, Comb, Encoding, Layout, Order, Piece, Pieces, Repr, Stored, Transform, join_items,
+};
 use crate::model::{Attributes, DataType, Dimension, Format, Values};
 use crate::store::{Blob, Memory};
 

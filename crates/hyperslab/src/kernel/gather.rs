@@ -28,7 +28,7 @@ impl Form {
 impl Strip<'_> {
     /// Copies the strip's elements from `stored`, which starts at stored offset `origin`.
     pub fn gather(&mut self, stored: &[u8], origin: usize, form: Form) {
-        let (size, word) = (self.size(), form.word);
+        let (size, word) = (self.gathered_size(), form.word);
         if form.arrangement == Arrangement::Elements && word == 1 && self.stream_unchanged(stored, origin) {
             return;
         }
@@ -77,7 +77,7 @@ impl Strip<'_> {
     }
 
     fn gather_planes(&mut self, stored: &[u8], block: usize, swap: bool) {
-        let size = self.size();
+        let size = self.gathered_size();
         let total = stored.len() / size;
         self.for_each_row(
             1,
@@ -103,13 +103,13 @@ impl Strip<'_> {
 
     /// Sets every element to `element`.
     pub fn fill(&mut self, element: &[u8]) {
-        self.for_each_row(self.size(), |_, _, row| repeat(element, row));
+        self.for_each_row(self.gathered_size(), |_, _, row| repeat(element, row));
     }
 
     /// Calls `visit` with the stored offset and the bytes of each element. `unit` is the stored
     /// step of adjacent elements.
     pub fn for_each_element(&mut self, unit: usize, mut visit: impl FnMut(usize, &mut [u8])) {
-        let size = self.size();
+        let size = self.gathered_size();
         self.for_each_row(unit, |from, step, row| {
             row.chunks_exact_mut(size).enumerate().for_each(|(n, element)| visit(from + n * step, element));
         });

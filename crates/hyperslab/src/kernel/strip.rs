@@ -40,26 +40,26 @@ impl<'a> Strip<'a> {
     }
 
     /// The bytes of one element as it is gathered.
-    pub fn size(&self) -> usize {
+    pub fn gathered_size(&self) -> usize {
         self.target.gathered_size
     }
 
     /// Cuts the strip into tiles, which are handed out so many at a time as `lot` says.
     pub fn tiles(self, reach: Reach, lot: impl FnOnce(&Tiles) -> u64) -> StripTiles<'a> {
-        let tiles = Tiles::new(&self.nest, self.size(), reach);
+        let tiles = Tiles::new(&self.nest, self.gathered_size(), reach);
         let lot = lot(&tiles).max(1);
         StripTiles { target: self.target, claims: Claims::new(tiles.len().div_ceil(lot)), tiles, lot }
     }
 
     /// Whether it is one run in the chunk and in the result, with no conversion on the way.
     pub fn is_unchanged_run(&self) -> bool {
-        self.target.conversion.is_none() && self.nest.as_run(self.size()).is_some()
+        self.target.conversion.is_none() && self.nest.as_run(self.gathered_size()).is_some()
     }
 
     /// If the strip is one run of `len` bytes in the chunk and in the result, has `produce` write it
     /// in place. Says whether it is.
     pub fn write_run(&mut self, len: usize, produce: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<bool> {
-        let (size, keeps_size) = (self.size(), self.size() == self.target.size);
+        let (size, keeps_size) = (self.gathered_size(), self.gathered_size() == self.target.size);
         let Some(count) = self.nest.as_run(size).filter(|&count| keeps_size && count as usize * size == len)
         else {
             return Ok(false);
@@ -87,7 +87,7 @@ impl<'a> Strip<'a> {
     #[inline(always)]
     pub(super) fn for_each_row(&mut self, unit: usize, mut visit: impl FnMut(usize, usize, &mut [u8])) {
         let (depth, count, step) = self.rows(unit);
-        let row_len = count * self.size();
+        let row_len = count * self.gathered_size();
         if let Some(conversion) = self.target.conversion {
             return self.convert_through_stage(conversion, depth, count, step, &mut visit);
         }
@@ -126,13 +126,13 @@ impl<'a> Strip<'a> {
     }
 
     fn streams(&self, count: usize) -> bool {
-        self.is_uncached && count * self.target.size >= WIDE_ROW && self.size() <= STAGE
+        self.is_uncached && count * self.target.size >= WIDE_ROW && self.gathered_size() <= STAGE
     }
 
     /// Streams rows that are stored just as the result has them, and says whether they are such.
     pub(super) fn stream_unchanged(&mut self, stored: &[u8], origin: usize) -> bool {
-        let (depth, count, step) = self.rows(self.size());
-        let applies = self.target.conversion.is_none() && step == self.size() && self.streams(count);
+        let (depth, count, step) = self.rows(self.gathered_size());
+        let applies = self.target.conversion.is_none() && step == self.gathered_size() && self.streams(count);
         if applies {
             self.stream_rows(depth, count, |streamer, from, row| {
                 streamer.copy(&stored[from - origin..][..row.len()], row);
@@ -199,7 +199,7 @@ impl<'a> Strip<'a> {
         step: usize,
         visit: &mut dyn FnMut(usize, usize, &mut [u8]),
     ) {
-        let (mut stage, size) = ([0; STAGE], self.size());
+        let (mut stage, size) = ([0; STAGE], self.gathered_size());
         let per_piece = STAGE / size;
         self.stream_rows(depth, count, |streamer, from, row| {
             for (n, piece) in row.chunks_mut(per_piece * size).enumerate() {

@@ -20,7 +20,7 @@ use super::Index;
 #[macro_export]
 macro_rules! select {
     (@one $index:expr) => { $crate::Index::from($index) };
-    (@one $range:expr; $step:expr) => { $crate::Index::from(($range, $step)) };
+    (@one $range:expr; $step:expr) => { $crate::Index::from(($range, ::core::convert::identity::<i64>($step))) };
     ($($index:expr $(; $step:expr)?),* $(,)?) => {
         $crate::Selection::outer([$($crate::select!(@one $index $(; $step)?)),*])
     };

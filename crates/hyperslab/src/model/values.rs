@@ -92,6 +92,7 @@ impl Values {
         work: impl FnOnce(Result<Self>) -> Result<()>,
     ) -> Result<()> {
         /// Ends the process rather than let a clone outlive the numbers, even in a panic.
+        #[expect(clippy::redundant_allocation, reason = "the count of holders is the point")]
         struct Loan(Arc<&'static [u8]>);
         impl Drop for Loan {
             fn drop(&mut self) {

@@ -86,9 +86,10 @@ mod handlers {
 
     pub fn register() {
         static REGISTERED: Once = Once::new();
-        // SAFETY: the child's handler only stores to atomics, which is allowed after a fork.
-        REGISTERED
-            .call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) });
+        REGISTERED.call_once(|| {
+            // SAFETY: the child's handler only stores to atomics, which is allowed after a fork.
+            _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+        });
     }
 
     extern "C" fn before() {

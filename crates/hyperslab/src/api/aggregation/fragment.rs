@@ -175,7 +175,9 @@ impl Fragments {
             Some(text) => {
                 Values::from_strings(&[], [&text])?.cast(&DataType::FixedBytes(text.len().max(1)))?
             }
-            None => self.transform(values, self.with_own_markers(values)?)?.map_or(Ok(stored.clone()), |transform| transform(stored))?,
+            None => self
+                .transform(values, self.with_own_markers(values)?)?
+                .map_or(Ok(stored.clone()), |transform| transform(stored))?,
         };
         ensure!(
             !value.dtype().is_variable(),
@@ -237,7 +239,13 @@ impl Fragments {
                 bail!(Changed, "{path} is not as the index has it: {difference}; make the index again");
             }
         }
-        Ok(Fragment { transform: self.transform(&array, array.attributes_with_inherited()?).map_err(|error| array.named(error))?, array, from })
+        Ok(Fragment {
+            transform: self
+                .transform(&array, array.attributes_with_inherited()?)
+                .map_err(|error| array.named(error))?,
+            array,
+            from,
+        })
     }
 
     /// How a fragment's own coordinate differs from the aggregation's in its place.

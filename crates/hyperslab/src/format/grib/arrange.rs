@@ -108,7 +108,8 @@ fn without_overlap(fields: &[Field], mut numbers: Vec<usize>) -> Vec<Vec<usize>>
         let Product { start, step, .. } = fields[number].product;
         start.filter(|&start| start != 0 || !has_totals).map(|start| step - start)
     });
-    let mut arrays: Vec<(Vec<usize>, HashMap<i64, Option<i64>>)> = Vec::new();
+    type StartOfStep = HashMap<i64, Option<i64>>;
+    let mut arrays: Vec<(Vec<usize>, StartOfStep)> = Vec::new();
     let mut first_free = HashMap::<_, usize>::with_capacity(numbers.len());
     for number in numbers {
         let Product { time, step, start, member, level, .. } = fields[number].product;

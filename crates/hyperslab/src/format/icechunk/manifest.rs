@@ -92,7 +92,7 @@ impl Manifest {
         };
         let etag = chunk.checksum_etag().map(|etag| Precondition::Etag(etag.to_owned()));
         let date = chunk.checksum_last_modified().filter(|&seconds| seconds > 0);
-        let precondition = etag.or(date.map(|seconds| Precondition::UnmodifiedSince(seconds.into())));
+        let precondition = etag.or(date.map(Precondition::UnmodifiedSince));
         Ok(Place::Virtual { url, offset, len, precondition })
     }
 

@@ -165,7 +165,8 @@ impl Files {
             if matches!(name.as_str(), "forecast_period" | "realization")
                 && is_axis
                 && self.axes.iter().all(|axis| axis.name != array.name())
-                && Likeness::of(&Reference::new(Excerpt::whole(array.clone())?)?, &self.list[b].dataset)? == Likeness::Other
+                && Likeness::of(&Reference::new(Excerpt::whole(array.clone())?)?, &self.list[b].dataset)?
+                    == Likeness::Other
             {
                 return Ok(Some(array.path().to_owned()));
             }
@@ -176,9 +177,13 @@ impl Files {
     fn also_along(&self, coordinate: String) -> Result<Self> {
         let mut as_found: Vec<&File> = self.list.iter().collect();
         as_found.sort_by_key(|file| file.number);
-        let entrants = as_found.iter().map(|file| Entrant { labels: file.labels.clone(), source: file.source.clone() });
+        let entrants =
+            as_found.iter().map(|file| Entrant { labels: file.labels.clone(), source: file.source.clone() });
         let known = self.axes.iter().filter(|axis| !axis.is_named());
-        let along = known.map(|axis| axis.coordinate.as_ref().unwrap_or(&axis.name).clone()).chain([coordinate]).collect();
+        let along = known
+            .map(|axis| axis.coordinate.as_ref().unwrap_or(&axis.name).clone())
+            .chain([coordinate])
+            .collect();
         let open = |number: usize| Ok(as_found[number].dataset.clone());
         Self::place(entrants.collect(), &open, self.visitor, Joining { along, ..self.joining.clone() }, true)
     }

@@ -52,7 +52,8 @@ fn axes_of(files: &Files, file: usize, array: &Array) -> Result<Vec<(usize, Arc<
     let group = array.path().rsplit_once('/').map_or("", |(group, _)| group);
     let axes = axes_in(&files.axes_for(file, group)?, file, array)?;
     // A level that all members share stays a scalar, as other programs expect it.
-    let may_stay = !axes.is_empty() && array.shape().is_empty() && axes.iter().all(|(_, axis)| axis.is_named());
+    let may_stay =
+        !axes.is_empty() && array.shape().is_empty() && axes.iter().all(|(_, axis)| axis.is_named());
     let stays = may_stay && array.is_level_or_name()? && !files.likeness(array)?.contains(&Likeness::Other);
     Ok(if stays { Vec::new() } else { axes })
 }

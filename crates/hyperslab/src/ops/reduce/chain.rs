@@ -267,7 +267,8 @@ impl Chain {
 
     /// Where rows do not follow latitude, a box selects cells that lie outside it too.
     fn announce_window(&self, over: &Over, shared: &Shared) -> Result<()> {
-        let is_askew = matches!(self.domain.horizontal(), Some(Horizontal::Cells { .. } | Horizontal::Map { .. }));
+        let is_askew =
+            matches!(self.domain.horizontal(), Some(Horizontal::Cells { .. } | Horizontal::Map { .. }));
         let axes = self.domain.horizontal_axes()?;
         let is_window = is_askew && axes.len() == 2 && shared.options.query.has_box();
         if is_window && over.word != Some(Word::Regions) && axes.iter().any(|axis| over.axes.contains(axis)) {

@@ -9,7 +9,9 @@ use crate::codec::{Codec, Deflate, Pipeline};
 use crate::format::references::BASE64_MARK;
 use crate::format::zarr::json::Object;
 use crate::format::zarr::{KeyEncoding, Version2Array};
-use crate::layout::{Body, ByteOrder, Chunk, ChunkCoords, ChunkIndex, Edges, Layout, Order, Repr, Stored, join_items};
+use crate::layout::{
+    Body, ByteOrder, Chunk, ChunkCoords, ChunkIndex, Edges, Layout, Order, Repr, Stored, join_items,
+};
 use crate::limits::{MAX_CHUNK_BYTES, MAX_INLINE_BYTES, MAX_REFERENCES};
 use crate::model::{Attributes, Buffer, DataType, Selection, Values, byte_count};
 use crate::plan::strides;

@@ -114,8 +114,7 @@ fn rewritten(Growing { view, array, .. }: Growing, units: &str, stored: &Values)
     let dims = array.dims()?;
     let mut attributes = array.attributes_with_inherited()?;
     attributes.set("units", units.into());
-    let node =
-        Computed::holding(stored, &dims.iter().map(String::as_str).collect::<Vec<_>>(), attributes)?;
+    let node = Computed::holding(stored, &dims.iter().map(String::as_str).collect::<Vec<_>>(), attributes)?;
     let source = Array::new(view.array.handle.clone(), view.array.path().to_owned(), Arc::new(node));
     Ok(Transfer { is_new: false, view: View::whole(source), array, offset: vec![0; dims.len()] })
 }

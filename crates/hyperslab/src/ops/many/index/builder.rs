@@ -13,7 +13,7 @@ use crate::api::{Array, Dataset, Group, Item};
 use crate::cf::{Role, zarr2_fill};
 use crate::domain::agreement::{Meaning, is_spelled};
 use crate::format::computed::Computed;
-use crate::format::derived::{whole_axes};
+use crate::format::derived::whole_axes;
 use crate::format::{GroupNode, Node, Object};
 use crate::limits::{MAX_FRAGMENTS, MAX_GROUP_DEPTH};
 use crate::model::{Attributes, DataType, Dimension, Values};

@@ -8,7 +8,7 @@ use super::record::RECORD;
 use crate::Result;
 use crate::format::Node;
 use crate::format::computed::Computed;
-use crate::format::derived::{DerivedGroup};
+use crate::format::derived::DerivedGroup;
 use crate::model::{Attributes, Dimension, Values};
 
 /// The part of its array that a fragment is, unless it is the whole.

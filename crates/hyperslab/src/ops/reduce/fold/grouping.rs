@@ -136,7 +136,9 @@ impl Grouping {
                 let (regions, is_columns) = (range(tile, cover.axes[0]), axis == cover.columns_axis());
                 let needed = match regions == (0..cover.regions) {
                     true => cover.touched[usize::from(is_columns)].clone(),
-                    false => touched(cover.runs.iter().filter(|run| regions.contains(&run.region)), is_columns),
+                    false => {
+                        touched(cover.runs.iter().filter(|run| regions.contains(&run.region)), is_columns)
+                    }
                 };
                 in_pieces(needed, &ends[axis])
             }

@@ -28,9 +28,7 @@ impl Held {
     pub fn new(field: Arc<dyn Field>, axes: Vec<usize>, folder: Option<&Path>) -> Result<Self> {
         let from = field.outline();
         let unchanged = Grouping { targets: vec![Target::Kept; from.ends.len()], cover: None };
-        let ends =
-            Tiling::plan(&Outline { ample: from.block, ..from.clone() }, &unchanged, |_| true)
-                .ends();
+        let ends = Tiling::plan(&Outline { ample: from.block, ..from.clone() }, &unchanged, |_| true).ends();
         let grid = Grid(axes.iter().map(|&axis| Edges::Listed(ends[axis][..].into())).collect());
         let spill = Spill::of_tiles(along(&axes, &from.shape()), from.dtype.clone(), grid, folder)?;
         let (tiles, outline) = (Boxes::ending_at(&ends), Outline { is_divisible: true, ..from.clone() });

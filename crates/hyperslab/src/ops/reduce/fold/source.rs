@@ -42,7 +42,8 @@ impl Source {
                 && !grain.is_remote,
         };
         // Chunks that are one step deep are worth joining even if they are large.
-        let step = Some(outline.piece()).filter(|piece| piece.first() == Some(&1)).map_or(0, |it| volume(&it));
+        let step =
+            Some(outline.piece()).filter(|piece| piece.first() == Some(&1)).map_or(0, |it| volume(&it));
         outline.block = LAYERS * step.min(LARGEST_LAYER).min(room / 512).max(outline.ample);
         let each = view.bytes_read_into(&grain);
         outline.bytes = outline.block_len().saturating_mul(each).saturating_add(grain.scratch);
