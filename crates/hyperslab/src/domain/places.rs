@@ -23,7 +23,7 @@ pub struct Places {
 
 enum Grid {
     /// With the bounds of latitude and longitude, if they are the cells' corners.
-    Cells(Mesh, Option<[Decoded; 2]>),
+    Cells(Mesh, Option<Box<[Decoded; 2]>>),
     Map(Box<Projection>),
 }
 
@@ -149,7 +149,7 @@ fn load_cells([lat, lon]: [&Coordinate; 2], steps: Vec<Index>) -> Result<Places>
         coordinate.bounds()?.filter(has_corners).map(|bounds| bounds.decoded_quietly()).transpose()
     };
     let corners = corners(lat)?.zip(corners(lon)?).map(<[_; 2]>::from);
-    Ok(Places { axes, steps, grid: Grid::Cells(mesh, corners) })
+    Ok(Places { axes, steps, grid: Grid::Cells(mesh, corners.map(Box::new)) })
 }
 
 /// Some models repeat their grid at every step. One that moves has an answer only for a single step.
