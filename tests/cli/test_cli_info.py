@@ -21,7 +21,7 @@ def test_the_tree_shows_sizes_storage_and_ranges(command, weather):
 
 
 def test_one_array_is_shown_in_full(command, weather):
-    shown = command("info", "weather.nc", "t", "--packing", "divide").stdout
+    shown = command("info", "weather.nc", "t", "--packing", "t=divide").stdout
     assert all(words in shown for words in ("scale_factor = 0.01", "packing divide", "0.0 .. 350.0"))
 
 

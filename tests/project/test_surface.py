@@ -36,6 +36,9 @@ def described(name, value):
     for position, one in enumerate(parameters):
         place = "*" if one.kind in (one.KEYWORD_ONLY, one.VAR_KEYWORD) else position
         yield f"{name}({place}: {one.replace(annotation=one.empty)})"
+        # An argument that gains a default can still be passed.
+        if one.default is None and place != "*":
+            yield f"{name}({place}: {one.name})"
 
 
 def test_the_python_names():
@@ -88,7 +91,8 @@ def test_the_commands_flags_and_examples(command):
         flags = re.findall(
             r"^ {2,6}(?:(-\w), )?(--[\w-]+)( <)?", shown.partition("\nExample")[0], re.MULTILINE
         )
-        lines += [usage, *(f"{name} {short}" for short, _, _ in flags if short)]
+        # An argument that may be repeated can still be given once.
+        lines += [usage, usage.replace(">...", ">"), *(f"{name} {short}" for short, _, _ in flags if short)]
         lines += [f"{name} {flag}{' VALUE' if value else ''}" for _, flag, value in flags]
     check("command.txt", lines)
 

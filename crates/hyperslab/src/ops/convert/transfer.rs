@@ -31,12 +31,23 @@ impl Transfer {
             grain.lengths.iter().zip(&self.offset).map(|(&length, &offset)| Ruler::new(length, offset));
         let encoder =
             if self.array.chunks().is_some() { encoder_bytes(&*self.array.with_stored(Ok)?) } else { 0 };
-        let scratch = grain.scratch.saturating_add(encoder);
-        let side = Side { rulers: rulers.collect(), scratch };
         // Elements that are not plain numbers may be converted once more on their way into the file.
         let held =
             if self.array.dtype().word_size().is_some() { 0 } else { self.array.dtype().size() as u64 };
-        Flow::plan(self.view.clone(), side, held, budget, threads)
+        let plan = |scratch, threads| {
+            let side = Side { rulers: rulers.clone().collect(), scratch };
+            Flow::plan(self.view.clone(), side, held, budget, threads)
+        };
+        let planned = plan(grain.scratch.saturating_add(encoder), threads)?;
+        // A budget that holds the values is not refused for the sake of one compressor's tables.
+        if let (Planned::Needs(_), 1..) = (&planned, encoder)
+            && let flow @ Planned::Flow(_) = plan(grain.scratch, 1)?
+        {
+            let more = encoder.div_ceil(1000);
+            note!(self.array.path(), "its compressor takes up to {more}kB beyond the memory that is allowed");
+            return Ok(flow);
+        }
+        Ok(planned)
     }
 
     pub fn write(&self, extent: &Extent, values: &Values) -> Result<()> {

@@ -1,12 +1,13 @@
-"""Times reads that `run.py` leaves out: single large chunks, thin planes, a cold cache, and decoding.
+"""Times jobs that `run.py` leaves out: single large chunks, thin planes, a cold cache, and small writes.
 
-    python bench/reads.py [--data DIR] [--rounds N] [PART_OF_A_CASE_NAME ...]
+    python bench/everyday.py [--data DIR] [--rounds N] [PART_OF_A_CASE_NAME ...]
 
 A time is the best of the rounds, which the entrants take in turns. Cold cases need Linux and a real disk.
 """
 
 import argparse
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable
@@ -15,15 +16,20 @@ from typing import Any
 
 import h5py
 import hdf5plugin
+import netCDF4
 import numcodecs
 import numpy as np
 import tensorstore
+import xarray
 import zarr
 
 import hyperslab
 
 SHAPE, TILE = (96, 360, 720), (24, 90, 180)
-Read = Callable[[], Any]
+ROWS = np.random.default_rng(1).normal(0, 20, (2000, 256)).astype("f4").round()
+# Writers write to memory, so that the disk and each library's habits of syncing drop out.
+TARGET = Path("/dev/shm/hyperslab-everyday")
+Job = Callable[[], Any]
 
 
 def write_files(folder: Path) -> None:
@@ -42,20 +48,60 @@ def write_files(folder: Path) -> None:
     zarr.create_array(
         folder / "a.zarr", data=field, chunks=TILE, zarr_format=2, compressors=blosc, overwrite=True
     )
+    with h5py.File(folder / "rows.h5", "w") as file:
+        file.create_dataset("rows", ROWS.shape, "f4", chunks=(100, 256), compression=4, shuffle=True)
+    with h5py.File(folder / "group.h5", "w") as file:
+        file.update({f"a{number}": [number] for number in range(5000)})
+    with netCDF4.Dataset(folder / "records.nc", "w", format="NETCDF3_64BIT_OFFSET") as file:
+        file.createDimension("time", None)
+        for number, array in enumerate([file.createVariable(f"v{n}", "f4", "time") for n in range(150)]):
+            array[:] = rng.normal(number, 1, 8640)
     (folder / "complete").touch()
 
 
-def cases(folder: Path) -> dict[str, tuple[Read, str, Read]]:
-    """Ours, and the name and the read of what it is held against."""
+def load_records(folder: Path, engine: str) -> list[Any]:
+    return [array.values for array in xarray.load_dataset(folder / "records.nc", engine=engine).values()]
+
+
+def our_records() -> None:
+    with hyperslab.create(TARGET, format="netcdf3", overwrite=True) as file:
+        arrays = [
+            file.create_array(name, (0, 256), "f4", dims=("time", "x"), unlimited="time") for name in "uvw"
+        ]
+        for step, row in enumerate(ROWS):
+            for array in arrays:
+                array[step] = row
+
+
+def their_records() -> None:
+    with netCDF4.Dataset(TARGET, "w", format="NETCDF3_64BIT_OFFSET") as file:
+        file.createDimension("time", None)
+        file.createDimension("x", 256)
+        arrays = [file.createVariable(name, "f4", ("time", "x")) for name in "uvw"]
+        file.set_auto_maskandscale(False)
+        for step, row in enumerate(ROWS):
+            for array in arrays:
+                array[step] = row
+
+
+def update_rows(folder: Path, open_file: Callable[..., Any]) -> None:
+    with open_file(shutil.copy(folder / "rows.h5", TARGET), "r+") as file:
+        array = file["rows"]
+        for step, row in enumerate(ROWS):
+            array[step] = row
+
+
+def cases(folder: Path) -> dict[str, tuple[Job, str, Job]]:
+    """Ours, and the name and the job of what it is held against."""
     file, store = folder / "a.h5", folder / "a.zarr"
 
-    def beside_h5py(name: str, *keys: Any) -> tuple[Read, str, Read]:
+    def beside_h5py(name: str, *keys: Any) -> tuple[Job, str, Job]:
         def read(array: Any) -> list[Any]:
             return [array[key] for key in keys]
 
         return lambda: read(hyperslab.open(file)[name]), "h5py", lambda: read(h5py.File(file)[name])
 
-    def beside_tensorstore(key: Any) -> tuple[Read, str, Read]:
+    def beside_tensorstore(key: Any) -> tuple[Job, str, Job]:
         def theirs() -> Any:
             return (
                 tensorstore.open({"driver": "zarr", "kvstore": f"file://{store}/"})
@@ -73,6 +119,22 @@ def cases(folder: Path) -> dict[str, tuple[Read, str, Read]]:
         "blosc plane, last axis": beside_tensorstore(np.s_[:, :, 100]),
         "cold whole": beside_h5py("contiguous", ...),
         "cold series": beside_h5py("contiguous", np.s_[:, 100, 200]),
+        "short records, xarray": (
+            lambda: load_records(folder, "hyperslab"),
+            "scipy",
+            lambda: load_records(folder, "scipy"),
+        ),
+        "write records": (our_records, "netCDF4", their_records),
+        "update rows": (
+            lambda: update_rows(folder, hyperslab.open),
+            "h5py",
+            lambda: update_rows(folder, h5py.File),
+        ),
+        "count members": (
+            lambda: len(hyperslab.open(folder / "group.h5")),
+            "h5py",
+            lambda: len(h5py.File(folder / "group.h5")),
+        ),
         "decoded": (
             lambda: hyperslab.open(file)["packed"].decoded[...],
             "as stored",
@@ -90,7 +152,7 @@ def evict(path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", default=[""])
-    parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "hyperslab-reads"))
+    parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "hyperslab-everyday"))
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     if not (options.data / "complete").exists():
@@ -107,6 +169,7 @@ def main() -> None:
             start = time.perf_counter()
             read()
             best[entrant] = min(best[entrant], time.perf_counter() - start)
+        TARGET.unlink(missing_ok=True)
         print(f"{name:26}{best[0] * 1e3:8.1f} ms, {peer} {best[1] * 1e3:.1f} ms: {best[1] / best[0]:.2f}x")
 
 
