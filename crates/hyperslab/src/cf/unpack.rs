@@ -9,7 +9,7 @@ use super::decoding::{Decoding, is_real};
 use super::packing::Scale;
 use super::valid::ValidRange;
 use crate::Result;
-use crate::kernel::Conversion;
+use crate::kernel::{Conversion, with_widest_vectors};
 use crate::model::{Buffer, DataType, Number, Values, byte_count};
 use crate::runtime::{self, lock};
 
@@ -190,14 +190,11 @@ pub fn unpack(values: Values, to: &DataType, scale: Option<&Scale>, markers: &[N
 
 /// Packed values are nearly always 16 bits wide, so those alone get a second, wider loop.
 fn unpack_fastest<S: Stored, F: Float>(rules: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
-    #[cfg(target_arch = "x86_64")]
-    if const { size_of::<S>() == 2 } && is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "avx2")]
-        fn wide<S: Stored, F: Float>(rules: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
-            unpack_numbers::<S, F>(rules, stored, out)
-        }
-        // SAFETY: the processor has AVX2.
-        return unsafe { wide::<S, F>(rules, stored, out) };
+    if const { size_of::<S>() == 2 } {
+        return with_widest_vectors(
+            #[inline(always)]
+            || unpack_numbers::<S, F>(rules, stored, out),
+        );
     }
     unpack_numbers::<S, F>(rules, stored, out)
 }
@@ -228,8 +225,13 @@ fn unpack_numbers<S: Stored, F: Float>(rules: &Unpacker, stored: &[u8], out: &mu
 /// Most blocks have no marker, and looking costs less than writing.
 fn mask<F: Float>(rules: &Unpacker, stored: &[u8], out: &mut [u8]) -> bool {
     let numbers: &[F] = bytemuck::cast_slice(stored);
-    rules.markers.iter().any(|&marker| contains(numbers, F::of(marker)))
-        && unpack_numbers::<F, F>(rules, stored, out)
+    let has = |marker: F| {
+        with_widest_vectors(
+            #[inline(always)]
+            || contains(numbers, marker),
+        )
+    };
+    rules.markers.iter().any(|&marker| has(F::of(marker))) && unpack_numbers::<F, F>(rules, stored, out)
 }
 
 /// It does not stop early, so that it is vectorised.

@@ -50,7 +50,7 @@ impl Survey {
     fn add_members(&mut self, group: &Group) -> Result<()> {
         let members = group.with_node(|node| node.members())?;
         let names: Vec<&str> = members.iter().filter(|it| !it.is_link).map(|it| it.name.as_str()).collect();
-        for (name, node) in names.iter().zip(group.with_node(|node| Ok(node.open_members(&names)))?) {
+        for (name, node) in names.iter().zip(group.with_node(|node| Ok(node.preview_members(&names)))?) {
             let add = |node: Option<Node>| node.map_or(Ok(()), |node| self.add(group.item(name, node)));
             tolerating_bad_objects(node.and_then(add))?;
         }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::fetch::fetch_each;
 use super::read::{needs_conversion, read_nested};
 use super::walk::{ChunkConsumer, Consumer, GridWalk, Located, Share, Walk};
-use super::{chunk_len, items, plain, stored_fill};
+use super::{chunk_len, items, plain, spare, stored_fill};
 use crate::Result;
 use crate::codec::{Arrangement, Scratch, Wanted};
 use crate::kernel::{Form, Window, swap_in_place};
@@ -217,8 +217,8 @@ impl ChunkGather<'_> {
             filters.decode_deferring(stored, skipped, Wanted { planes: fuses.then_some(size), bytes }, out)
         };
         if !share.whole && self.keeps(&share.key) {
-            let mut bytes = Buffer::zeroed(len)?;
-            let decoded = Arc::new(Decoded { arrangement: decode(0..len, &mut bytes)?, bytes });
+            let (bytes, arrangement) = spare::filled(len, &|out| decode(0..len, out))?;
+            let decoded = Arc::new(Decoded { bytes, arrangement });
             self.cache.insert(share.key.clone(), decoded.clone(), len);
             return self.gather(share, order, &decoded.bytes, decoded.arrangement);
         }

@@ -15,6 +15,7 @@ mod mosaic;
 mod plain;
 mod read;
 mod shard;
+mod spare;
 #[cfg(test)]
 mod tests;
 mod walk;

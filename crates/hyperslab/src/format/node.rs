@@ -143,6 +143,12 @@ pub trait GroupNode: Object {
         names.iter().map(|name| self.member(name)).collect()
     }
 
+    /// As [`Self::open_members`], for a caller that asks arrays of several axes only for their
+    /// attributes. Many files can then answer from one.
+    fn preview_members(&self, names: &[&str]) -> Vec<Result<Option<Node>>> {
+        self.open_members(names)
+    }
+
     /// A format's own way to find a path below this group, tried before going member by member.
     /// It gives the node's true path from here, too.
     fn find(&self, _path: &[&str]) -> Result<Option<(String, Node)>> {

@@ -16,6 +16,8 @@ const NARROW_ROWS_AHEAD: i64 = 4;
 const WIDE_ROWS_AHEAD: i64 = 8;
 /// How many numbers are converted at a time.
 const CONVERTED: usize = if cfg!(test) { 5 } else { 1 << 10 };
+/// A row of so many numbers is worth a conversion of its own.
+const CONVERTED_ALONE: usize = if cfg!(test) { 3 } else { 64 };
 
 /// A window whose elements are paired with stored offsets.
 pub struct Strip<'a> {
@@ -69,14 +71,7 @@ impl<'a> Strip<'a> {
         produce(run)?;
         if let Some(conversion) = self.target.conversion {
             let mut stages = Stages::new();
-            let (gathered, converted) = stages.bytes();
-            for piece in run.chunks_mut(CONVERTED * size) {
-                let (from, to) = (&mut gathered[..piece.len()], &mut converted[..piece.len()]);
-                from.copy_from_slice(piece);
-                if conversion.apply(from, to) {
-                    piece.copy_from_slice(to);
-                }
-            }
+            run.chunks_mut(CONVERTED * size).for_each(|piece| stages.convert_in_place(conversion, piece));
         }
         Ok(true)
     }
@@ -89,6 +84,10 @@ impl<'a> Strip<'a> {
         let (depth, count, step) = self.rows(unit);
         let row_len = count * self.gathered_size();
         if let Some(conversion) = self.target.conversion {
+            let keeps_size = self.gathered_size() == self.target.size;
+            if keeps_size && count >= CONVERTED_ALONE && !self.is_uncached {
+                return self.convert_in_rows(conversion, depth, count, step, &mut visit);
+            }
             return self.convert_through_stage(conversion, depth, count, step, &mut visit);
         }
         if self.streams(count) {
@@ -139,6 +138,26 @@ impl<'a> Strip<'a> {
             });
         }
         applies
+    }
+
+    /// Gathers straight into the result and converts there, since masking seldom changes a number.
+    fn convert_in_rows(
+        &mut self,
+        conversion: &dyn Conversion,
+        depth: usize,
+        count: usize,
+        step: usize,
+        visit: &mut dyn FnMut(usize, usize, &mut [u8]),
+    ) {
+        let (target, mut stages) = (self.target, Stages::new());
+        self.nest.for_each_start(depth, |from, to| {
+            // SAFETY: these are the strip's own elements, and each row is visited once.
+            let row = unsafe { target.elements(to, count) };
+            for (n, piece) in row.chunks_mut(CONVERTED * target.size).enumerate() {
+                visit(from as usize + n * CONVERTED * step, step, piece);
+                stages.convert_in_place(conversion, piece);
+            }
+        });
     }
 
     /// Collects rows until the stage is full, so that short ones too are converted many at a time.
@@ -237,6 +256,19 @@ impl Stages {
     fn bytes(&mut self) -> (&mut [u8], &mut [u8]) {
         let [before, after] = &mut self.0;
         (bytemuck::cast_slice_mut(before), bytemuck::cast_slice_mut(after))
+    }
+
+    /// For a conversion that keeps the size of numbers.
+    fn convert_in_place(&mut self, conversion: &dyn Conversion, numbers: &mut [u8]) {
+        let (before, after) = self.bytes();
+        let (before, after) = (&mut before[..numbers.len()], &mut after[..numbers.len()]);
+        let is_aligned = numbers.as_ptr().addr() & (conversion.sizes().0 - 1) == 0;
+        if !is_aligned {
+            before.copy_from_slice(numbers);
+        }
+        if conversion.apply(if is_aligned { numbers } else { before }, after) {
+            numbers.copy_from_slice(after);
+        }
     }
 }
 

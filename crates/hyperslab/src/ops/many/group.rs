@@ -144,6 +144,14 @@ impl GroupNode for JoinedGroup {
         Ok(lock(&self.opened).entry(name.to_owned()).or_insert(node).clone())
     }
 
+    fn preview_members(&self, names: &[&str]) -> Vec<Result<Option<Node>>> {
+        let preview = |name: &&str| match self.files.lead(&self.lead.path_of(name))? {
+            Some((_, Item::Array(lead))) if lead.shape().len() > 1 => Ok(Some(Node::Array(lead.node))),
+            _ => self.member(name),
+        };
+        names.iter().map(preview).collect()
+    }
+
     fn find(&self, path: &[&str]) -> Result<Option<(String, Node)>> {
         let Some((below, _)) = self.lead.with_node(|group| group.find(path))? else { return Ok(None) };
         Ok(self.member(below.trim_start_matches('/'))?.map(|node| (below, node)))

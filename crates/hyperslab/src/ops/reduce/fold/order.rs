@@ -7,10 +7,12 @@ use crate::kernel::with_widest_vectors;
 /// Up to this depth from either end, keeping the extremes of many groups side by side beats
 /// selecting in each.
 const SHALLOW: usize = 48;
-/// The bytes of extremes that stay in the first-level cache.
-const EXTREMES_BYTES: usize = 28 << 10;
-/// The fewest groups side by side that fill the vectors.
-const FEWEST_COLUMNS: usize = 8;
+/// The bytes of extremes, and of the rows on their way there, that stay in the core's own caches.
+const EXTREMES_BYTES: usize = 96 << 10;
+/// The groups side by side that fill a vector.
+const LANES: usize = 8;
+/// The rows that pass each level of the extremes together, while it is in a register.
+const SINKING: usize = 8;
 /// How many groups are copied out of their rows together, while that takes no more values than this.
 const COLUMNS: usize = 16;
 const MOST_COPIED: usize = 1 << 16;
@@ -51,8 +53,8 @@ pub fn along<T: Real>(rows: &[&[T]], share: f64) -> f64 {
 /// The percentile of each column of the rows, from `first` on.
 pub fn across<T: Real>(rows: &[&[T]], first: usize, share: f64, out: &mut [f64]) {
     let depth = (rows.len() as f64 * share.min(1.0 - share)) as usize + 2;
-    if depth <= SHALLOW && out.len() >= FEWEST_COLUMNS {
-        let width = (EXTREMES_BYTES / size_of::<T>() / (depth + 2) / 32).max(1) * 32;
+    if depth <= SHALLOW && out.len() >= LANES && u32::try_from(rows.len()).is_ok() {
+        let width = (EXTREMES_BYTES / size_of::<T>() / (depth + SINKING) / 32).max(1) * 32;
         for (out, first) in out.chunks_mut(width).zip((first..).step_by(width)) {
             from_extremes(rows, first, share, depth, out);
         }
@@ -85,33 +87,60 @@ fn select<T: Real>(values: &mut [T], share: f64) -> f64 {
 /// negated values. Each value sinks through them without a branch.
 fn from_extremes<T: Real>(rows: &[&[T]], first: usize, share: f64, depth: usize, out: &mut [f64]) {
     let (width, is_low) = (out.len(), share < 0.5);
-    let (mut extremes, mut sinking, mut counts) =
-        (vec![T::LEAST; depth * width], vec![T::LEAST; width], vec![0u64; width]);
-    with_widest_vectors(
-        #[inline(always)]
-        || {
-            for row in rows {
-                for ((sinking, count), &value) in
-                    sinking.iter_mut().zip(&mut counts).zip(&row[first..][..width])
-                {
-                    let signed = if is_low { -value } else { value };
-                    *sinking = if value.is_missing() { T::LEAST } else { signed };
-                    *count += u64::from(!value.is_missing());
-                }
-                for level in extremes.chunks_exact_mut(width) {
-                    for (kept, sinking) in level.iter_mut().zip(&mut sinking) {
-                        let (old, new) = (*kept, *sinking);
-                        (*kept, *sinking) =
-                            (if new > old { new } else { old }, if new < old { new } else { old });
-                    }
-                }
+    let bundles = width.div_ceil(LANES);
+    let (mut extremes, mut counts) = (vec![[T::LEAST; LANES]; bundles * depth], vec![[0u32; LANES]; bundles]);
+    // Rows lie far apart, so they are copied one by one, which the processor can read ahead of.
+    let mut staged = vec![[T::NAN; LANES]; SINKING * bundles];
+    for rows in rows.chunks(SINKING) {
+        for (n, stage) in staged.chunks_exact_mut(bundles).enumerate() {
+            let stage = &mut stage.as_flattened_mut()[..width];
+            match rows.get(n) {
+                Some(row) => stage.copy_from_slice(&row[first..][..width]),
+                None => stage.fill(T::NAN),
             }
-        },
-    );
-    for (column, (out, count)) in out.iter_mut().zip(counts).enumerate() {
-        let at_depth = |depth: u64| extremes[depth as usize * width + column];
+        }
+        if is_low {
+            staged.as_flattened_mut().iter_mut().for_each(|value| *value = -*value);
+        }
+        with_widest_vectors(
+            #[inline(always)]
+            || sink(&staged, &mut extremes, &mut counts),
+        );
+    }
+    for (column, (out, &count)) in out.iter_mut().zip(counts.as_flattened()).enumerate() {
+        let count = u64::from(count);
+        let at_depth = |level: u64| extremes[column / LANES * depth + level as usize][column % LANES];
         let value = |rank| if is_low { -at_depth(rank) } else { at_depth(count - 1 - rank) }.into();
         *out = Place::of(share, count).map_or(f64::NAN, |place| place.between(place.ranks.map(value)));
+    }
+}
+
+/// Lets [`SINKING`] rows sink through the extremes, a bundle of columns at a time.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "one index runs along several arrays")]
+fn sink<T: Real>(rows: &[[T; LANES]], extremes: &mut [[T; LANES]], counts: &mut [[u32; LANES]]) {
+    let (bundles, depth) = (counts.len(), extremes.len() / counts.len());
+    for (bundle, (levels, count)) in extremes.chunks_exact_mut(depth).zip(counts).enumerate() {
+        let (mut sinking, mut counted) = ([[T::LEAST; LANES]; SINKING], *count);
+        for row in 0..SINKING {
+            let values = rows[row * bundles + bundle];
+            for lane in 0..LANES {
+                counted[lane] += u32::from(!values[lane].is_missing());
+                sinking[row][lane] = if values[lane] > T::LEAST { values[lane] } else { T::LEAST };
+            }
+        }
+        *count = counted;
+        for level in levels {
+            let mut kept = *level;
+            for row in 0..SINKING {
+                for lane in 0..LANES {
+                    let (old, new) = (kept[lane], sinking[row][lane]);
+                    kept[lane] = if new > old { new } else { old };
+                    sinking[row][lane] = if new < old { new } else { old };
+                }
+            }
+            *level = kept;
+        }
     }
 }
 

@@ -242,13 +242,8 @@ fn along<T: Real, const N: usize, R: Rule<N>>(rule: R, state: &mut [f64], values
                         }
                     }
                     if !rest.is_empty() {
-                        let (mut values, mut weights) = ([T::NAN; LANES], [0.0; LANES]);
-                        for lane in 0..LANES {
-                            if let Some(&value) = rest.get(lane) {
-                                let weight = row.weights.get(row.len - rest.len() + lane);
-                                (values[lane], weights[lane]) = (value, *weight.unwrap_or(&1.0));
-                            }
-                        }
+                        let (values, weights) =
+                            last_lanes(&values[row.at..][..row.len], row.weights, rest.len());
                         add_to_lanes(rule, &mut lanes, &values, &weights, row.scale);
                     }
                 }
@@ -256,6 +251,26 @@ fn along<T: Real, const N: usize, R: Rule<N>>(rule: R, state: &mut [f64], values
             }
         },
     );
+}
+
+/// The last `count` values of a row and their weights, with missing ones in the other lanes.
+#[inline(always)]
+fn last_lanes<T: Real>(row: &[T], row_weights: &[f64], count: usize) -> ([T; LANES], [f64; LANES]) {
+    let (mut values, mut weights) = ([T::NAN; LANES], [0.0; LANES]);
+    // Regions make many short rows. Loading whole lanes and blanking some is quicker than a loop.
+    if let Some(last) = row.last_chunk::<LANES>() {
+        let last_weights = row_weights.last_chunk().unwrap_or(&[1.0; LANES]);
+        for lane in 0..LANES {
+            let is_new = lane as u32 >= (LANES - count) as u32;
+            values[lane] = if is_new { last[lane] } else { T::NAN };
+            weights[lane] = when(is_new, last_weights[lane]);
+        }
+    } else {
+        for (lane, &value) in row.iter().enumerate() {
+            (values[lane], weights[lane]) = (value, *row_weights.get(lane).unwrap_or(&1.0));
+        }
+    }
+    (values, weights)
 }
 
 #[inline(always)]

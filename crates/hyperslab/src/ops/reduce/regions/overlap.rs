@@ -11,6 +11,8 @@ const PART: usize = 1 << 12;
 /// Near a cell, a ring's edges are followed by so many great circles across it, of at most so many degrees.
 const ARCS: f64 = 16.0;
 const LONGEST_ARC: f64 = 0.25;
+/// A ring is first cut down to so many rows of cells, so that each row looks at few of its edges.
+const BELT: usize = 8;
 
 /// What one ring has of one cell. It is negative for a hole.
 pub struct Overlap {
@@ -99,9 +101,16 @@ fn with_boxes(ring: &Ring, [rows, columns]: [&[[f64; 2]]; 2], strides: [usize; 2
         near.extend(moved.filter(|(column, _): &(_, usize)| meet(*column, lon)));
     }
     near.sort_by(|a, b| a.0[1].total_cmp(&b.0[1]));
-    for (row, &band) in rows.iter().enumerate().filter(|(_, band)| !near.is_empty() && meet(**band, lat)) {
+    let bands: Vec<_> =
+        rows.iter().enumerate().filter(|(_, band)| !near.is_empty() && meet(**band, lat)).collect();
+    let mut in_belt = Ring(Vec::new());
+    for (number, &(row, &band)) in bands.iter().enumerate() {
+        if number % BELT == 0 {
+            let belt = bands[number..].iter().take(BELT).map(|&(_, &band)| [band; 2]);
+            in_belt = ring.between(1, union(belt)[1]);
+        }
         let ([base, top], mut areas) = (band.map(|lat| lat.to_radians().sin()), vec![0.0; near.len()]);
-        for [from, to] in ring.between(1, band).edges().filter(|[from, to]| from[0] != to[0]) {
+        for [from, to] in in_belt.between(1, band).edges().filter(|[from, to]| from[0] != to[0]) {
             let (west, east) = (from[0].min(to[0]), from[0].max(to[0]));
             let at = |lon: f64| [lon, from[1] + (to[1] - from[1]) * (lon - from[0]) / (to[0] - from[0])];
             let each_degree = (from[1] == to[1]).then(|| area_under([from, to], base) / (east - west));
