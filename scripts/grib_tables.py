@@ -1,9 +1,10 @@
 """Writes the tables in crates/hyperslab/src/format/grib/tables.
 
-    python scripts/grib_tables.py WGRIB2_CHECKOUT
+    python scripts/grib_tables.py WGRIB2_CHECKOUT G2C_CHECKOUT
 
 WMO's tables and templates, and ECMWF's and NCEP's names, come from the definitions inside the
 `eccodes` package. NOAA's abbreviations and further local tables come from github.com/NOAA-EMC/wgrib2.
+Which of them NCEP's numbers in GRIB 1 stand for comes from github.com/NOAA-EMC/NCEPLIBS-g2c.
 """
 
 import ctypes
@@ -121,7 +122,17 @@ def named_by_wgrib2(checkout):
                 yield centre, (discipline, category, number), *texts
 
 
-def parameters(checkout):
+def renumbered_by_ncep(g2c, checkout):
+    """NCEP's local parameters of GRIB 1, and their numbers in GRIB 2 where the abbreviations agree."""
+    known = {row[1:3] for row in named_by_wgrib2(checkout) if row[0] in (WMO, NCEP)}
+    for numbers, abbreviation in re.findall(r'\{([\d, ]+), "(.*)"\}', (g2c / "src/g2cparams.c").read_text()):
+        number, table, *second = map(int, numbers.split(","))
+        is_local = 128 <= table < 255 or (table == 2 and number >= 128)
+        if is_local and (tuple(second), abbreviation) in known:
+            yield (table, number), ".".join(map(str, second))
+
+
+def parameters(checkout, g2c):
     rows = {}
 
     def add(centre, numbers, where, texts):
@@ -142,6 +153,8 @@ def parameters(checkout):
     for centre, numbers, abbreviation, long_name, units in named_by_wgrib2(checkout):
         name = abbreviation.lower() if abbreviation.isupper() else abbreviation
         add(centre, numbers, "", (name, long_name, udunits(units), ""))
+    for numbers, second in renumbered_by_ncep(g2c, checkout):
+        add(NCEP, numbers, "", rows.get((f"{NCEP}:{second}", "")) or rows[f"{WMO}:{second}", ""])
     for (key, where), (*texts, standard) in sorted(rows.items()):
         # At a stated height, a quantity is still what it is anywhere in the air.
         inherited = rows.get((key, ""), [""])[-1] if where.startswith("103,") else ""
@@ -218,9 +231,9 @@ def templates():
     return sorted((name, " ".join(found)) for name, found in blocks.items())
 
 
-def main(checkout):
+def main(checkout, g2c):
     tables = {
-        "parameters": parameters(checkout),
+        "parameters": parameters(checkout, g2c),
         "abbreviations": abbreviations(checkout),
         "surfaces": surfaces(checkout),
         "templates": templates(),
@@ -231,4 +244,4 @@ def main(checkout):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

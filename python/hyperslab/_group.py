@@ -252,7 +252,7 @@ class Dataset(Group):
 
     def reduce(
         self,
-        *steps: str,
+        *steps: str | Iterable[str],
         arrays: str | Iterable[str] | None = None,
         isel: Mapping[str, Any] | None = None,
         sel: Mapping[str, Any] | None = None,
@@ -274,7 +274,8 @@ class Dataset(Group):
         "64MB", and by default 1 GiB. With `client`, a dask.distributed client, its workers do the work.
         """
         source, chosen = self._origin.dataset, _reduce.chosen(arrays, isel, sel, bbox, max_memory)
-        request = _reduce.steps_of(steps, regions, weights, baseline, min_valid)
+        flat = [step for given in steps for step in ([given] if isinstance(given, str) else given)]
+        request = _reduce.steps_of(flat, regions, weights, baseline, min_valid)
         if client is None:
             return Dataset(Origin(None, _native.reduce(source, chosen, request)))
         return Dataset(Origin(None, _reduce.reduce_on(client, source, self, chosen, request)))

@@ -144,6 +144,38 @@ def test_an_end_that_contradicts_the_length_gets_a_note(tmp_path):
         assert opened(tmp_path, assemble(*parts.values()))["step"][...] == 14
 
 
+@pytest.mark.parametrize(("forecast_time", "bounds"), [(2, [-10, 2]), (0, [0, 2])])
+def test_ndfd_dates_the_end_of_its_intervals(tmp_path, forecast_time, bounds):
+    parts = sections(flat(1, **RAIN, centre=8, stepRange="2-14"))
+    parts[4][21], parts[4][38] = forecast_time, 2
+    assert opened(tmp_path, assemble(*parts.values()))["step_bounds"][...].tolist() == bounds
+
+
+def test_jmas_radar_template(tmp_path):
+    parts = sections(flat(1, **RAIN, centre=34, stepRange="2-14"))
+    parts[4] = section(4, bytes(parts[4][5:7]) + (50_008).to_bytes(2) + parts[4][9:] + bytes(24))
+    assert opened(tmp_path, assemble(*parts.values()))["step_bounds"][...].tolist() == [2, 14]
+
+
+@pytest.mark.parametrize(("subcentre", "name"), [(0, "cape"), (1, "param_2_157")])
+def test_nceps_local_numbers_in_edition_1(tmp_path, subcentre, name):
+    keys = {"centre": 7, "subCentre": subcentre, "table2Version": 2, "indicatorOfParameter": 157}
+    assert only(opened(tmp_path, flat(1, sample="regular_ll_sfc_grib1", **keys))).name == name
+
+
+def test_a_forecast_is_reduced_by_its_valid_times(tmp_path):
+    runs = [{"dataDate": 20240101}, {"dataDate": 20240102}]
+    ends = range(6, 49, 6)
+    rain = [flat(end, **run, **RAIN, stepRange=f"{end - 6}-{end}") for run in runs for end in ends]
+    instants = [flat(1, **run, **SURFACE, step=end) for run in runs for end in ends]
+    dataset = opened(tmp_path, *rain, *instants)
+    days = dataset.reduce("sum:day", "max:area", arrays=["tp"], isel={"time": 1})
+    assert days["tp"][...].ravel().tolist() == [60, 156]
+    assert str(days[days["tp"].dims[1]].decoded[0]).startswith("2024-01-02")
+    with pytest.warns(hs.Note, match="grouped by when they were made"):
+        dataset.reduce("max:day", arrays=["tp"])
+
+
 def test_layers_and_coefficients(tmp_path):
     soil = {"sample": "regular_ll_sfc_grib1", "indicatorOfTypeOfLevel": 112}
     hybrid = flat(3, typeOfFirstFixedSurface=105, level=1, PVPresent=1, pv=[0.0, 5000.0, 0.0, 0.5])
@@ -227,8 +259,8 @@ def test_every_product_template_that_eccodes_writes(tmp_path):
 
 def test_an_unknown_template_keeps_its_values(tmp_path):
     parts = sections(whole := message())
-    parts[4][7:9] = (50_008).to_bytes(2)
-    with pytest.warns(hs.Note, match=r"template 4\.50008"):
+    parts[4][7:9] = (40_008).to_bytes(2)
+    with pytest.warns(hs.Note, match=r"template 4\.40008"):
         assert_values(only(opened(tmp_path, assemble(*parts.values())))[...], whole)
 
 

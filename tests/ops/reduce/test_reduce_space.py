@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import hyperslab as hs
 from programs import needed
@@ -28,6 +29,10 @@ PLACED = {"coordinates": "lat lon"}
 
 def box(west, south, east, north):
     return [[west, south], [east, south], [east, north], [west, north], [west, south]]
+
+
+def circle(lat, start):
+    return [[(start + lon + 180) % 360 - 180, lat] for lon in range(0, 361, 60)]
 
 
 def box_area(west, south, east, north):
@@ -105,6 +110,10 @@ def test_regions_have_their_areas_on_any_grid(tmp_path, kind):
         "triangle": (polygon([[0, 0], [40, 0], [40, 40], [0, 0]]), triangle),
         "short way": (polygon(box(160, -5, -150, 5)), box_area(160, -5, 210, 5)),
         "past 180": (polygon(box(160, -5, 210, 5)), box_area(160, -5, 210, 5)),
+        "long way": (polygon(box(100, -5, 290, 5)), box_area(100, -5, 290, 5)),
+        "pacific": (polygon(box(120, -5, -70, 5)), box_area(120, -5, 290, 5)),
+        "nearly round": (polygon(box(-179.9, -9, 179.9, 9)), box_area(-179.9, -9, 179.9, 9)),
+        "collar": (polygon(circle(60, 0), circle(80, 7)), box_area(0, 60, 360, 80)),
         "tropics": (polygon(box(-180, -23, 180, 23)), box_area(-180, -23, 180, 23)),
         "arctic": (polygon([[lon, 66] for lon in (0, 90, 180, -90, 0)]), box_area(0, 66, 360, 90)),
         "cap": (polygon([[lon, -71] for lon in (-180, -60, 60, 180, -180)]), box_area(0, -90, 360, -71)),
@@ -272,3 +281,39 @@ def test_regions_off_the_grid_are_named(tmp_path):
     ).all()
     with pytest.raises(hs.Error, match='off the grid: "Away"'):
         dataset.reduce("mean:regions", regions=collection(Away=shapes["Away"]), **options)
+
+
+def test_a_coast_round_the_pole_may_turn_back(tmp_path):
+    hook = [
+        [0, 70],
+        [20, 70],
+        [20, 75],
+        [-20, 75],
+        [-20, 80],
+        [40, 80],
+        [40, 70],
+        [120, 70],
+        [-120, 70],
+        [0, 70],
+    ]
+    found = reduced(ones_on(tmp_path, "regular"), "integral:regions", regions=polygon(hook))
+    bay = box_area(20, 70, 40, 75) + box_area(-20, 75, 40, 80)
+    assert_close(found.ravel(), [box_area(0, 70, 360, 90) - bay])
+
+
+def test_a_mesh_without_coordinates(tmp_path):
+    dataset = write(tmp_path / "a.nc", t=("ncells", [1.0, 5.0], {}), size=("ncells", [3.0, 1.0], {}))
+    assert reduced(dataset, "mean:area", weights="size") == 2
+    with pytest.raises(hs.Error, match="weights="):
+        dataset.reduce("mean:area")
+    with pytest.warns(hs.Note, match="count alike"):
+        assert dataset.reduce(["mean:ncells"])["t"][...] == 3
+
+
+def test_cdo_and_xarray_read_regions_from_netcdf3(tmp_path):
+    series(tmp_path / "a.nc", np.ones((2, 18, 36)), [0, 1])
+    regions = collection(Zürich=polygon(box(8, 47, 9, 48)), Alps=polygon(box(5, 44, 16, 48)))
+    hs.convert(tmp_path / "a.nc", tmp_path / "b.nc", format="netcdf3", reduce="mean:regions", regions=regions)
+    assert xr.load_dataset(tmp_path / "b.nc")["region"].values.tolist() == ["Zürich", "Alps"]
+    told = subprocess.run([needed("cdo"), "-s", "outputf,%g", "b.nc"], cwd=tmp_path, capture_output=True)
+    assert told.stdout.split() == [b"1"] * 4

@@ -136,3 +136,24 @@ def test_a_baseline(tmp_path, command):
         dataset.reduce("anomaly:time", baseline=slice("1991", "2001"))
     with pytest.raises(hs.Error, match="no step lies in the baseline"):
         dataset.reduce("anomaly:time", baseline=slice("1961", "1990"))
+
+
+@pytest.mark.parametrize("first", [10, 40_000])
+def test_hours_in_single_precision_stay_in_their_hour(tmp_path, first):
+    days = (first + np.arange(48) / 24).astype("f4")
+    dataset = write(tmp_path / "a.nc", time=("time", days, DAYS), t=("time", np.arange(48.0), {}))
+    assert_close(reduced(dataset, "max:hour"), np.arange(48.0))
+
+
+@pytest.mark.parametrize(("days", "bounds"), [([0, 1, 1], None), ([1, 2, 3], [[0, 1], [0, 2], [0, 3]])])
+def test_steps_that_count_twice_are_announced(tmp_path, days, bounds):
+    dataset = series(tmp_path / "a.nc", np.ones((3, 1, 1)), days, bounds=bounds)
+    with pytest.warns(hs.Note, match="repeat or overlap"):
+        dataset.reduce("sum:time")
+
+
+def test_bounds_far_from_their_stamps_are_not_believed(tmp_path):
+    days = np.arange(3)
+    dataset = series(tmp_path / "a.nc", np.ones((3, 1, 1)), days + 366, bounds=np.stack([days, days + 1], 1))
+    with pytest.warns(hs.Note, match="the stamps are used"):
+        assert str(dataset.reduce("max:day")["time"].decoded[0]).startswith("2001-01-01")

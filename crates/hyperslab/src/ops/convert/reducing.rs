@@ -40,7 +40,7 @@ impl ConvertOptions {
             steps.query = std::mem::take(&mut rest.query);
         }
         let target = Target::begin(source, target, self)?;
-        let reduction = steps.start_in(source, target.spill_folder())?;
+        let reduction = steps.start_in(source, target.spill_folder(), target.dataset.format())?;
         if let Budget::Strict(bytes) = Budget::of(steps.max_memory.as_deref())? {
             rest = rest.max_memory(bytes - reduction.held_bytes);
         }

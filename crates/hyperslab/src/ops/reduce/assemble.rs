@@ -13,7 +13,7 @@ use super::periods::Periods;
 use super::result::ResultGroup;
 use crate::cf::zarr2_fill;
 use crate::format::computed::Computed;
-use crate::model::{Attributes, DataType, Description, Values};
+use crate::model::{Attributes, DataType, Description, Format, Values};
 use crate::ops::stream::View;
 use crate::plan::rechunk::Extent;
 use crate::{Array, Result};
@@ -29,6 +29,7 @@ struct Assembly<'a> {
     root: ResultGroup,
     outputs: Vec<Output>,
     memory: &'a mut Memory,
+    format: Format,
     unlimited: HashSet<String>,
     /// The names of the source's arrays that the result lacks.
     gone: HashSet<String>,
@@ -37,7 +38,7 @@ struct Assembly<'a> {
 }
 
 /// The tree of the result, and the work that fills it.
-pub fn assemble(chosen: Chosen, memory: &mut Memory) -> Result<(ResultGroup, Vec<Output>)> {
+pub fn assemble(chosen: Chosen, memory: &mut Memory, format: Format) -> Result<(ResultGroup, Vec<Output>)> {
     let (mut changed, mut dims_of) = (HashSet::new(), HashMap::new());
     for chain in chosen.parts.iter().filter_map(|part| part.chain.as_ref()) {
         let dims = chain.array.dims()?;
@@ -55,6 +56,7 @@ pub fn assemble(chosen: Chosen, memory: &mut Memory) -> Result<(ResultGroup, Vec
         root: ResultGroup::default(),
         outputs: Vec::new(),
         memory,
+        format,
         unlimited: HashSet::new(),
         gone: HashSet::new(),
         coordinates: HashMap::new(),
@@ -163,7 +165,13 @@ impl Assembly<'_> {
                 let mut attributes = Attributes::default();
                 attributes.set("long_name", (*long_name).into());
                 let folder = array.path().rsplit_once('/').unwrap_or_default().0;
-                self.add_once(array, format!("{folder}/{}", axis.name), labels, dims, attributes)
+                let path = format!("{folder}/{}", axis.name);
+                let Some(texts) = labels.items().filter(|_| self.format == Format::Netcdf3) else {
+                    return self.add_once(array, path, labels, dims, attributes);
+                };
+                attributes.set("_Encoding", "utf-8".into());
+                let dims = [dims, vec![Some(format!("{}_strlen", axis.name))]].concat();
+                self.add_once(array, path, &characters(&texts.collect::<Vec<_>>())?, dims, attributes)
             }
             Fate::Periods(time, periods) => {
                 let (stamps, bounds, mut attributes) = dates(time, periods)?;
@@ -194,6 +202,13 @@ impl Assembly<'_> {
     fn add(&mut self, source: &Array, path: &str, array: Computed) -> Result<()> {
         self.root.add(path, array, source.stated_dims()?.contains(&None), &self.unlimited)
     }
+}
+
+/// Texts as netCDF-3 holds them: a row of characters for each.
+fn characters(texts: &[&[u8]]) -> Result<Values> {
+    let width = texts.iter().map(|text| text.len()).fold(1, usize::max);
+    let rows = texts.iter().flat_map(|text| text.iter().copied().chain(std::iter::repeat(0)).take(width));
+    Values::from_bytes(DataType::FixedBytes(1), &[texts.len() as u64, width as u64], rows.collect::<Vec<_>>())
 }
 
 /// The starts and the bounds of periods, and the attributes of their coordinate.

@@ -122,7 +122,7 @@ impl Chain {
     /// The axis of time while there is one, with its coordinate in the source.
     pub fn time_axis(&self) -> Option<(&Coordinate, usize)> {
         self.domain
-            .time_axis()
+            .time_axis(&self.picks)
             .filter(|(_, axis)| matches!(self.axes[*axis].fate, Fate::Kept | Fate::Periods(..)))
     }
 
@@ -131,7 +131,7 @@ impl Chain {
         let Some((time, axis)) = self.time_axis() else { return Ok(None) };
         match &self.axes[axis].fate {
             Fate::Periods(_, periods) => Ok(Some(periods.timeline())),
-            _ => time.timeline(&self.picks[axis]),
+            _ => time.timeline(axis, &self.picks),
         }
     }
 
@@ -166,6 +166,10 @@ impl Chain {
         let word = Word::named(name).filter(|_| exact.is_empty());
         let axes = match (word, Role::named(name)) {
             _ if !exact.is_empty() => exact,
+            (Some(Word::Area), _) if self.domain.horizontal_axes()?.is_empty() => {
+                let is_kept = |axis: &usize| matches!(self.axes[*axis].fate, Fate::Kept);
+                self.weighing.named_axes().filter(is_kept).filter(|&axis| Some(axis) != time).collect()
+            }
             (Some(Word::Area | Word::Regions), _) => self.horizontal_axes()?,
             (Some(_), _) | (None, Some(Role::Time)) => Vec::from_iter(time),
             (None, Some(role)) => {
@@ -192,6 +196,7 @@ impl Chain {
         let validity =
             least.zip(weights_of_validity).map(|(least, (weights, _))| Validity { least, weights, reached });
         self.announce_window(over, shared)?;
+        self.announce_times(statistic, over)?;
         self.history.push(self.entry(statistic, over, units)?);
 
         // A value that reads as 0.1 is not above 0.1, though its `float32` is.
@@ -238,7 +243,7 @@ impl Chain {
                 let periods = Arc::new(Periods::of(&timeline, period)?);
                 periods.announce(time.path());
                 grouped.grouping.targets[over.axes[0]] = Target::Groups(periods.groups.clone());
-                grouped.reached = Some(periods.covered.clone());
+                grouped.reached = Some(periods.covered.iter().map(|share| share.min(1.0)).collect());
                 let (name, length) = (time.name().to_owned(), periods.groups.count());
                 grouped.axis = Some(Axis { name, length, fate: Fate::Periods(time, periods) });
             }
@@ -276,6 +281,32 @@ impl Chain {
                 self.array.path(),
                 "the result is that of the smallest window of rows and columns that holds the box; \
                  for the box alone, give it as one of the regions"
+            );
+        }
+        Ok(())
+    }
+
+    /// Gives a note of steps that count twice, and of forecasts that go by the time at which they were made.
+    fn announce_times(&self, statistic: Statistic, over: &Over) -> Result<()> {
+        let Some((time, axis)) = self.time_axis() else { return Ok(()) };
+        if !over.axes.contains(&axis) || !matches!(self.axes[axis].fate, Fate::Kept) {
+            return Ok(());
+        }
+        let is_extreme = matches!(statistic, Statistic::Min | Statistic::Max);
+        // A step over a dimension needs no dates.
+        if !is_extreme && self.timeline().is_ok_and(|timeline| timeline.is_some_and(|it| it.overlaps())) {
+            note!(
+                time.array.path(),
+                "some steps repeat or overlap, and each counts wholly; isel= leaves some out"
+            );
+        }
+        if matches!(over.word, Some(Word::Period(_) | Word::Cycle(_)))
+            && let Some(valid) = self.domain.other_valid_time(time)?
+        {
+            note!(
+                time.array.path(),
+                "forecasts are grouped by when they were made, and not by {:?}; for that, select one of them",
+                valid.array.name()
             );
         }
         Ok(())

@@ -131,7 +131,8 @@ fn apply(step: &Step, chains: &mut [&mut Chain], shared: &mut Shared) -> Result<
         })
     };
     let error = match Word::named(name) {
-        Some(Word::Area | Word::Regions) => lacking(Role::Latitude, "a horizontal grid", "lat=ARRAY"),
+        Some(Word::Area) => lacking(Role::Latitude, "a horizontal grid, nor weights= along one", "lat=ARRAY"),
+        Some(Word::Regions) => lacking(Role::Latitude, "a horizontal grid", "lat=ARRAY"),
         Some(_) => lacking(Role::Time, "an axis of time", "time=ARRAY"),
         None => error!(Name, "there is no dimension {name:?}; a step runs over {dims:?}, or one of {WORDS}"),
     };

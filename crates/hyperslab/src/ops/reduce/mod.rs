@@ -29,7 +29,7 @@ pub use options::ReduceOptions;
 
 use super::stream::Budget;
 use crate::runtime::cache::Cache;
-use crate::{Dataset, Plan, Result, runtime};
+use crate::{Dataset, Format, Plan, Result, runtime};
 
 /// How many names a note lists.
 const MOST_LISTED: usize = 4;
@@ -71,13 +71,13 @@ impl ReduceOptions {
     /// A step that is malformed or applies to no array, extents that cannot be known, invalid
     /// regions, an option that no step uses, or too little memory for one chunk.
     pub fn start(&self, source: &Dataset) -> Result<Reduction> {
-        self.start_in(source, std::env::temp_dir())
+        self.start_in(source, std::env::temp_dir(), Format::Netcdf4)
     }
 
-    /// `folder` takes what does not fit in memory.
-    pub(crate) fn start_in(&self, source: &Dataset, folder: PathBuf) -> Result<Reduction> {
+    /// `folder` takes what does not fit in memory. The result can be written in `format`.
+    pub(crate) fn start_in(&self, source: &Dataset, folder: PathBuf, format: Format) -> Result<Reduction> {
         let mut memory = Memory::new(Budget::of(self.max_memory.as_deref())?, folder);
-        let (root, outputs) = assemble::assemble(choose::choose(source, self)?, &mut memory)?;
+        let (root, outputs) = assemble::assemble(choose::choose(source, self)?, &mut memory, format)?;
         Ok(Reduction { result: root.into_dataset(source.source_name()), held_bytes: memory.held, outputs })
     }
 }

@@ -5,7 +5,7 @@ use super::fold::{Grouping, Target, Weights};
 use super::regions::Coverage;
 use super::step::{Statistic, Word};
 use crate::Result;
-use crate::cf::SECOND;
+use crate::cf::{Role, SECOND};
 use crate::domain::{Domain, Factor, Lengths};
 use crate::model::Pick;
 
@@ -24,6 +24,11 @@ impl Weighing {
     pub fn new(domain: &Domain, picks: &[Pick], shared: &Shared) -> Result<Self> {
         let named = shared.weights.as_ref().map(|weights| domain.weights(weights, picks)).transpose()?;
         Ok(Self { named: named.flatten(), has_spent_areas: false })
+    }
+
+    /// On a mesh without coordinates, they are the only sign of which axes are horizontal.
+    pub fn named_axes(&self) -> impl Iterator<Item = usize> {
+        self.named.iter().flat_map(|named| named.axes.iter().copied())
     }
 
     /// Takes account of a step.
@@ -132,6 +137,12 @@ impl Chain {
         for axis in rest.clone().into_iter().filter(|&axis| matches!(self.axes[axis].fate, Fate::Kept)) {
             if let Some((thicknesses, own_units)) = self.domain.thicknesses(axis, &self.picks[axis])? {
                 take(&mut rest, vec![axis], vec![thicknesses], Some(own_units.unwrap_or_default()));
+            } else if names_places(&self.axes[axis].name) && !are_stations {
+                note!(
+                    self.array.path(),
+                    "the cells along {:?} have no known places, and count alike; weights= names their areas",
+                    self.axes[axis].name
+                );
             }
         }
         Ok((factors, units))
@@ -191,6 +202,11 @@ impl Chain {
             Factor::line(axis, timeline.steps.iter().map(|step| step.length as f64 / SECOND as f64))
         }))
     }
+}
+
+/// Whether a dimension is called as those are whose cells differ in area.
+fn names_places(dim: &str) -> bool {
+    Role::named(dim) == Some(Role::Latitude) || matches!(&dim.to_lowercase()[..], "cell" | "ncells")
 }
 
 fn meet(ours: &[usize], theirs: &[usize]) -> bool {

@@ -2,13 +2,14 @@
 
 use super::time::{self, span_or_zero};
 use super::{
-    ACCUMULATION, AVERAGE, ECMWF, HYBRID, ISOBARIC, Level, NCEP, NO_SURFACE, Parameter, Product, Real,
-    Statistic, UNSTATED,
+    ACCUMULATION, AVERAGE, ECMWF, HYBRID, ISOBARIC, JMA, Level, NCEP, NO_SURFACE, Parameter, Product, Real,
+    Statistic, UNSTATED, WMO,
 };
 use crate::Result;
 use crate::codec::grib::{Octets, decimal};
 
-const JMA: u16 = 34;
+/// The numbers by which NCEP's reanalyses are known: a subcentre, and generating processes.
+const REANALYSIS: (u8, [u8; 2]) = (1, [80, 180]);
 /// Where a centre's own part of the section starts.
 const LOCAL: usize = 41;
 
@@ -18,8 +19,7 @@ pub fn parse(section: Octets, file: &str) -> Result<Product> {
     let year = u32::from(section.byte(25)?).saturating_sub(1) * 100 + year?;
     let mut product = Product {
         centre,
-        // Others use ECMWF's tables and local definitions by naming it as their subcentre.
-        tables: if u16::from(section.byte(26)?) == ECMWF { ECMWF } else { centre },
+        tables: tables(section, centre)?,
         parameter: Parameter::First { table: section.byte(4)?, number: section.byte(9)? },
         time: time::reference_time([year, month?, day?, hour?, minute?, 0], file),
         step: 0,
@@ -38,6 +38,19 @@ pub fn parse(section: Octets, file: &str) -> Result<Product> {
         _ => Ok(()),
     };
     Ok(product)
+}
+
+/// The centre whose local tables apply.
+fn tables(section: Octets, centre: u16) -> Result<u16> {
+    let (table, process, subcentre) = (section.byte(4)?, section.byte(6)?, section.byte(26)?);
+    let is_reanalysis = subcentre == REANALYSIS.0 || REANALYSIS.1.contains(&process);
+    Ok(match centre {
+        // Others use ECMWF's tables and local definitions by naming it as their subcentre.
+        _ if u16::from(subcentre) == ECMWF => ECMWF,
+        // They give some local numbers of the main table other meanings than the forecasts do.
+        NCEP if is_reanalysis && table <= 3 && section.byte(9)? > 127 => WMO,
+        _ => centre,
+    })
 }
 
 /// Translates code table 3 into table 4.5 of GRIB 2, and its units too.
@@ -79,6 +92,7 @@ fn read_level(section: Octets, product: &mut Product) -> Result<()> {
         160 => surface(160, 0),
         200 => surface(10, 0),
         201 => ([1, 9], [None; 2]),
+        126 if product.centre == NCEP => surface(ISOBARIC, -2),
         210 if product.tables == ECMWF => surface(ISOBARIC, -2),
         // NCEP kept its own numbers in GRIB 2.
         202.. => surface(code, 0),

@@ -6,6 +6,7 @@ use super::{ISOBARIC, Level, NO_SURFACE, Parameter, Product, Qualifiers, Real, S
 use crate::Result;
 use crate::codec::grib::Octets;
 
+const NDFD: u16 = 8;
 /// In code table 4.3, the errors of forecasts and of analyses, and climatologies.
 const OTHER_QUANTITIES: [u64; 3] = [6, 7, 9];
 /// In code table 4.11: the fields of a statistic come from successive forecasts.
@@ -33,7 +34,7 @@ pub fn parse(
         level: Level::new([NO_SURFACE; 2], [None; 2], centre),
         qualifiers: Vec::new(),
     };
-    let Some(entries) = templates.read(section)? else {
+    let Some(entries) = templates.read(section, centre)? else {
         let number = section.unsigned(8, 2)?;
         note!(file, "product template 4.{number} is not known, so its fields get step 0 and no level");
         product.qualifiers.push(("productDefinitionTemplateNumber", Real(number as f64)));
@@ -46,7 +47,8 @@ pub fn parse(
     product.step = span_or_zero(product.time, entries.signed("forecastTime").unwrap_or(0), unit, file);
     if let Some(code) = entries.unsigned("typeOfStatisticalProcessing") {
         product.statistic = Some(Statistic::over_steps(code as u8));
-        (product.start, product.step) = (Some(product.step), end_of_interval(&entries, &product, file));
+        let [start, end] = interval(&entries, &product, file);
+        (product.start, product.step) = (Some(start), end);
     }
     Ok(product)
 }
@@ -59,9 +61,9 @@ fn level(entries: &Entries, centre: u16) -> Level {
     Level::new(surfaces, [value(0), value(1)], centre)
 }
 
-/// A message gives both the length of its interval and the date of its end. Real files get the date
-/// wrong, so it is used only where the length does not tell the end.
-fn end_of_interval(entries: &Entries, product: &Product, file: &str) -> i64 {
+/// A message gives both the length of its interval and the date of its end. Many writers leave the date
+/// stale, so it is used only where the length does not tell the end.
+fn interval(entries: &Entries, product: &Product, file: &str) -> [i64; 2] {
     let start = product.step;
     let parts = ["year", "month", "day", "hour", "minute", "second"]
         .map(|part| entries.unsigned(&format!("{part}OfEndOfOverallTimeInterval")).unwrap_or(0) as u32);
@@ -70,7 +72,12 @@ fn end_of_interval(entries: &Entries, product: &Product, file: &str) -> i64 {
     let is_over_runs = entries.unsigned("typeOfTimeIncrement") == Some(SUCCESSIVE_RUNS);
     let unit = entries.unsigned("indicatorOfUnitForTimeRange").map_or(UNSTATED, |unit| unit as u8);
     let length = entries.signed("lengthOfTimeRange");
-    match (dated, length.and_then(|length| time::span(product.time + start, length, unit))) {
+    let end = match (dated, length.and_then(|length| time::span(product.time + start, length, unit))) {
+        // NDFD dates the end rightly. Its forecast time may be that end too, and its length may count
+        // hours that have passed.
+        (Some(dated), Some(length)) if product.centre == NDFD => {
+            return [if start < dated { start } else { dated - length }, dated];
+        }
         (Some(dated), _) if dated > start && (is_nested || is_over_runs) => dated,
         (Some(dated), None) => dated,
         (Some(dated), Some(length)) if dated != start + length => {
@@ -82,7 +89,8 @@ fn end_of_interval(entries: &Entries, product: &Product, file: &str) -> i64 {
             start + length
         }
         _ => start + span_or_zero(product.time + start, length.unwrap_or(0), unit, file),
-    }
+    };
+    [start, end]
 }
 
 fn qualifiers(entries: &Entries) -> Qualifiers {

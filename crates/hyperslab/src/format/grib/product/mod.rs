@@ -17,7 +17,9 @@ pub use template::Templates;
 
 use super::tables::Surface;
 
+pub const WMO: u16 = 0;
 pub const NCEP: u16 = 7;
+pub const JMA: u16 = 34;
 pub const ECMWF: u16 = 98;
 
 // Codes of table 4.5.

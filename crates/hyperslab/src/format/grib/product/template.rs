@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::JMA;
 use crate::Result;
 use crate::codec::grib::{Octets, decimal};
 use crate::format::grib::tables;
@@ -24,8 +25,14 @@ pub struct Templates(HashMap<(u64, bool), Option<Vec<Item>>>);
 
 impl Templates {
     /// The entries of a section, if its template is known.
-    pub fn read<'a>(&mut self, section: Octets<'a>) -> Result<Option<Entries<'a>>> {
+    pub fn read<'a>(&mut self, section: Octets<'a>, centre: u16) -> Result<Option<Entries<'a>>> {
         let (coefficients, number) = (section.unsigned(6, 2)? as usize, section.unsigned(8, 2)?);
+        let number = match (centre, number) {
+            // These start as WMO's do, and go on with what the values were made from.
+            (JMA, 50_000) => 0,
+            (JMA, 50_008 | 50_009 | 50_011) => 8,
+            _ => number,
+        };
         let is_wide = number == 44 && section.0.len() != NARROW_44 + 4 * coefficients;
         let layout = self.0.entry((number, is_wide)).or_insert_with(|| {
             let name = if is_wide { format!("{number}_wide") } else { number.to_string() };

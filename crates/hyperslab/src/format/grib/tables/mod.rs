@@ -2,14 +2,13 @@
 //!
 //! They are searched as sorted text, so opening a file parses only the rows that it needs.
 
-use super::product::{ACCUMULATION, ECMWF, NCEP, NO_SURFACE, Parameter, Product};
+use super::product::{ACCUMULATION, ECMWF, NCEP, NO_SURFACE, Parameter, Product, WMO};
 
 const PARAMETERS: &str = include_str!("parameters.tsv");
 const SURFACES: &str = include_str!("surfaces.tsv");
 const TEMPLATES: &str = include_str!("templates.tsv");
 const ABBREVIATIONS: &str = include_str!("abbreviations.tsv");
 
-const WMO: u16 = 0;
 /// NOAA's other centres, which use NCEP's local tables beside their own.
 const WITH_NCEP: [u16; 5] = [NCEP, 8, 9, 59, 161];
 /// Codes from here on mean what their centre says.
@@ -53,6 +52,9 @@ impl Meaning {
         match product.parameter {
             Parameter::First { table: ..=127, number: number @ ..=127 } => {
                 keys.push(format!("{WMO}:3.{number}"))
+            }
+            Parameter::First { table: 1 | 3, number } if centre == NCEP => {
+                keys.push(format!("{NCEP}:2.{number}"))
             }
             Parameter::First { .. } => {}
             Parameter::Second { discipline: FIRST_LOCAL, category, number } if centre == ECMWF => {

@@ -6,7 +6,7 @@ use geojson::{Feature, Geometry, GeometryValue, Position};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::ring::{Point, Ring, crossing};
+use super::ring::{Doubt, Point, Ring, crossing};
 use crate::{Result, runtime};
 
 /// The properties that name a feature where it has no `name`, in any letter case, best first.
@@ -139,12 +139,16 @@ fn add_rings(geometry: &Geometry, subject: &str, rings: &mut Vec<Ring>) -> Resul
     };
     for (number, positions) in polygons.iter().flat_map(|polygon| polygon.iter().enumerate()) {
         let points = positions.iter().map(point).collect::<Result<Vec<_>>>()?;
-        let (ring, crosses_date_line) = Ring::on_globe(points, number > 0)?;
-        if crosses_date_line {
+        let (ring, doubt) = Ring::on_globe(points, number > 0)?;
+        if let Some(doubt) = doubt {
+            let [taken, other] = match doubt {
+                Doubt::ShortWay => ["short", "long"],
+                Doubt::AsWritten => ["long", "short"],
+            };
             note!(
                 subject,
-                "an edge of more than 180 degrees is taken the short way round the globe; \
-                 for the long way, add a corner along it"
+                "an edge of more than 180 degrees is taken the {taken} way round the globe; \
+                 for the {other} way, add a corner along it"
             );
         }
         rings.push(ring);

@@ -12,14 +12,24 @@ pub type Bounds = [[f64; 2]; 2];
 /// Degrees within which two longitudes are one meridian.
 const SAME: f64 = 1e-6;
 
+/// An edge of more degrees than this is seldom meant the long way round the globe.
+const LONG: f64 = 270.0;
+/// One of more than this is meant so only in a box that stops just short of the sides of the map.
+const NEARLY_ROUND: f64 = 359.0;
+
+/// How a ring's edges of more than 180 degrees were taken, where either way might be meant.
+pub enum Doubt {
+    ShortWay,
+    AsWritten,
+}
+
 /// Its longitudes run on past the date line, and its last point joins its first.
 #[derive(Clone)]
 pub struct Ring(pub Vec<Point>);
 
 impl Ring {
-    /// A ring that runs counter-clockwise unless it is a hole, and whether an edge was taken the
-    /// short way where it might have meant the long one. A ring round the globe holds the nearer pole.
-    pub fn on_globe(mut points: Vec<Point>, is_hole: bool) -> Result<(Self, bool)> {
+    /// A ring that runs counter-clockwise unless it is a hole. One round the globe holds the nearer pole.
+    pub fn on_globe(mut points: Vec<Point>, is_hole: bool) -> Result<(Self, Option<Doubt>)> {
         points.dedup();
         if points.first() == points.last() {
             points.pop();
@@ -37,12 +47,22 @@ impl Ring {
             let is_as_written = match span {
                 _ if span <= 180.0 || from[1].abs() == 90.0 && to[1].abs() == 90.0 => true,
                 _ if (span - 360.0).abs() < SAME => is_meridian(before, from) || is_meridian(to, after),
-                _ => span <= 270.0 && (is_side_of_map(before, from) || is_side_of_map(to, after)),
+                _ => span <= LONG && (is_side_of_map(before, from) || is_side_of_map(to, after)),
             };
             if !is_as_written {
                 turns -= ((to[0] - from[0]) / 360.0).round();
-                is_doubtful |= span < 359.0;
+                is_doubtful |= span < NEARLY_ROUND;
             }
+        }
+        let longest = edges(&points).map(|[from, to]| (to[0] - from[0]).abs()).fold(0.0, f64::max);
+        let is_world = count == 4 && longest > NEARLY_ROUND && longest < 360.0 - SAME;
+        if turns == 0.0 && (is_doubtful && longest <= LONG || is_world) {
+            // Taken the other way it would run the other way round, so GeoJSON's winding tells which is meant.
+            let as_written = Self(points);
+            if (as_written.area() < 0.0) == is_hole && crossing(std::slice::from_ref(&as_written)).is_none() {
+                return Ok((as_written, Some(Doubt::AsWritten)));
+            }
+            is_doubtful = true;
         }
         if turns != 0.0 {
             let ([start, lat], end) = (ring[0], ring[0][0] + 360.0 * turns);
@@ -59,11 +79,15 @@ impl Ring {
         if (area < 0.0) != is_hole {
             ring.0.reverse();
         }
-        Ok((ring, is_doubtful && turns == 0.0))
+        Ok((ring, (is_doubtful && turns == 0.0).then_some(Doubt::ShortWay)))
     }
 
     pub fn edges(&self) -> impl Iterator<Item = [Point; 2]> + '_ {
         edges(&self.0)
+    }
+
+    fn is_round_a_pole(&self) -> bool {
+        self.edges().any(|[from, to]| from[1].abs() == 90.0 && (to[0] - from[0]).abs() > 360.0 - SAME)
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -121,7 +145,12 @@ pub fn clip<const N: usize>(points: &[[f64; N]], height: impl Fn([f64; N]) -> f6
 /// A corner of an edge that crosses another, if there is one. Edges may touch.
 pub fn crossing(rings: &[Ring]) -> Option<Point> {
     let west_first = |[from, to]: [Point; 2]| if from[0] <= to[0] { [from, to] } else { [to, from] };
-    let mut edges: Vec<[Point; 2]> = rings.iter().flat_map(Ring::edges).map(west_first).collect();
+    // A ring round the globe is closed by a meridian to its pole and back, which bounds nothing.
+    let is_seam = |ring: &Ring, [from, to]: [Point; 2]| {
+        from[0] == to[0] && from[1].abs().max(to[1].abs()) == 90.0 && ring.is_round_a_pole()
+    };
+    let edges = rings.iter().flat_map(|ring| ring.edges().filter(move |&edge| !is_seam(ring, edge)));
+    let mut edges: Vec<[Point; 2]> = edges.map(west_first).collect();
     edges.sort_unstable_by(|a, b| a[0][0].total_cmp(&b[0][0]));
     let separates = |line: &[Point; 2], ends: &[Point; 2]| {
         let coord = |[x, y]: Point| Coord { x, y };
