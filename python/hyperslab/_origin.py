@@ -13,7 +13,7 @@ from typing import Any
 
 from . import _native
 from ._errors import ChangedError, InvalidError
-from ._stamps import Stamp, digest, files_below, stamp_of
+from ._stamps import Stamp, digest, files_below, remote_stamp, stamp_of
 
 
 class Origin:
@@ -54,14 +54,14 @@ class Origin:
 
     def _stamp_of(self, dataset: _native.Dataset) -> Stamp | None:
         if fingerprint := dataset.fingerprint:
-            return Stamp(fingerprint, 0, "")
+            return remote_stamp(fingerprint)
         files = [_status(file) for file in dataset.files] or [self._opened]
         regular = [file for file in files if file and S_ISREG(file.st_mode)]
         return stamp_of(regular) if len(regular) == len(files) else None
 
     @cached_property
     def stamp(self) -> Stamp | None:
-        """Of the local files or the one remote file. Zarr stores change in use, and have none."""
+        """Of the files, local or remote. Zarr stores change in use, and have none."""
         return self._expected or self._stamp_of(self.dataset)
 
     def revision(self, described: str, valued: list[str]) -> str | None:

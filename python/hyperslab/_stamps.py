@@ -24,6 +24,12 @@ class Stamp(NamedTuple):
         return self.host == other.host and self.inodes != other.inodes
 
 
+def remote_stamp(fingerprint: str) -> Stamp:
+    """An object on a server is never changed in place, so each version counts as another file."""
+    mark = hashlib.blake2b(fingerprint.encode(), digest_size=16).hexdigest()
+    return Stamp(mark, int(mark, 16), "")
+
+
 def stamp_of(files: list[os.stat_result]) -> Stamp:
     sizes, times = (hash(tuple(getattr(file, name) for file in files)) for name in ("st_size", "st_mtime_ns"))
     return Stamp((sizes, times), hash(tuple(file.st_ino for file in files)), platform.node())

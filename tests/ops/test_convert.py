@@ -159,6 +159,26 @@ def test_too_small_a_budget_says_what_would_do(tmp_path):
     hs.convert(tmp_path / "in.nc", tmp_path / "out.zarr", max_memory=needed)
 
 
+@pytest.mark.parametrize(
+    "more", [{"compression": "zstd:19"}, {"chunks": {"y": 1, "x": 1}, "shards": {"y": -1, "x": -1}}], ids=str
+)
+def test_the_budget_counts_the_tables_of_codecs_and_shards(tmp_path, more):
+    with hs.create(tmp_path / "in.nc") as file:
+        file.create_array("v", (250, 250), "f4", dims=("y", "x"), chunks=(250, 250))[...] = 1
+    hs.convert(tmp_path / "in.nc", tmp_path / "plain.zarr", compression="deflate", max_memory="3MB")
+    with pytest.raises(hs.Error, match=r"/v: .* takes"):
+        hs.convert(tmp_path / "in.nc", tmp_path / "out.zarr", max_memory="3MB", **more)
+
+
+def test_the_budget_counts_long_texts(tmp_path):
+    texts = np.array(["x" * 5000] * 400, object)
+    with hs.create(tmp_path / "in.nc") as file:
+        file.create_array("s", texts.shape, str, dims="n", chunks=10)[...] = texts
+    with pytest.warns(hs.Note, match="about 5000 bytes each"):
+        hs.convert(tmp_path / "in.nc", tmp_path / "out.nc", chunks={"n": 400}, max_memory="1MB")
+    assert hs.open(tmp_path / "out.nc")["s"][...].tolist() == texts.tolist()
+
+
 def test_chunks_shards_and_compression_are_as_asked(tmp_path, source, command):
     flags = ["--chunks", "time=-1,lat=4", "--shards", "lat=8,lon=-1", "--compression", "zstd:5"]
     command("convert", source, "out.zarr", *flags, "--verify")

@@ -59,8 +59,9 @@ values = np.random.default_rng(0).random((8, 100, 100))
 out = hs.create("a" + SUFFIX)
 t = out.create_array("t", (4000, 100, 100), "f8", chunks=(1, 100, 100), compression="deflate:9")
 for action in (out.close, out.flush, lambda: t[0], lambda: t.attrs.update(a=1)):
-    signal.signal(signal.SIGALRM, lambda *_: action())
-    signal.setitimer(signal.ITIMER_REAL, 0.02)
+    # This timer counts the processor's time, so on a busy machine too it ends during the write.
+    signal.signal(signal.SIGVTALRM, lambda *_: action())
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
     try:
         t[...] = values[0]
     except hs.Error as error:

@@ -114,6 +114,20 @@ def test_decoding_and_coordinates_follow_a_store(tmp_path):
     assert_changed(lazy.load)
 
 
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_store_of_a_join_that_is_packed_anew(tmp_path, version):
+    def write(day, scale):
+        held = xr.Dataset({"t": ("time", np.array([1], "i2"), {"scale_factor": scale})}, {"time": [day]})
+        held.to_zarr(tmp_path / f"{day}.zarr", mode="w", zarr_format=version)
+
+    write(0, 2.0)
+    write(1, 3.0)
+    decoded = hs.open_many(str(tmp_path / "*.zarr"), "time")["t"].decoded
+    assert decoded[...].tolist() == [2, 3]
+    write(1, 5.0)
+    assert_changed(lambda: decoded[...])
+
+
 def test_xarray_keeps_the_length_that_it_opened(tmp_path):
     xr.Dataset({"t": ("x", [1, 2])}).to_zarr(tmp_path)
     lazy = xr.open_dataset(tmp_path, engine="hyperslab")

@@ -38,6 +38,7 @@ FOLLOWED = {
         {"AWS_ACCESS_KEY_ID": "variable", "AWS_SECRET_ACCESS_KEY": "s", "AWS_SECURITY_TOKEN": "old"},
     ),
     "keys outrank a process": ("[default]\ncredential_process = false\n", f"[default]\n{keys('file')}", {}),
+    "the file of boto 2": (f"[Credentials]\n{keys('old', True)}", "", {"BOTO_CONFIG": "~/CONFIG"}),
     "services": (
         f"[default]\n{keys('a')}endpoint_url = URL/general\nservices = lab\n"
         "[services lab]\nsts =\n  endpoint_url = URL/sts\ns3 =\n  endpoint_url = URL/own\n",
@@ -104,6 +105,12 @@ def test_what_cannot_be_followed_is_refused_before_any_request(web, settle, word
     with pytest.raises(hs.Error, match=words):
         hs.open("s3://bucket/a.nc")
     assert not web.log
+
+
+def test_the_file_of_the_first_ec2_tools_is_refused(web, settle):
+    settle("", "", {"AWS_CREDENTIAL_FILE": "~/CONFIG"})
+    with pytest.raises(hs.Error, match="AWS_CREDENTIAL_FILE"):
+        hs.open("s3://bucket/a.nc")
 
 
 def test_the_role_of_the_instance_never_stands_in_for_another(web, settle, monkeypatch):

@@ -79,10 +79,13 @@ def test_a_refusal_names_the_host_that_wants_the_password(site, tmp_path):
         hs.open(url)
 
 
-def test_a_netrc_that_cannot_be_read_is_announced_and_not_quoted(web, tmp_path, monkeypatch):
-    write_netcdf(web.folder / "a.nc")
-    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    (tmp_path / "netrc").write_text("machine a login me password two hush\n")
-    with pytest.warns(hs.Note, match="netrc: no login") as notes:
-        hs.open(f"{web.url}/a.nc")
-    assert "hush" not in str(notes[0].message)
+def test_a_netrc_entry_that_cannot_be_read_spoils_no_other_and_is_not_quoted(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("NETRC", "~/netrc")
+    mail = "machine mail.invalid login you port 993 password theirs\n"
+    (tmp_path / "netrc").write_text(f"{mail}\n# Earthdata\nmachine localhost\n\tlogin me\n\tpassword hush\n")
+    hs.open(f"{site.data.url}/a.nc")
+    (tmp_path / "netrc").write_text("machine localhost login me password two hush\n")
+    with pytest.raises(PermissionError, match="its entry in the netrc file") as raised:
+        hs.open(f"{site.data.url}/a.nc")
+    assert "hush" not in str(raised.value)

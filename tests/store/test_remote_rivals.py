@@ -1,5 +1,6 @@
 """Other programs write while a remote handle is open, or while a conversion runs."""
 
+import itertools
 import json
 import pickle
 import signal
@@ -12,6 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import xarray as xr
 import zarr
 from numpy.testing import assert_array_equal
 
@@ -41,7 +43,7 @@ def test_what_is_cached_is_checked_after_a_second(web):
         for array in arrays.values():
             assert_array_equal(array[0, 0], SMALL[0, 0])
         time.sleep(TRUSTED_SECONDS)
-    assert [request.headers["Range"] for request in web.log] == ["bytes=0-0"] * 7
+    assert not web.fetches and len({request.path for request in web.log}) == 7
 
     for name, write in writers.items():
         write(web.folder / name, SMALL + 1)
@@ -62,6 +64,48 @@ def test_a_pickle_reads_the_same_file_or_fails(web):
     write_netcdf(web.folder / "a.nc", SMALL + 1)
     with pytest.raises(hs.Error, match="changed"):
         pickle.loads(same)[...]
+
+
+def test_pickles_of_a_join_and_of_xarray_read_the_same_files_or_fail(web):
+    for name in "ab":
+        write_netcdf(web.folder / f"{name}.nc", SMALL)
+    with hs.open(web.folder / "b.nc", "r+") as later:
+        later["time"][...] += 4
+    joined = hs.open_many([f"{web.url}/a.nc", f"{web.url}/b.nc"])["t"]
+    with xr.open_dataset(f"{web.url}/a.nc", engine="hyperslab", cache=False) as lazy:
+        pickles = [pickle.dumps(joined), pickle.dumps(lazy["t"])]
+    for pickled in pickles:
+        assert_array_equal(np.asarray(pickle.loads(pickled))[:4], SMALL)
+    lazy.close()
+    write_netcdf(web.folder / "a.nc", SMALL + 1)
+    for copy in (*map(pickle.loads, pickles), lazy["t"]):
+        with pytest.raises(hs.ChangedError):
+            np.asarray(copy)
+
+
+def test_a_forecast_that_is_written_anew_is_not_read_by_its_old_packing_or_coordinates(web):
+    def write(version, change, scale=2.0, start=0, day=1):
+        time = ("time", [start, start + 1], {"units": f"hours since 2021-06-0{day}"})
+        held = xr.Dataset({"t": ("time", np.array([1, 2], "i2"), {"scale_factor": scale})}, {"time": time})
+        held.to_zarr(
+            web.folder / f"{version}{change}.zarr", mode="w", zarr_format=version, consolidated=False
+        )
+
+    changes, opened = {"scale": 5.0, "start": 1, "day": 2}, {}
+    for version, change in itertools.product((2, 3), changes):
+        write(version, change)
+        dataset = hs.open(f"{web.url}/{version}{change}.zarr")
+        opened[version, change] = dataset, (array := dataset["t"])
+        assert array.sel(time="2021-06-01T01") == 4
+        write(version, change, **{change: changes[change]})
+    time.sleep(TRUSTED_SECONDS)
+    for (_, change), (dataset, array) in opened.items():
+        if change == "start":
+            assert array.sel(time="2021-06-01T01") == 2
+            continue
+        with pytest.raises(hs.ChangedError, match="packing, units"):
+            array.sel(time="2021-06-01T01")
+        assert dataset["t"].sel(time=f"2021-06-0{1 + (change == 'day')}T01") == (4 if change == "day" else 10)
 
 
 def test_a_store_that_is_rechunked_or_removed_is_not_fill(web):
@@ -155,6 +199,14 @@ def test_a_lock_that_is_neither_shown_nor_granted_is_no_endless_wait(web, bucket
         dataset.attrs["a"] = 1
 
 
+def test_a_lock_that_is_not_allowed_is_announced(web, bucket):
+    web.alter = lambda request, reply: (
+        Reply(403) if request.path.endswith(".lease") else bucket.answer(request, reply)
+    )
+    with hs.open("s3://bucket/a.zarr", "r+") as dataset, pytest.warns(hs.Note, match="only one program"):
+        dataset.attrs["a"] = 1
+
+
 def test_a_writer_that_has_lost_its_lock_writes_nothing(web, bucket):
     lease = web.folder / "bucket/a.zarr/.hyperslab-lock.lease"
 
@@ -162,6 +214,7 @@ def test_a_writer_that_has_lost_its_lock_writes_nothing(web, bucket):
         if request.path.endswith("zarr.json") and lease.exists() and "rival" not in lease.read_text():
             with bucket.lock:
                 lease.write_text("100 1 rival 0")
+            # Longer than half of the lock's term.
             time.sleep(0.7)
         return bucket.answer(request, reply)
 

@@ -9,6 +9,7 @@ def test_something(web):
 """
 
 import contextlib
+import glob
 import os
 import re
 import threading
@@ -23,6 +24,8 @@ import pytest
 
 from s3_server import forget_cloud_settings
 
+THREADS = "/proc/self/task"
+
 
 @dataclass
 class Request:
@@ -35,6 +38,11 @@ class Request:
     @property
     def path(self):
         return unquote(urlsplit(self.target).path)
+
+    @property
+    def is_check(self):
+        """Whether it only asks if an object has changed. How many do depends on the clock."""
+        return self.headers["Range"] == "bytes=0-0"
 
 
 @dataclass
@@ -80,6 +88,11 @@ class Web(ThreadingHTTPServer):
         self.log, self.lock, self.closing = [], threading.Lock(), threading.Event()
         self.alter = lambda request, reply: reply
 
+    @property
+    def fetches(self):
+        """The log, without the checks for changes."""
+        return [request for request in self.log if not request.is_check]
+
     def handle_error(self, *_):
         """A client may hang up once it has what it needs."""
 
@@ -111,31 +124,50 @@ class Web(ThreadingHTTPServer):
 class Rounds:
     """An `alter` that stands for latency, and counts the round trips that are made in sequence.
 
-    It holds requests until no more arrive, and then answers them all: that is one round.
+    It holds requests until the client has nothing more to do, and then answers them all: that is one round.
     """
 
-    QUIET_SECONDS = 0.15
+    # A machine that is busy with other work does not make the client look idle. Without /proc it can.
+    IDLE_LOOKS, PAUSE = (10, 0.004) if os.path.isdir(THREADS) else (10, 0.05)
 
     def __init__(self):
-        self.lock, self.last_arrival, self.is_open = threading.Lock(), 0.0, False
+        self.lock, self.release = threading.Lock(), None
         # The sizes of the bodies in each round.
         self.sizes = []
 
-    def __call__(self, _request, reply):
+    def __call__(self, request, reply):
+        if request.is_check:
+            return reply
         with self.lock:
-            if not self.is_open:
+            if is_first := self.release is None:
+                self.release = threading.Event()
                 self.sizes.append([])
-            self.is_open, self.last_arrival, mine = True, time.monotonic(), len(self.sizes)
+            release = self.release
             self.sizes[-1].append(len(reply.body))
-        while True:
+        if is_first:
+            self.await_idleness()
             with self.lock:
-                left = self.last_arrival + self.QUIET_SECONDS - time.monotonic()
-                if len(self.sizes) > mine:
-                    return reply
-                if left <= 0 or not self.is_open:
-                    self.is_open = False
-                    return reply
-            time.sleep(left)
+                self.release = None
+            release.set()
+        release.wait()
+        return reply
+
+    def await_idleness(self):
+        looks = arrived = 0
+        while looks < self.IDLE_LOOKS:
+            time.sleep(self.PAUSE)
+            looks = looks + others_are_asleep() if arrived == len(self.sizes[-1]) else 0
+            arrived = len(self.sizes[-1])
+
+
+def others_are_asleep():
+    """Whether no other thread of this process is running or waiting for a processor."""
+    for thread in glob.glob(f"{THREADS}/*/stat"):
+        with contextlib.suppress(OSError), open(thread) as file:
+            number, _, rest = file.read().partition(" ")
+            if number != str(threading.get_native_id()) and rest.rpartition(") ")[2][:1] in ("R", "D"):
+                return False
+    return True
 
 
 @contextlib.contextmanager

@@ -66,6 +66,6 @@ class File:
 
 
 def _restore(reopen: Callable[[], _native.Dataset], key: str, stamp: Stamp | None = None) -> File:
-    file = File(lambda: Dataset(Origin(reopen)), key)
+    file = File(lambda: Dataset(Origin(reopen, None, stamp)), key)
     file._reopen, file._stamp = reopen, stamp
     return file

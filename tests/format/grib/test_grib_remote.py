@@ -85,7 +85,7 @@ def assert_same_as_local(web):
 def test_one_field_costs_a_handful_of_requests(web, forecast, kind, most):
     found = hs.open(publish(web, forecast, kind))["isobaricInhPa/u"].sel(level=510)
     assert_values(found, forecast[3 * LEVELS.index(510) + 1][0])
-    assert len(web.log) <= most
+    assert len(web.fetches) <= most
     assert_same_as_local(web)
 
 
@@ -145,7 +145,7 @@ def test_a_point_of_simple_packing_fetches_its_own_bytes(web):
     (web.folder / "a.grib2").write_bytes(whole)
     array = hs.open(f"{web.url}/a.grib2")["t"]
     assert array[0, 500, 501] == np.float32(read(whole)[500_501])
-    first, last = map(int, re.findall(r"\d+", web.log[-1].headers["Range"]))
+    first, last = map(int, re.findall(r"\d+", web.fetches[-1].headers["Range"]))
     assert last - first == 1
 
 

@@ -1,5 +1,6 @@
 """Repositories that Icechunk wrote read as they do there, and damaged ones never read as fill."""
 
+import contextlib
 import os
 import pickle
 import struct
@@ -252,6 +253,22 @@ def test_no_altered_byte_of_a_manifest_reads_as_fill(tmp_path, spec):
             continue
         assert_array_equal(values, VALUES)
     file.write_bytes(whole)
+
+
+@both_versions
+def test_a_snapshot_that_covers_fewer_chunks_than_were_written_is_an_error(tmp_path, spec):
+    file = tmp_path / "snapshots" / commit(create(tmp_path, spec), add_t)
+    decompress_metadata(tmp_path)
+    whole, extents = file.read_bytes(), struct.pack("<4I", 2, 4, 0, 1)
+    splits = [at for at in range(0, len(whole)) if whole[at : at + 4] == struct.pack("<I", 3)]
+    altered = [whole.replace(extents, struct.pack("<4I", 2, 3, 0, 1))]
+    altered += [whole[:at] + b"\2" + whole[at + 1 :] for at in splits]
+    assert altered[0] != whole
+    for stored in altered:
+        file.write_bytes(stored)
+        for row in range(0, 12, 2):
+            with contextlib.suppress(hs.Error):
+                assert_array_equal(hs.open(tmp_path)["t"][row], VALUES[row])
 
 
 @both_versions

@@ -39,8 +39,8 @@ impl Dataset {
         self.root.handle.location.as_deref()
     }
 
-    /// For one remote file, a text that differs once the file has been replaced. It is made of the size
-    /// and the ETag or date that the server gave at opening. Other datasets have none.
+    /// For remote files, a text that differs once one of them has been replaced. It is made of the sizes
+    /// and the ETags or dates that the server gave at opening. Other datasets have none.
     ///
     /// ```no_run
     /// let [first, second] = [(); 2].map(|()| hyperslab::open("https://example.org/a.nc"));

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::following::Following;
 use super::query::{Query, Term, Wanted};
 use super::{Coordinate, Domain, Horizontal, Line};
 use crate::cf::Role;
@@ -19,7 +20,7 @@ use crate::{Array, Result};
 /// assert_eq!(values.shape(), [4, 180]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Coordinates(pub(crate) Domain);
+pub struct Coordinates(pub(crate) Domain, Following);
 
 /// What the name in a term means.
 #[derive(Clone, Copy)]
@@ -39,7 +40,7 @@ impl Array {
     ///
     /// If the attributes that name coordinates cannot be read.
     pub fn coordinates(&self) -> Result<Coordinates> {
-        self.domain().map(Coordinates)
+        self.domain().map(|domain| Coordinates(domain, Following::default()))
     }
 }
 
@@ -62,7 +63,8 @@ impl Coordinates {
     ///
     /// For a name that is no coordinate, a value off the grid or in a gap, and a range with no cell.
     pub fn locate(&self, query: &Query) -> Result<Vec<Index>> {
-        let domain = &self.0;
+        let successor = self.1.successor(&self.0)?;
+        let domain = successor.as_deref().unwrap_or(&self.0);
         let resolve = |term| Ok((domain.target(term)?.ok_or_else(|| domain.unknown(term))?, term));
         let terms = query.terms.iter().map(resolve).collect::<Result<Vec<_>>>();
         let indices =

@@ -8,6 +8,7 @@ mod coordinate;
 mod cut;
 mod discover;
 mod extents;
+mod following;
 mod frame;
 mod line;
 mod locate;

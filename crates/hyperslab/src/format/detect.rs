@@ -26,7 +26,7 @@ pub fn open(origin: Origin, writable: bool) -> Result<Opened> {
             error!(Invalid, "no Icechunk repository is there to have the version {version:?}")
         });
     }
-    let as_store = || zarr::open_location(&origin.location, writable, &as_repository);
+    let as_store = || zarr::open_origin(&origin, writable, &as_repository);
     match &origin.location {
         // A file is opened without asking first what it is, which would cost a small read dearly.
         Location::Local(path) => match open_single(&origin, writable) {

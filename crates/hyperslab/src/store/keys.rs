@@ -23,6 +23,12 @@ pub trait KeyStore: Send + Sync {
     /// Where the bytes of `key` are. It does not read them, so the blob may turn out to be absent.
     fn blob(&self, key: &str) -> Result<Option<Blob>>;
 
+    /// As `blob`, for a value that is a gzip file. Some uploaders call that its `Content-Encoding`,
+    /// which must then not be undone.
+    fn gzip_blob(&self, key: &str) -> Result<Option<Blob>> {
+        self.blob(key)
+    }
+
     /// The whole value of a key, if it exists.
     fn get(&self, key: &str) -> Result<Option<Bytes>> {
         self.blob(key)?.map_or(Ok(None), |blob| blob.fetch().wait())

@@ -53,8 +53,20 @@ impl Snapshot {
             for node in required(table.nodes(), "nodes")? {
                 snapshot.add(node, &buffer, &counts)?;
             }
-            Ok(snapshot)
+            snapshot.check_splits(counts).map(|()| snapshot)
         })
+    }
+
+    /// A chunk that no split covers is fill, so the splits must have room for all that the manifests list.
+    fn check_splits(&self, mut uncovered: HashMap<Id, u32>) -> Result<()> {
+        for split in self.arrays.values().flat_map(|array| &array.splits) {
+            let room = split.extents.iter().fold(1u32, |room, range| room.saturating_mul(range.len() as u32));
+            uncovered.entry(split.manifest).and_modify(|count| *count = count.saturating_sub(room));
+        }
+        match uncovered.iter().find(|(_, count)| **count > 0) {
+            Some((manifest, _)) => bail!(Corrupt, "the manifest {manifest} lists chunks that no array has"),
+            None => Ok(()),
+        }
     }
 
     fn add(&mut self, node: NodeSnapshot, buffer: &Bytes, counts: &HashMap<Id, u32>) -> Result<()> {

@@ -143,13 +143,15 @@ pub struct Chunks {
     pub watch: Option<Watch>,
     /// What is read may be written back, so it must not come from the cache unchecked.
     pub is_updated: bool,
+    pub are_gzip_files: bool,
 }
 
 impl ChunkIndex for Chunks {
     fn locate(&self, batch: &ChunkCoords) -> Result<Vec<Option<Chunk>>> {
         self.store.expect(&mut batch.iter().map(|coords| self.keys.key(&self.prefix, coords)))?;
         let locate = |coords| {
-            let blob = self.store.blob(&self.keys.key(&self.prefix, coords));
+            let key = self.keys.key(&self.prefix, coords);
+            let blob = if self.are_gzip_files { self.store.gzip_blob(&key) } else { self.store.blob(&key) };
             Ok(blob.map_err(|error| error.at(self.chunk_name(coords)))?.map(Chunk::from))
         };
         batch.iter().map(locate).collect()

@@ -11,7 +11,7 @@ use super::chunks::Chunks;
 use super::consolidated::Consolidated;
 use super::copies::Lag;
 use super::documents::Documents;
-use super::freshness::{continues, replaced};
+use super::freshness::{continues, decodes_alike, repacked, replaced};
 use super::metadata::{ArrayMetadata, check_group};
 use super::{Version, join, prefix_of};
 use crate::layout::Stored;
@@ -91,6 +91,8 @@ pub struct Hierarchy {
     pub store: Store,
     pub version: Version,
     pub mode: Mode,
+    /// Whether an array is another one once the attributes that decode it have changed.
+    pub pins_decoding: bool,
     pub lag: Mutex<Lag>,
     /// Whether this handle has made any array shorter.
     pub has_shrunk: AtomicBool,
@@ -135,8 +137,9 @@ pub fn search_below(store: &Store, path: &str) -> Result<Option<Version>> {
 }
 
 impl Hierarchy {
-    pub fn new(store: Store, version: Version, mode: Mode) -> Self {
+    pub fn new(store: Store, version: Version, mode: Mode, is_part: bool) -> Self {
         Self {
+            pins_decoding: mode == Mode::Read && (is_part || store.is_remote()),
             store,
             version,
             mode,
@@ -149,7 +152,7 @@ impl Hierarchy {
 
     pub fn state_of(&self, path: &str, documents: Documents) -> Result<State> {
         let array = match (documents.is_array, documents.version) {
-            (true, _) => ArrayMetadata::parse(&documents, &self.store, path, self.mode).map(Some),
+            (true, _) => ArrayMetadata::parse(&documents, self, path).map(Some),
             (false, Version::Three) => check_group(&documents.main).map(|()| None),
             (false, Version::Two) => Ok(None),
         };
@@ -202,12 +205,16 @@ impl Hierarchy {
             return Ok(state);
         }
         let now = self.fetch(&entry.path)?.filter(|now| continues(&state.documents, now));
-        entry.set_state(State {
-            documents: now.ok_or_else(replaced)?,
-            is_implicit: false,
-            array: state.array.clone(),
-        });
+        let documents = now.ok_or_else(replaced)?;
+        if !self.keeps_meaning(&state.documents, &documents) {
+            return Err(repacked());
+        }
+        entry.set_state(State { documents, is_implicit: false, array: state.array.clone() });
         Ok(entry.state())
+    }
+
+    fn keeps_meaning(&self, old: &Documents, new: &Documents) -> bool {
+        !self.pins_decoding || decodes_alike(old, new)
     }
 
     /// The documents that the store has at `path` now. Those of the root's version are tried first.
@@ -238,7 +245,9 @@ impl Hierarchy {
             None => search_below(&self.store, path)?.map(|_| self.implicit_group()),
         };
         if let Some((old, entry)) = known {
-            match found.as_ref().filter(|new| continues(&old.documents, &new.documents)) {
+            let is_same =
+                |new: &Documents| continues(&old.documents, new) && self.keeps_meaning(&old.documents, new);
+            match found.as_ref().filter(|new| is_same(&new.documents)) {
                 None => drop(self.forget(path)),
                 // The same description keeps what is cached of the array.
                 Some(new) if new.shape() == old.shape() => {

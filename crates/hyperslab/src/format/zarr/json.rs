@@ -119,6 +119,12 @@ impl Object {
         })
     }
 
+    /// The members whose names are wanted.
+    pub fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let members = self.0.iter().filter(|(name, _)| is_wanted(name));
+        Self(members.map(|(name, text)| (name.clone(), text.clone())).collect())
+    }
+
     pub fn to_line(&self) -> String {
         spell(&serde_json::to_string(self).expect("our documents have only text as keys"))
     }

@@ -11,14 +11,13 @@ use super::chunks::{self, Chunks, KeyEncoding};
 use super::documents::Documents;
 use super::dtype::{self, StoredType};
 use super::freshness::Watch;
-use super::hierarchy::Mode;
+use super::hierarchy::{Hierarchy, Mode};
 use super::json::{Extension, Object};
 use super::{Version, codecs, fill, prefix_of};
 use crate::Result;
 use crate::layout::{Body, ByteOrder, Edges, Encoding, Grid, Layout, Repr, Stored};
 use crate::limits::{MAX_RANK, MAX_ZARR_FILL_BYTES};
 use crate::model::{DataType, Description, Values};
-use crate::store::Store;
 
 const GROUP_MEMBERS: [&str; 4] = ["zarr_format", "node_type", "attributes", "consolidated_metadata"];
 const ARRAY_MEMBERS: [&str; 11] = [
@@ -50,7 +49,8 @@ struct Spelled {
 }
 
 impl ArrayMetadata {
-    pub fn parse(documents: &Documents, store: &Store, path: &str, mode: Mode) -> Result<Self> {
+    pub fn parse(documents: &Documents, hierarchy: &Hierarchy, path: &str) -> Result<Self> {
+        let Hierarchy { store, mode, pins_decoding, .. } = hierarchy;
         let array = &documents.main;
         let shape: Vec<u64> = array.require("shape")?;
         ensure!(shape.len() <= MAX_RANK, Limit, "{} axes pass the limit of {MAX_RANK}", shape.len());
@@ -83,13 +83,14 @@ impl ArrayMetadata {
                 None => stored_form(&fill::default(dtype)?, &repr)?,
             };
             let prefix = prefix_of(path);
-            let watch = (mode != Mode::Create).then(|| Watch::new(&prefix, documents));
+            let watch = (*mode != Mode::Create).then(|| Watch::new(&prefix, documents, *pins_decoding));
             let chunks = Arc::new(Chunks {
                 store: store.clone(),
                 prefix,
                 keys,
                 watch,
-                is_updated: mode == Mode::Update,
+                is_updated: *mode == Mode::Update,
+                are_gzip_files: encoding.filters.names().last().is_some_and(|name| name == "gzip"),
             });
             let layout = Layout::Chunks { grid, index: chunks.clone(), encoding };
             Ok((Arc::new(Stored::new(shape.clone(), dtype.clone(), repr, fill, layout)), chunks))

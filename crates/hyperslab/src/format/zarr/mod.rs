@@ -32,7 +32,7 @@ pub use new_array::Version2Array;
 
 use super::Opened;
 use crate::model::Format;
-use crate::store::{Location, Store, TEMPORARY_PREFIX, complete_cut_commit, is_metadata, is_node};
+use crate::store::{Location, Origin, Store, TEMPORARY_PREFIX, complete_cut_commit, is_metadata, is_node};
 use crate::{ErrorKind, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,20 +46,21 @@ type Otherwise<'a> = dyn Fn() -> Result<Option<Opened>> + 'a;
 
 /// Opens the keys below a directory or a URL, unless they hold no group or array. Where the top has
 /// no metadata, `otherwise` gets its turn before the folders are searched, which can take long.
-pub fn open_location(location: &Location, writable: bool, otherwise: &Otherwise) -> Result<Option<Opened>> {
-    match location {
+pub fn open_origin(origin: &Origin, writable: bool, otherwise: &Otherwise) -> Result<Option<Opened>> {
+    let open_at = |store, path: &str, mode| open_at(store, path, mode, origin.lazy, otherwise);
+    match &origin.location {
         Location::Local(path) if writable => {
             let (outermost, inner) = enclosing_store(&path.canonicalize()?);
-            open_at(outermost.store()?, &inner, Mode::Update, otherwise)
+            open_at(outermost.store()?, &inner, Mode::Update)
         }
-        Location::Keys(draft) if writable => open_at(draft.clone(), "", Mode::Draft, otherwise),
-        _ => open_at(location.store()?, "", if writable { Mode::Update } else { Mode::Read }, otherwise),
+        Location::Keys(draft) if writable => open_at(draft.clone(), "", Mode::Draft),
+        location => open_at(location.store()?, "", if writable { Mode::Update } else { Mode::Read }),
     }
 }
 
 /// Opens a store for reading, unless it holds no group or array.
 pub fn open(store: Store) -> Result<Option<Opened>> {
-    open_at(store, "", Mode::Read, &|| Ok(None))
+    open_at(store, "", Mode::Read, false, &|| Ok(None))
 }
 
 /// The outermost group around `folder`, and the path from there. Its consolidated copy has to
@@ -74,7 +75,14 @@ fn enclosing_store(folder: &Path) -> (Location, String) {
     outermost.and_then(inner_path).unwrap_or_else(|| (Location::Local(folder.to_owned()), String::new()))
 }
 
-fn open_at(store: Store, path: &str, mode: Mode, otherwise: &Otherwise) -> Result<Option<Opened>> {
+/// `is_part` says that it is one of many stores or files which are read as one.
+fn open_at(
+    store: Store,
+    path: &str,
+    mode: Mode,
+    is_part: bool,
+    otherwise: &Otherwise,
+) -> Result<Option<Opened>> {
     if mode == Mode::Update {
         complete_cut_commit(&store)?;
     }
@@ -91,7 +99,7 @@ fn open_at(store: Store, path: &str, mode: Mode, otherwise: &Otherwise) -> Resul
         None => hierarchy::search_below(&store, path)?,
     };
     let Some(version) = version else { return Ok(None) };
-    let hierarchy = Hierarchy::new(store, version, mode);
+    let hierarchy = Hierarchy::new(store, version, mode, is_part);
     let root =
         documents.map_or_else(|| Ok(hierarchy.implicit_group()), |found| hierarchy.state_of(path, found))?;
     Ok(Some(opened(hierarchy, path, root, false)))
@@ -105,7 +113,7 @@ pub fn create(location: &Location, format: Format, overwrite: bool) -> Result<Op
         target::claim(&store, overwrite)?;
     }
     let version = if format == Format::Zarr2 { Version::Two } else { Version::Three };
-    let hierarchy = Hierarchy::new(store, version, Mode::Create);
+    let hierarchy = Hierarchy::new(store, version, Mode::Create, false);
     let root = hierarchy.state_of("", Documents::group(version))?;
     Ok(opened(hierarchy, "", root, owns_prefix))
 }

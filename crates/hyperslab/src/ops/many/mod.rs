@@ -147,6 +147,8 @@ fn dataset_of(name: String, files: &Arc<Files>) -> Result<Dataset> {
     let opened = Opened { format: files.first().dataset.format(), root, container: files.clone() };
     let mut handle = Handle::for_reading(name, None, opened);
     handle.files = files.list.iter().filter_map(|file| file.dataset.handle.location.clone()).collect();
+    let marks = files.list.iter().map(|file| file.dataset.fingerprint());
+    handle.fingerprint = marks.collect::<Option<Vec<_>>>().map(|marks| marks.join("\n"));
     handle.sources = files.list.iter().map(|file| file.source.clone()).collect();
     Ok(Dataset::new(handle))
 }

@@ -10,6 +10,7 @@ mod direct;
 mod grain;
 mod readable;
 mod spill;
+mod texts;
 mod view;
 
 use std::path::Path;
@@ -50,7 +51,7 @@ impl Flow {
     /// `target` is how the consumer is chunked, and it holds `held` bytes for each element of a block.
     pub fn plan(view: View, target: Side, held: u64, budget: Budget, threads: usize) -> Result<Planned> {
         let grain = view.grain()?;
-        let problem = Problem {
+        let mut problem = Problem {
             shape: view.shape(),
             source: view.side(&grain),
             target,
@@ -58,6 +59,9 @@ impl Flow {
             can_spill: !view.dtype().is_variable(),
         };
         let bytes = match budget {
+            Budget::Strict(bytes) if view.dtype().is_variable() && problem.least_memory() <= bytes => {
+                texts::allow_for_length(&mut problem, &view, bytes)?
+            }
             Budget::Strict(bytes) => bytes,
             Budget::Usual(bytes) => bytes.max(problem.least_memory()),
         };

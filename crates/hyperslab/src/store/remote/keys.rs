@@ -85,6 +85,11 @@ impl RemoteStore {
         self.root.child(key)
     }
 
+    fn object(&self, key: &str) -> Result<Object> {
+        self.await_uploads(|other| other == key)?;
+        Ok(Object::new(self.root.child(key)?, None, self.witness_of(key).unwrap_or_default()))
+    }
+
     fn witness_of(&self, key: &str) -> Option<Arc<Witness>> {
         lock(&self.witnesses).get(key).cloned()
     }
@@ -97,9 +102,11 @@ impl RemoteStore {
 
 impl KeyStore for RemoteStore {
     fn blob(&self, key: &str) -> Result<Option<Blob>> {
-        self.await_uploads(|other| other == key)?;
-        let object = Object::new(self.root.child(key)?, None, self.witness_of(key).unwrap_or_default());
-        Ok(Some(Blob { source: Arc::new(RemoteSource::new(object)), range: None, may_be_absent: true }))
+        self.object(key).map(blob_of)
+    }
+
+    fn gzip_blob(&self, key: &str) -> Result<Option<Blob>> {
+        self.object(key).map(Object::holding_gzip).map(blob_of)
     }
 
     fn list(&self, prefix: &str) -> Result<Option<Vec<Entry>>> {
@@ -182,6 +189,10 @@ impl KeyStore for RemoteStore {
         });
         deleted.map_err(|error| error.at(format_args!("cannot delete {key}")))
     }
+}
+
+fn blob_of(object: Object) -> Option<Blob> {
+    Some(Blob { source: Arc::new(RemoteSource::new(object)), range: None, may_be_absent: true })
 }
 
 async fn upload(target: Remote, key: String, bytes: Bytes) -> Result<()> {

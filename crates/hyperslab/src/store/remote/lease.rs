@@ -76,7 +76,13 @@ pub fn take(object: Remote, rival: Rival) -> Result<Lock> {
     let taking = lease.clone();
     match io::run(async move { taking.acquire(rival).await }) {
         // Whoever may not write the lock fails at the next write too, or goes without.
-        Err(error) if error.kind() == ErrorKind::Permission => return Ok(Lock::none()),
+        Err(error) if error.kind() == ErrorKind::Permission => {
+            note!(
+                lease.object.name(),
+                "this lock cannot be made ({error}), so let only one program write at a time"
+            );
+            return Ok(Lock::none());
+        }
         taken => taken.map_err(|error| error.at("cannot lock it"))?,
     }
     let mut leases = lock(lease.object.server.leases.0.get());

@@ -20,13 +20,13 @@ mod options;
 mod reply;
 mod retry;
 mod server;
+mod settings;
 mod source;
 mod throttle;
 mod version;
 mod web;
 
 use std::borrow::Cow;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub use options::StorageOptions;
@@ -231,13 +231,6 @@ fn escape_stray_percents(path: &str) -> String {
         escaped.extend([if is_escape { "%" } else { "%25" }, piece]);
     }
     escaped
-}
-
-/// The text of a user's settings file, which is empty if it cannot be read, as in other tools. A byte
-/// order mark makes it UTF-16, as PowerShell saves it.
-fn read_settings(path: &Path) -> String {
-    let bytes = std::fs::read(path).unwrap_or_default();
-    encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 #[cfg(test)]

@@ -29,10 +29,12 @@ const SMALLEST_PART: u64 = 1 << 20;
 /// A part is also what a retry repeats.
 const LARGEST_PART: u64 = 8 << 20;
 const PARTS_AT_ONCE: usize = 16;
+const GZIP_START: &[u8] = &[0x1f, 0x8b, 8];
 
 pub struct Object {
     remote: Remote,
     precondition: Option<Precondition>,
+    holds_gzip: bool,
     version: OnceLock<Version>,
     /// Whether the last answer showed another version.
     has_changed: AtomicBool,
@@ -46,7 +48,21 @@ pub struct Object {
 impl Object {
     pub fn new(remote: Remote, precondition: Option<Precondition>, witness: Arc<Witness>) -> Self {
         let (version, has_changed, whole) = (OnceLock::new(), false.into(), OnceLock::new());
-        Self { remote, precondition, version, has_changed, witness, whole, shortcut: PerProcess::new() }
+        Self {
+            remote,
+            precondition,
+            holds_gzip: false,
+            version,
+            has_changed,
+            witness,
+            whole,
+            shortcut: PerProcess::new(),
+        }
+    }
+
+    /// See [`KeyStore::gzip_blob`](crate::store::KeyStore::gzip_blob).
+    pub fn holding_gzip(self) -> Self {
+        Self { holds_gzip: true, ..self }
     }
 
     pub fn name(&self) -> String {
@@ -217,7 +233,8 @@ impl Object {
             "the server answered with a web page, not with data; it may be a login page or a folder's index"
         );
         let whole = if reply.is_gzipped()? {
-            reply.gunzipped()?
+            let plain = reply.gunzipped()?;
+            if self.holds_gzip && !plain.starts_with(GZIP_START) { reply.body.clone() } else { plain }
         } else if reply.content_range().is_some_and(|(sent, size)| sent != (0..size)) {
             // Some servers honour Range and still answer 200.
             return self.accept_part(reply, span);

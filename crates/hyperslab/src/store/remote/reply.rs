@@ -13,7 +13,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::retry::Fault;
-use super::server::Server;
+use super::server::{Server, Service};
 use crate::limits::MAX_UNRANGED_BYTES;
 use crate::{Error, ErrorKind, Result};
 
@@ -178,8 +178,12 @@ impl Reply {
         }
         if kind == ErrorKind::Permission && !self.had_credentials {
             cause += "; no credentials were sent";
-            if server.bucket().is_none() {
-                cause += ", which a netrc file can list for that host";
+            if let Service::Web(web) = &server.service {
+                let asked = self.redirected_to.clone().or_else(|| server.origin.parse().ok());
+                cause += &format!(
+                    ", {}",
+                    web.hint_for(asked.as_ref().and_then(Url::host_str).unwrap_or_default())
+                );
             }
         }
         Error::new(kind, cause)

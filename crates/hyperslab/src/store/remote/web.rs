@@ -18,14 +18,17 @@ use url::Url;
 use uv_netrc::Netrc;
 
 use super::options::{Setting, StorageOptions};
-use super::read_settings;
+use super::settings::{expanded, read_settings, variable};
 use crate::Result;
 use crate::runtime::{PerProcess, lock};
+
+/// By host. One whose entry cannot be read has `None`.
+type Logins = HashMap<String, Option<HeaderValue>>;
 
 pub struct Web {
     /// The URL's own user, or else the bearer token.
     given: Option<HeaderValue>,
-    by_host: HashMap<String, HeaderValue>,
+    by_host: Logins,
     is_secure: bool,
     cookies: PerProcess<Mutex<CookieStore>>,
 }
@@ -43,14 +46,20 @@ impl Web {
         } else {
             storage.get(Setting::BearerToken).map(bearer).transpose()?
         };
-        if let Some(path) = netrc_path() {
-            // Public data does not depend on that file.
-            match logins(&read_settings(&path)) {
-                Ok(logins) => web.by_host = logins,
-                Err(error) => note!(path.display(), "no login is taken from it: {error}"),
-            }
-        }
+        web.by_host = logins(&netrc_path().map(|path| read_settings(&path)).unwrap_or_default());
         Ok(web)
+    }
+
+    /// Why `host` got no credentials, to end a message with.
+    pub fn hint_for(&self, host: &str) -> &'static str {
+        match self.by_host.get(host) {
+            Some(None) => {
+                "since its entry in the netrc file holds a word other than login, password and account; \
+                 put a password with spaces in double quotes"
+            }
+            Some(Some(_)) => "since a password does not follow a redirect out of HTTPS",
+            None => "which a netrc file can list for that host",
+        }
     }
 
     /// The cookies that a request starts with. It keeps them to itself on its way, so that logins
@@ -73,7 +82,7 @@ impl Web {
             headers.extend(secret(pairs.join("; ")).ok().map(|line| (COOKIE, line)));
         }
         let is_downgrade = self.is_secure && url.scheme() != "https";
-        let listed = || self.by_host.get(url.host_str()?).filter(|_| !is_downgrade);
+        let listed = || self.by_host.get(url.host_str()?)?.as_ref().filter(|_| !is_downgrade);
         let authorization = self.given.as_ref().filter(|_| is_home).or_else(listed);
         headers.extend(authorization.map(|value| (AUTHORIZATION, value.clone())));
         authorization.is_some()
@@ -105,24 +114,50 @@ fn secret(text: String) -> Result<HeaderValue> {
 
 fn netrc_path() -> Option<PathBuf> {
     let name = if cfg!(windows) { "_netrc" } else { ".netrc" };
-    std::env::var_os("NETRC").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(name)))
+    let named = variable("NETRC").map(|path| expanded(&path).into());
+    named.or_else(|| Some(std::env::home_dir()?.join(name)))
 }
 
 /// The logins of a netrc file, by host. A `default` entry is left out: it would send its password
 /// to any host.
-pub fn logins(text: &str) -> Result<HashMap<String, HeaderValue>> {
-    // The parser trips over a comment that follows a blank line, and its messages quote passwords.
-    let lines = Vec::from_iter(text.lines().filter(|line| !line.trim_start().starts_with('#')));
-    let netrc: Netrc = lines.join("\n").parse().map_err(|_| {
-        error!(Invalid, "it holds a word other than machine, login, password, account, default and macdef")
-    })?;
-    let entries =
-        netrc.hosts.into_iter().filter(|(host, entry)| host != "default" && !entry.password.is_empty());
+pub fn logins(text: &str) -> Logins {
+    let mut logins = Logins::new();
+    for entry in entries(text) {
+        match entry.parse::<Netrc>() {
+            Ok(netrc) => {
+                let hosts = netrc
+                    .hosts
+                    .into_iter()
+                    .filter(|(host, one)| host != "default" && !one.password.is_empty());
+                logins.extend(hosts.map(|(host, one)| {
+                    (
+                        host.to_ascii_lowercase(),
+                        basic(format!("{}:{}", one.login, one.password).as_bytes()).ok(),
+                    )
+                }));
+            }
+            // The parser's message would quote a password.
+            Err(_) => {
+                logins.extend(entry.split_whitespace().nth(1).map(|host| (host.to_ascii_lowercase(), None)))
+            }
+        }
+    }
+    logins
+}
+
+/// Other programs keep words of their own in the file, at which the parser stops. So it gets one
+/// entry at a time, without comments and macros.
+fn entries(text: &str) -> Vec<String> {
+    let (mut entries, mut lines) = (Vec::<String>::new(), text.lines().map(str::trim));
+    while let Some(line) = lines.next() {
+        match (line.split_whitespace().next(), entries.last_mut()) {
+            (Some("macdef"), _) => _ = lines.find(|line| line.is_empty()),
+            (Some("machine" | "default"), _) => entries.push(line.to_owned()),
+            (Some(word), Some(entry)) if !word.starts_with('#') => entry.extend(["\n", line]),
+            _ => {}
+        }
+    }
     entries
-        .map(|(host, entry)| {
-            Ok((host.to_ascii_lowercase(), basic(format!("{}:{}", entry.login, entry.password).as_bytes())?))
-        })
-        .collect()
 }
 
 #[cfg(test)]
@@ -135,13 +170,13 @@ mod tests {
                     macdef init\r\nmachine c password no\r\n\r\n# the second\n\
                     machine B\n  login v\n  password \"two \\\" words\"\ndefault login w password any";
         let expected = [("a", "u:#machine"), ("b", "v:two \" words")];
-        let expected = expected.map(|(host, pair)| (host.to_owned(), basic(pair.as_bytes()).unwrap()));
-        assert_eq!(logins(text).unwrap(), HashMap::from(expected));
+        let expected = expected.map(|(host, pair)| (host.to_owned(), basic(pair.as_bytes()).ok()));
+        assert_eq!(logins(text), HashMap::from(expected));
     }
 
     #[test]
     fn a_password_does_not_follow_a_redirect_out_of_https() {
-        let by_host = logins("machine a login u password p").unwrap();
+        let by_host = logins("machine a login u password p");
         let web = Web { given: None, by_host, is_secure: true, cookies: PerProcess::new() };
         let gets =
             |url: &str| web.authorize(&url.parse().unwrap(), false, &web.cookies(), &mut HeaderMap::new());

@@ -9,9 +9,10 @@ use object_store::azure::{
 };
 use object_store::client::HttpRequest;
 
-use super::{Bucket, Cloud, METADATA_ADDRESS, Renewed, checked, variable};
+use super::{Bucket, Cloud, METADATA_ADDRESS, Renewed, checked};
 use crate::Result;
 use crate::store::remote::options::{Setting, StorageOptions, endpoint_url, fits_a_header};
+use crate::store::remote::settings::variable;
 
 /// Without one, an anonymous request is answered as in 2009.
 const API_VERSION: HeaderValue = HeaderValue::from_static("2023-11-03");

@@ -7,9 +7,10 @@ use http::header::AUTHORIZATION;
 use object_store::client::HttpRequest;
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder};
 
-use super::{Bucket, Cloud, METADATA_ADDRESS, Renewed, expanded, variable};
+use super::{Bucket, Cloud, METADATA_ADDRESS, Renewed};
 use crate::Result;
 use crate::store::remote::options::{Setting, StorageOptions, endpoint_url};
+use crate::store::remote::settings::{expanded, variable};
 use crate::store::remote::web::bearer;
 
 pub struct Google {

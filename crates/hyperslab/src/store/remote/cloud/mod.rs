@@ -85,16 +85,6 @@ fn checked(name: &str) -> Result<&str> {
     Ok(name)
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// A path from the user's settings, with `~` and variables expanded.
-fn expanded(path: &str) -> String {
-    let home = || std::env::home_dir()?.into_os_string().into_string().ok();
-    shellexpand::full_with_context_no_errors(path, home, variable).into_owned()
-}
-
 type Provider<T> = Arc<dyn CredentialProvider<Credential = T>>;
 type Build<T> = dyn Fn(RetryConfig) -> object_store::Result<Provider<T>> + Send + Sync;
 

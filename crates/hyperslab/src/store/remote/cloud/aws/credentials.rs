@@ -7,11 +7,12 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential
 use object_store::{Certificate, ClientOptions};
 
 use super::endpoint::domain_of;
-use super::profile::{Profile, value_in};
+use super::profile::{Profile, read_sections, value_in};
 use crate::Result;
-use crate::store::remote::cloud::{METADATA_ADDRESS, Renewed, expanded, variable};
+use crate::store::remote::cloud::{METADATA_ADDRESS, Renewed};
 use crate::store::remote::io;
 use crate::store::remote::options::{Setting, StorageOptions, fits_a_header};
+use crate::store::remote::settings::{expanded, variable};
 
 pub struct Credentials(Kind);
 
@@ -37,7 +38,7 @@ impl Credentials {
         let from_environment =
             |entry: &str| variable(&entry.to_ascii_uppercase()).filter(|_| uses_environment);
         let of_role = |name, entry| from_environment(name).or_else(|| profile.get(entry));
-        let places: [Place; 9] = [
+        let places: [Place; 10] = [
             &|| keys("the storage options", given.map(|key| storage.get(key).map(str::to_owned))),
             &|| keys("the environment", named_keys(from_environment)),
             &|| {
@@ -56,6 +57,7 @@ impl Credentials {
             &|| keys("the AWS profile", named_keys(|entry| value_in(&profile.in_credentials, entry))),
             &|| refuse(profile, &["login_session", "credential_process"]),
             &|| keys("the AWS profile", named_keys(|entry| value_in(&profile.in_config, entry))),
+            &of_older_tools,
             &|| if storage.is_on(Setting::InstanceMetadata) { of_the_machine(profile) } else { Ok(None) },
         ];
         places.iter().find_map(|place| place().transpose()).map(|found| found.map(Self)).transpose()
@@ -67,6 +69,23 @@ impl Credentials {
             Kind::Role(role) => signable(role.current().await?),
         }
     }
+}
+
+/// boto3 still reads the files of boto 2 and of the first EC2 tools.
+fn of_older_tools() -> Result<Option<Kind>> {
+    ensure!(
+        variable("AWS_CREDENTIAL_FILE").is_none(),
+        Unsupported,
+        "AWS_CREDENTIAL_FILE is not read; put its keys in the file that AWS_SHARED_CREDENTIALS_FILE names"
+    );
+    let paths = variable("BOTO_CONFIG")
+        .map_or_else(|| vec!["/etc/boto.cfg".into(), "~/.boto".into()], |path| vec![path]);
+    let keys_in = |path: &String| {
+        let section = read_sections(path)?.remove("Credentials").unwrap_or_default();
+        let [id, secret, _] = named_keys(|entry| value_in(&section, entry));
+        keys(path, [id, secret, None])
+    };
+    paths.iter().find_map(|path| keys_in(path).transpose()).transpose()
 }
 
 fn named_keys(get: impl Fn(&str) -> Option<String>) -> Keys {

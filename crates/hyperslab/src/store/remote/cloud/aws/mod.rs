@@ -42,6 +42,12 @@ impl S3 {
         let region = region.filter(|region| region != "aws-global").unwrap_or_else(|| "us-east-1".into());
         ensure!(is_label(&region), Invalid, "{region:?} is not the name of an AWS region");
         let endpoint = Endpoint::find(storage, &profile)?;
+        // These have servers and signatures of their own.
+        ensure!(
+            endpoint.is_custom() || !["--x-s3", "--xa-s3", "--op-s3"].iter().any(|end| name.ends_with(end)),
+            Unsupported,
+            "the directory buckets of S3 Express and the buckets of Outposts are not supported"
+        );
         Ok(Self {
             name: name.to_owned(),
             credentials: Credentials::find(storage, &profile, &region)?,

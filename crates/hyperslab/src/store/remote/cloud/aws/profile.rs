@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use configparser::ini::Ini;
 
 use crate::Result;
-use crate::store::remote::cloud::{expanded, variable};
 use crate::store::remote::options::{Setting, StorageOptions};
-use crate::store::remote::read_settings;
+use crate::store::remote::settings::{expanded, read_settings, variable};
 
 /// Its keys are in lower case. The value of a key that has others nested under it is their lines.
 pub type Section = HashMap<String, String>;
@@ -107,7 +106,11 @@ fn nested(lines: &str, entry: &str) -> Option<String> {
 }
 
 fn read(path_variable: &str, usual_path: &str) -> Result<HashMap<String, Section>> {
-    let path = expanded(variable(path_variable).as_deref().unwrap_or(usual_path));
+    read_sections(variable(path_variable).as_deref().unwrap_or(usual_path))
+}
+
+pub fn read_sections(path: &str) -> Result<HashMap<String, Section>> {
+    let path = expanded(path);
     sections(&read_settings(path.as_ref())).map_err(|error| error.at(path))
 }
 
