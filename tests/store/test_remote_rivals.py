@@ -74,9 +74,8 @@ def test_pickles_of_a_join_and_of_xarray_read_the_same_files_or_fail(web):
     joined = hs.open_many([f"{web.url}/a.nc", f"{web.url}/b.nc"])["t"]
     with xr.open_dataset(f"{web.url}/a.nc", engine="hyperslab", cache=False) as lazy:
         pickles = [pickle.dumps(joined), pickle.dumps(lazy["t"])]
-    for pickled in pickles:
-        assert_array_equal(np.asarray(pickle.loads(pickled))[:4], SMALL)
-    lazy.close()
+        for pickled in pickles:
+            assert_array_equal(np.asarray(pickle.loads(pickled))[:4], SMALL)
     write_netcdf(web.folder / "a.nc", SMALL + 1)
     for copy in (*map(pickle.loads, pickles), lazy["t"]):
         with pytest.raises(hs.ChangedError):
@@ -166,6 +165,14 @@ def test_a_change_starts_from_what_the_bucket_holds_now(web, bucket):
         theirs[...] = 100
         dataset["t"][0] += 1
     assert_array_equal(theirs[:2, 0, 0], [101, 100])
+
+
+def test_what_this_process_writes_is_read_at_once(web, bucket):
+    reader = hs.open("s3://bucket/a.zarr")["t"]
+    with hs.open("s3://bucket/a.zarr/", "r+") as dataset:
+        for value in range(3):
+            dataset["t"][0] = value
+            assert reader[0, 0, 0] == value
 
 
 @pytest.mark.parametrize("scheme", ["s3", "gs"])

@@ -1,5 +1,6 @@
 """Writers that overlap on one disk, or are killed, lose nothing and leave nothing that reads as values."""
 
+import io
 import json
 import os
 import signal
@@ -54,6 +55,25 @@ def test_appends_that_overlap_are_kept_or_refused(tmp_path, name):
         assert len(kept) >= 3
         assert (file["t"][...] == file["time"][...][:, None]).all()
     assert not list(tmp_path.rglob(".hyperslab-*"))
+
+
+def test_an_append_to_a_store_that_is_replaced_meanwhile_is_refused(tmp_path):
+    first, target = day(tmp_path, 0), tmp_path / "a.zarr"
+    hs.convert(first, target)
+    with hs.create(tmp_path / "day1.nc") as file:
+        file.create_array("time", (1,), "i4", dims="time", unlimited="time")[...] = 1
+        for name in ("t", "u"):
+            file.create_array(name, (1, 60), "f4", dims=("time", "x"), fill_value=-1)[...] = 1
+
+    class Source(io.BytesIO):
+        def read(self, count):
+            if list(target.glob(".hyperslab-appending")):
+                hs.convert(first, target, overwrite=True)
+            return super().read(count)
+
+    with pytest.raises(hs.ChangedError, match="replaced"):
+        hs.convert(hs.open(Source((tmp_path / "day1.nc").read_bytes())), target, append="time")
+    assert hs.open(target)["time"][...].tolist() == [0]
 
 
 @pytest.mark.parametrize("file_format", ["zarr2", "zarr3"])

@@ -11,9 +11,11 @@ use crate::model::Format;
 use crate::runtime::{lock, map_waiting};
 use crate::{Array, Result};
 
-/// The revisions that were last seen, and the domain that was resolved anew for them, if any was.
 #[derive(Default)]
-pub struct Following(Mutex<Option<(Vec<u64>, Option<Arc<Domain>>)>>);
+pub struct Following(Mutex<Option<Seen>>);
+
+/// The revisions of the coordinates, and the domain that was resolved anew for them, if any was.
+type Seen = (Vec<u64>, Option<Arc<Domain>>);
 
 impl Following {
     /// What takes the place of `first`, if its coordinates have changed since they were first asked for.

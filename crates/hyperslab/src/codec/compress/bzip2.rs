@@ -40,6 +40,11 @@ impl Codec for Bzip2 {
         stream::collect(BzEncoder::new(decoded, Compression::new(self.level)), out)
     }
 
+    /// The level counts hundreds of kilobytes in a block, and sorting takes eight bytes for each.
+    fn encoder_bytes(&self, decoded: usize) -> usize {
+        400_000 + 8 * decoded.min(100_000 * self.level as usize)
+    }
+
     fn decoding_key(&self) -> String {
         "bzip2".into()
     }

@@ -40,6 +40,13 @@ impl LzmaFilter {
         Ok(options)
     }
 
+    fn dictionary_bytes(&self) -> usize {
+        const LOG_BY_PRESET: [u32; 10] = [18, 20, 21, 22, 22, 23, 23, 24, 25, 26];
+        // The high bits of a preset are flags.
+        let level = (self.preset.unwrap_or(DEFAULT_PRESET) & 0x1f).min(9);
+        self.dict_size.unwrap_or(1 << LOG_BY_PRESET[level as usize]) as usize
+    }
+
     fn append_to<'a>(&self, chain: &'a mut Filters) -> Result<&'a mut Filters, LzmaError> {
         let start = self.start_offset.unwrap_or(0).to_le_bytes();
         match self.id {
@@ -114,6 +121,12 @@ impl Codec for Lzma {
 
     fn encode(&self, decoded: &[u8], out: &mut Vec<u8>) -> Result<()> {
         stream::collect(XzEncoder::new_stream(decoded, self.encoder().map_err(refused)?), out)
+    }
+
+    /// A table of hashes, and a tree with two links for each byte that the dictionary holds.
+    fn encoder_bytes(&self, decoded: usize) -> usize {
+        let dictionary = self.filters.last().map_or(0, LzmaFilter::dictionary_bytes);
+        dictionary.saturating_mul(2).min(64 << 20) + dictionary.min(decoded).saturating_mul(9)
     }
 }
 

@@ -90,7 +90,7 @@ impl ArrayMetadata {
                 keys,
                 watch,
                 is_updated: *mode == Mode::Update,
-                are_gzip_files: encoding.filters.names().last().is_some_and(|name| name == "gzip"),
+                are_gzip_files: encoding.filters.names().last().is_some_and(|name| name.starts_with("gzip")),
             });
             let layout = Layout::Chunks { grid, index: chunks.clone(), encoding };
             Ok((Arc::new(Stored::new(shape.clone(), dtype.clone(), repr, fill, layout)), chunks))

@@ -51,6 +51,8 @@ struct Owner {
     staging: Option<Staging>,
     /// The file that is appended to: its lock, and how it looked.
     original: Option<(Arc<LocalFile>, Option<Stamp>)>,
+    /// The directory that is appended to. Chunks that were written to it go with it if it is replaced.
+    folder: Option<Stamp>,
     /// They keep other appends out.
     locks: Vec<Lock>,
 }
@@ -140,6 +142,10 @@ impl Target {
         if let (Some((_, stamp)), Location::Local(path)) = (&owner.original, &owner.location) {
             ensure!(Stamp::at(path) == *stamp, Changed, "another program has changed it meanwhile");
         }
+        if let (Some(folder), Location::Local(path)) = (owner.folder, &owner.location) {
+            let is_same = Stamp::at(path).is_some_and(|now| now.is_same_file(folder));
+            ensure!(is_same, Changed, "another program has replaced it meanwhile");
+        }
         if let Some((draft, store)) = &self.draft {
             if self.site.appends {
                 let _lock = lock_metadata(store)?;
@@ -203,7 +209,8 @@ impl Drop for Target {
 fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<(Site, Owner)> {
     let hidden = hidden_name(&format!("{:016x}", fastrand::u64(..)));
     let mut site = Site { staged: None, hidden, writes_in_place: false, appends: false };
-    let mut owner = Owner { location: location.clone(), staging: None, original: None, locks: Vec::new() };
+    let mut owner =
+        Owner { location: location.clone(), staging: None, original: None, folder: None, locks: Vec::new() };
     let may_append = options.append.is_some();
     ensure!(!(may_append && options.overwrite), Invalid, "it cannot be both appended to and overwritten");
     if let Location::Local(path) = location
@@ -218,7 +225,7 @@ fn prepare(location: &Location, name: &str, options: &ConvertOptions) -> Result<
             let is_inner = is_node(&path.join(".."));
             ensure!(!is_inner, Unsupported, "it is a group inside a store; append to the whole store");
             owner.locks.push(lock_conversion(&location.store()?)?);
-            site.appends = true;
+            (site.appends, owner.folder) = (true, Stamp::at(path));
         }
         Location::Local(path) if may_append && path.exists() => {
             let (original, stamp) = (LocalFile::open(path, true)?, Stamp::at(path));

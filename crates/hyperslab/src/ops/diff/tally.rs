@@ -70,9 +70,9 @@ impl Comparison {
         let ([ours, theirs], Budget::Strict(bytes) | Budget::Usual(bytes)) = (&self.views, budget);
         let grain = theirs.grain()?;
         let (side, held) = (theirs.side(&grain), theirs.element_bytes(&grain));
-        match Flow::plan(ours.clone(), side, held, Budget::Usual(bytes), runtime::threads())? {
+        match Flow::plan(ours.clone(), side, held, budget, runtime::threads())? {
             Planned::Flow(flow) => Ok(*flow),
-            Planned::Needs(_) => unreachable!("a usual budget gives way"),
+            Planned::Needs(_) => self.flow(Budget::Usual(bytes)),
         }
     }
 

@@ -12,7 +12,7 @@ use hashlink::LruCache;
 use super::io::{self, MOST_CONNECTIONS, Task};
 use super::object::Object;
 use super::source::RemoteSource;
-use super::version::Witness;
+use super::version::{Witness, note_write};
 use super::{Remote, lease, listing, operations};
 use crate::runtime::{PerProcess, lock};
 use crate::store::{Blob, Entry, KeyStore, Lock, Rival, TEMPORARY_PREFIX};
@@ -185,7 +185,7 @@ impl KeyStore for RemoteStore {
         let target = self.writable(key)?;
         let deleted = io::run(async move {
             target.server.leases.confirm().await?;
-            operations::delete(&target).await
+            operations::delete(&target).await.map(|()| note_write(&target))
         });
         deleted.map_err(|error| error.at(format_args!("cannot delete {key}")))
     }
@@ -198,7 +198,7 @@ fn blob_of(object: Object) -> Option<Blob> {
 async fn upload(target: Remote, key: String, bytes: Bytes) -> Result<()> {
     let put = async {
         target.server.leases.confirm().await?;
-        operations::put(&target, bytes).await
+        operations::put(&target, bytes).await.map(|()| note_write(&target))
     };
     put.await.map_err(|error| error.at(format_args!("cannot write {key}")))
 }

@@ -1,9 +1,10 @@
 //! Which version of an object the server has, and how long its word on that is taken.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use hashlink::LruCache;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, ETAG, LAST_MODIFIED};
 
 use super::Remote;
@@ -16,6 +17,12 @@ use crate::store::{Span, is_metadata, unknown_revision};
 
 /// What is cached is used for so long after an answer, and then the server is asked again.
 const TRUSTED_FOR: Duration = Duration::from_secs(1);
+
+/// More objects than a process writes in that time.
+const MOST_WRITES: usize = 1 << 13;
+
+/// When this process last wrote each object, and through which server's handle.
+static WRITES: PerProcess<Mutex<LruCache<String, (Instant, usize)>>> = PerProcess::new();
 
 pub const FIRST_BYTE: Span = Span::Range { offset: 0, len: 1 };
 
@@ -53,6 +60,23 @@ impl Version {
         let sizes = self.size.zip(other.size);
         sizes.is_none_or(|(ours, theirs)| ours == theirs) && marks.is_none_or(|(ours, theirs)| ours == theirs)
     }
+}
+
+/// Lets the other handles of this process see a write or a deletion at once.
+pub fn note_write(object: &Remote) {
+    writes().insert(object.name(), (Instant::now(), Arc::as_ptr(&object.server).addr()));
+}
+
+/// A handle knows what it has written itself.
+fn was_written_since(heard: Instant, object: &Remote) -> bool {
+    let mut writes = writes();
+    let is_news =
+        |&(when, writer): &(Instant, usize)| when > heard && writer != Arc::as_ptr(&object.server).addr();
+    !writes.is_empty() && writes.get(&object.name()).is_some_and(is_news)
+}
+
+fn writes() -> MutexGuard<'static, LruCache<String, (Instant, usize)>> {
+    lock(WRITES.get_or_init(|| Mutex::new(LruCache::new(MOST_WRITES))))
 }
 
 /// What the server has last said about one object.
@@ -104,6 +128,7 @@ impl Witness {
         lock(self.last.get()).as_ref().map_or(self.has_heard.load(Ordering::Relaxed), |last| {
             // A chunk that is missing may have gone with its array.
             last.heard.elapsed() > TRUSTED_FOR
+                || was_written_since(last.heard, remote)
                 || last.misses != remote.server.misses() && is_metadata(&remote.path)
         })
     }
