@@ -130,6 +130,8 @@ def test_a_google_service_account_signs_its_own_token(authorizations, tmp_path, 
     monkeypatch.setenv("HOME", str(tmp_path))
     (token,) = authorizations("gs", service_account="~/account.json")
     assert token.startswith("Bearer ey") and token.count(".") == 2
+    assert authorizations("gs", token="~/account.json").pop().startswith("Bearer ey")
+    assert authorizations("gs", token="google_default") == {None}
 
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "account.json"))
     assert authorizations("gs") == {None}, "an emulator gets no real credentials"

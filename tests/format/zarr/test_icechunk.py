@@ -261,7 +261,8 @@ def test_a_snapshot_that_covers_fewer_chunks_than_were_written_is_an_error(tmp_p
     decompress_metadata(tmp_path)
     whole, extents = file.read_bytes(), struct.pack("<4I", 2, 4, 0, 1)
     splits = [at for at in range(0, len(whole)) if whole[at : at + 4] == struct.pack("<I", 3)]
-    altered = [whole.replace(extents, struct.pack("<4I", 2, 3, 0, 1))]
+    others = [(2, 3, 0, 1), (4, 6, 0, 1), (50, 52, 0, 1), (2, 4, 7, 8)]
+    altered = [whole.replace(extents, struct.pack("<4I", *box)) for box in others]
     altered += [whole[:at] + b"\2" + whole[at + 1 :] for at in splits]
     assert altered[0] != whole
     for stored in altered:

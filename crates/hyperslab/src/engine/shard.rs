@@ -156,18 +156,22 @@ fn start_table(blob: &Blob, shape: &[u64], encoding: &Encoding, shard: &Shard) -
 }
 
 /// A shard that holds `chunks`, which are in the order of the table, before its own filters.
-pub fn assemble(chunks: &[Option<Bytes>], shard: &Shard, shape: &TableShape) -> Result<Vec<u8>> {
+pub fn assemble(chunks: &[Option<&[u8]>], shard: &Shard, shape: &TableShape) -> Result<Vec<u8>> {
     let mut end = if shard.table_at_end { 0 } else { shape.stored_len };
-    let place = |chunk: &Bytes| {
+    let place = |chunk: &[u8]| {
         end += chunk.len() as u64;
         [end - chunk.len() as u64, chunk.len() as u64]
     };
     let mut place = place;
-    let mut entries: Vec<_> = chunks.iter().map(|chunk| chunk.as_ref().map_or(EMPTY, &mut place)).collect();
+    let mut entries: Vec<_> = chunks.iter().map(|chunk| chunk.map_or(EMPTY, &mut place)).collect();
     reorder(&mut entries, shard.table_byte_order);
     let mut table = Vec::new();
     shard.table_filters.encode(bytemuck::cast_slice(&entries), &mut table)?;
-    let mut parts: Vec<&[u8]> = chunks.iter().flatten().map(|chunk| &chunk[..]).collect();
-    parts.insert(if shard.table_at_end { parts.len() } else { 0 }, &table);
-    Ok(parts.concat())
+    drop(entries);
+    let (head, tail) = if shard.table_at_end { (&[][..], &table[..]) } else { (&table[..], &[][..]) };
+    let mut bytes = Vec::with_capacity(end as usize + tail.len());
+    for part in [head].iter().chain(chunks.iter().flatten()).chain([&tail]) {
+        bytes.extend_from_slice(part);
+    }
+    Ok(bytes)
 }

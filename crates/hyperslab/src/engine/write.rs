@@ -250,18 +250,19 @@ impl Writer<'_> {
         old: Old,
     ) -> Result<Vec<u8>> {
         let shape = TableShape::new(shard, &cell.shape)?;
-        let mut chunks: Vec<Option<Bytes>> = vec![None; shape.entries()];
+        let mut before = Vec::new();
         if let Some((stored, _)) = old {
             let table = Table::of_stored(Bytes::copy_from_slice(stored), encoding, shard, &cell.shape)?;
-            for (entry, chunk) in chunks.iter_mut().enumerate() {
-                *chunk = table.entry(entry)?.map_or(Ok(None), |blob| blob.fetch().wait())?;
-            }
+            let fetch = |entry| table.entry(entry)?.map_or(Ok(None), |blob| blob.fetch().wait());
+            before = (0..shape.entries()).map(fetch).collect::<Result<_>>()?;
         }
+        let mut chunks = Vec::from_iter(before.iter().map(Option::as_deref));
+        chunks.resize(shape.entries(), None);
         let touched = Projection::new(part, &Grid::regular(&shard.chunk_shape)?, &cell.inside);
         let encode = |n: u64| {
             let (cell, part) = touched.get(n);
             let entry = shape.entry_of(&cell.coords);
-            let old = chunks[entry].as_deref().filter(|_| !part.covers(&cell.inside));
+            let old = chunks[entry].filter(|_| !part.covers(&cell.inside));
             let decoded = self.decoded(&cell, &part, &shard.inner, old.zip(Some(0)))?;
             if self.is_omitted(&decoded, &shard.inner)? {
                 return Ok((entry, None));
@@ -272,18 +273,23 @@ impl Writer<'_> {
         let chunk_bytes = byte_count(&shard.chunk_shape, self.stored.element_size())?;
         let in_a_lot = WORTH_SHARING.div_ceil(chunk_bytes.max(1) as u64);
         let lots = runtime::map(touched.len().div_ceil(in_a_lot) as usize, |lot| {
-            let (mut bytes, mut places) = (Vec::new(), Vec::new());
-            for n in lot as u64 * in_a_lot..touched.len().min((lot as u64 + 1) * in_a_lot) {
+            let numbers = lot as u64 * in_a_lot..touched.len().min((lot as u64 + 1) * in_a_lot);
+            let (mut bytes, mut ends) =
+                (Vec::new(), Vec::with_capacity((numbers.end - numbers.start) as usize));
+            for n in numbers {
                 let (entry, stored) = encode(n)?;
-                let start = bytes.len();
                 bytes.extend_from_slice(stored.as_deref().unwrap_or_default());
-                places.push((entry, stored.map(|_| start..bytes.len())));
+                ends.push((entry, bytes.len()));
             }
-            Ok((Bytes::from(bytes), places))
+            bytes.shrink_to_fit();
+            Ok((bytes, ends))
         })?;
-        for (bytes, places) in lots {
-            for (entry, place) in places {
-                chunks[entry] = place.map(|place| bytes.slice(place));
+        for (bytes, ends) in &lots {
+            let mut start = 0;
+            for &(entry, end) in ends {
+                // Only a chunk that is omitted has no bytes.
+                chunks[entry] = (end > start).then(|| &bytes[start..end]);
+                start = end;
             }
         }
         if chunks.iter().all(Option::is_none) {

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
+use serde::Deserialize;
 use smallvec::SmallVec;
 
 use super::file::{self, Kind};
@@ -11,7 +13,7 @@ use super::id::Id;
 use super::schema::{self, ManifestRef, NodeSnapshot, required};
 use crate::Result;
 use crate::format::zarr::documents::NODE;
-use crate::format::zarr::prefix_of;
+use crate::format::zarr::{json, prefix_of};
 use crate::store::{Cursor, Store};
 
 const ARRAY: u8 = 1;
@@ -33,6 +35,8 @@ pub struct Array {
     pub splits: Vec<Split>,
     /// The most chunks that one split covers on that axis.
     longest: u32,
+    document: Bytes,
+    strays: OnceLock<Vec<usize>>,
 }
 
 /// A box of an array's chunks, and the manifest that lists those which were written.
@@ -74,11 +78,13 @@ impl Snapshot {
         let prefix = path.strip_prefix('/').map(prefix_of);
         let prefix = prefix.ok_or_else(|| error!(Corrupt, "the path {path:?} is not absolute"))?;
         let document = buffer.slice_ref(required(node.user_data(), "user_data")?.bytes());
-        let is_new = self.documents.insert(format!("{prefix}{NODE}"), document).is_none();
+        let is_new = self.documents.insert(format!("{prefix}{NODE}"), document.clone()).is_none();
         ensure!(is_new, Corrupt, "it holds {path} twice");
         match node.node_data_type().unwrap_or(0) {
             ARRAY => {
-                _ = self.arrays.insert(prefix, Array::parse(node, counts).map_err(|error| error.at(path))?)
+                _ = self
+                    .arrays
+                    .insert(prefix, Array::parse(node, document, counts).map_err(|error| error.at(path))?)
             }
             GROUP => {}
             other => bail!(Unsupported, "{path} is of an unknown kind ({other})"),
@@ -103,13 +109,30 @@ impl Snapshot {
 }
 
 impl Array {
-    fn parse(node: NodeSnapshot, counts: &HashMap<Id, u32>) -> Result<Self> {
+    fn parse(node: NodeSnapshot, document: Bytes, counts: &HashMap<Id, u32>) -> Result<Self> {
         let manifests = required(required(node.node_data(), "node_data")?.manifests(), "manifests")?;
         let mut splits =
             manifests.iter().map(|split| Split::parse(split, counts)).collect::<Result<Vec<_>>>()?;
-        splits.sort_by_key(|split| split.first_axis().start);
+        splits.sort_by(|a, b| a.starts().cmp(b.starts()));
+        ensure!(
+            !splits.windows(2).any(|pair| pair[0].overlaps(&pair[1])),
+            Corrupt,
+            "two manifests cover one chunk"
+        );
         let longest = splits.iter().map(|split| split.first_axis().len() as u32).max().unwrap_or(0);
-        Ok(Self { node_id: required(node.id(), "id")?, splits, longest })
+        Ok(Self { node_id: required(node.id(), "id")?, splits, longest, document, strays: OnceLock::new() })
+    }
+
+    /// The splits that reach past the array's chunks. Either it has shrunk, or damage has moved them.
+    pub fn strays(&self) -> impl Iterator<Item = &Split> {
+        let find = || {
+            let counts = grid_in(&self.document).unwrap_or_default();
+            let strays = |split: &Split| {
+                split.extents.iter().zip(&counts).any(|(range, &count)| u64::from(range.end) > count)
+            };
+            (0..self.splits.len()).filter(|&n| strays(&self.splits[n])).collect()
+        };
+        self.strays.get_or_init(find).iter().map(|&n| &self.splits[n])
     }
 
     pub fn split_of(&self, coords: &[u32]) -> Result<Option<&Split>> {
@@ -138,6 +161,14 @@ impl Split {
         Ok(Self { manifest, listed, extents })
     }
 
+    fn starts(&self) -> impl Iterator<Item = u32> {
+        self.extents.iter().map(|range| range.start)
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        self.extents.iter().zip(&other.extents).all(|(a, b)| a.start < b.end && b.start < a.end)
+    }
+
     fn first_axis(&self) -> Range<u32> {
         self.extents.first().cloned().unwrap_or(0..1)
     }
@@ -145,6 +176,18 @@ impl Split {
     pub fn covers(&self, coords: impl ExactSizeIterator<Item = u32>) -> bool {
         coords.len() == self.extents.len() && coords.zip(&self.extents).all(|(at, range)| range.contains(&at))
     }
+}
+
+/// How many chunks an array has along each axis, if its grid is regular.
+fn grid_in(document: &[u8]) -> Option<Vec<u64>> {
+    #[derive(Deserialize)]
+    struct Regular {
+        chunk_shape: Vec<u64>,
+    }
+    let array: json::Object = json::parse(document).ok()?;
+    let grid: Regular = array.require::<json::Object>("chunk_grid").ok()?.require("configuration").ok()?;
+    let shape: Vec<u64> = array.require("shape").ok()?;
+    Some(shape.iter().zip(grid.chunk_shape).map(|(length, chunk)| length.div_ceil(chunk.max(1))).collect())
 }
 
 /// How many chunks each manifest lists.

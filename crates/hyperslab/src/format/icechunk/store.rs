@@ -79,7 +79,10 @@ impl KeyStore for SnapshotStore {
             return Ok(Some(Blob::whole(Memory::source(document.clone()))));
         }
         let Some((array, coords)) = self.snapshot.chunk_of(key)? else { return Ok(None) };
-        let Some(split) = array.split_of(&coords)? else { return Ok(None) };
+        let Some(split) = array.split_of(&coords)? else {
+            // It is fill, unless the split that covered it was moved. Loading that one shows it.
+            return array.strays().try_for_each(|stray| self.manifest(array, stray).map(drop)).map(|()| None);
+        };
         self.manifest(array, split)?.place_of(&coords)?.map(|place| self.blob_at(place)).transpose()
     }
 

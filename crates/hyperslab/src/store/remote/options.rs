@@ -143,6 +143,8 @@ impl StorageOptions {
             (Setting::ConnectionString, _) => return self.with_connection_string(value),
             // As in gcsfs.
             (Setting::Token, "anon") => self.0.insert(Setting::Anonymous, "true".into()),
+            (Setting::Token, "google_default") => None,
+            (Setting::Token, path) if path.ends_with(".json") => return self.set("service_account", path),
             _ => self.0.insert(setting, value.to_owned()),
         };
         Ok(self)

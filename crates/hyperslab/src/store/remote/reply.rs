@@ -57,7 +57,8 @@ impl Reply {
 
     /// The bytes that a partial answer says it holds, and the size of the whole object.
     pub fn content_range(&self) -> Option<(Range<u64>, u64)> {
-        let (range, size) = self.header(CONTENT_RANGE)?.strip_prefix("bytes")?.split_once('/')?;
+        let header = self.header(CONTENT_RANGE)?.to_ascii_lowercase();
+        let (range, size) = header.strip_prefix("bytes")?.split_once('/')?;
         let (first, last) = range.split_once('-')?;
         let [first, last, size] = [first, last, size].map(|number| number.trim().parse::<u64>().ok());
         let (first, last, size) = (first?, last?, size?);
@@ -93,7 +94,8 @@ impl Reply {
         for name in lines.flat_map(|line| line.split(',')) {
             match name.trim().to_ascii_lowercase().as_str() {
                 "gzip" | "x-gzip" if !is_gzipped => is_gzipped = true,
-                name @ ("gzip" | "x-gzip" | "br" | "zstd" | "deflate" | "compress" | "x-compress") => {
+                name @ ("gzip" | "x-gzip" | "br" | "zstd" | "deflate" | "compress" | "x-compress" | "xz"
+                | "bzip2" | "lz4") => {
                     bail!(
                         Unsupported,
                         "the server sends it with the Content-Encoding {name}; download it first"
