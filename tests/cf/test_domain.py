@@ -266,3 +266,32 @@ def test_divide_for_a_file_leaves_factors_alone(tmp_path):
     path = write(tmp_path / "v.nc", **arrays)
     assert_allclose([hs.open(path, packing="divide")[name].decoded[0] for name in "ab"], [0.8845, 88.45])
     assert_array_equal(hs.open(path, packing={"b": "divide"})["b"].decoded[...], [884500])
+
+
+def test_another_month_or_one_of_several_cells_is_announced(along):
+    months = along("time", [15.0, 45, 74, 105], units="days since 2007-01-01")
+    assert months.sel(time="2007-03-10T00:00:00") == 2
+    with pytest.warns(hs.Note, match="no bounds, so the nearest step is taken, 2007-02-15"):
+        months.sel(time="2007-03-01")
+
+
+def test_a_value_that_several_cells_have_is_announced(along):
+    with pytest.warns(hs.Note, match="several cells are at 7"):
+        assert along("station", [3, 7, 7]).sel(station=7) == 1
+
+
+def test_the_start_of_a_forecast_is_not_its_time(opened):
+    since = {"units": "days since 2021-06-01"}
+    array = opened(
+        start=("n", [0.0, 1], since | {"standard_name": "forecast_reference_time"}),
+        valid=("n", [1.0, 2], since | {"standard_name": "time"}),
+        v=("n", ramp(2), {"coordinates": "start valid"}),
+    )
+    assert array.sel(time="2021-06-02") == 0
+
+
+def test_the_calendar_may_be_called_calendar_type(along):
+    array = along(
+        "time", [59.0, 60], [[59, 60], [60, 61]], units="days since 2000-01-01", calendar_type="NOLEAP"
+    )
+    assert array.sel(time="2000-03-01T06:00") == 0

@@ -174,3 +174,15 @@ def test_each_mapping_belongs_to_the_coordinates_behind_it(tmp_path):
     field = ("y x", ramp(100, 100), {"grid_mapping": "utm32: x2 y2 utm33: x y"})
     array = hs.open(write(tmp_path / "v.nc", **axes, **zones, v=field))["v"]
     assert array.locate(lat=50, lon=13) == {"y": 54, "x": 36}
+
+
+def test_the_sweep_of_the_attributes_outranks_wkt_that_has_none(tmp_path):
+    crs, other = (pyproj.CRS(f"+proj=geos +h=35785831 +ellps=GRS80 +sweep={axis}") for axis in "xy")
+    with pytest.warns(hs.Note, match="differ in the sweep"):
+        check(tmp_path / "v.nc", crs, to_cf(crs) | {"crs_wkt": other.to_wkt()}, 40, 30)
+
+
+def test_an_equidistant_cylinder_on_an_ellipsoid_is_announced(tmp_path):
+    sphere, mapping = pyproj.CRS("+proj=eqc +R=6378137"), {"crs_wkt": pyproj.CRS(4087).to_wkt()}
+    with pytest.warns(hs.Note, match="taken as spherical"):
+        check(tmp_path / "v.nc", sphere, mapping, 40, 30)

@@ -238,3 +238,9 @@ def test_named_parts_on_s3_and_over_http(s3, web, tmp_path):
     for dataset in (on_s3, pickle.loads(pickle.dumps(listed))):
         assert dataset["member"][...].tolist() == MEMBERS
         assert_array_equal(dataset["t"][:, 0], [counting()] * 3)
+
+
+def test_hidden_folders_are_passed_over_unless_they_are_named():
+    piece("runs/a.nc", "t", [0])
+    piece("runs/.checkpoints/a.nc", "t", [0, 1])
+    assert [len(hs.open_many(glob)["t"]) for glob in ("runs/**/*.nc", "runs/.checkpoints/*.nc")] == [1, 2]

@@ -207,3 +207,56 @@ def test_dates_in_nanoseconds_are_counted_in_seconds(tmp_path):
     copy = xr.load_dataset(tmp_path / "a.nc")["t"]
     assert copy.encoding["units"].startswith("seconds")
     assert_array_equal(copy, dates)
+
+
+def test_a_regional_grid_that_is_cut_at_both_ends_stays_monotonic(cut):
+    variables = {"lat": ("lat", [0.0, 1], NORTH), "lon": ("lon", np.arange(-50.0, 51, 10), EAST)}
+    result = cut(variables | {"v": ("lat lon", ramp(2, 11))}, bbox=(40, 0, -40, 1))
+    assert_array_equal(result["lon"], [40, 50, 310, 320])
+    assert_array_equal(result["v"][0], [9, 10, 0, 1])
+
+
+def test_centres_follow_their_edges(cut):
+    result = cut(
+        {"w": ("z_stag", np.arange(7.0)), "t": ("z", np.arange(6) + 0.5)}, isel={"z_stag": slice(2, 5)}
+    )
+    assert_array_equal(result["t"], [2.5, 3.5])
+
+
+def test_a_scalar_place_does_not_block_a_box(cut):
+    variables = {
+        "lat": ("lat", [10.0, 20], NORTH),
+        "lon": ("lon", [0.0, 5], EAST),
+        "v": ("lat lon", ramp(2, 2), {"grid_mapping": "crs"}),
+        "crs": ("", 0, {"grid_mapping_name": "latitude_longitude"}),
+        "outliers": ("", 3, {"grid_mapping": "crs"}),
+        "subpoint": ("", 0.0, NORTH),
+        "height": ("", 35786.0, {"coordinates": "subpoint"}),
+    }
+    assert_array_equal(cut(variables, bbox=(4, 15, 6, 25))["v"], [[3]])
+
+
+@pytest.mark.parametrize(
+    ("table", "cells", "nodes"),
+    [("verticesOnCell", "nCells", "nVertices"), ("vertex_of_cell", "cell", "vertex"), ("nv", "nele", "node")],
+)
+def test_the_cells_of_models_keep_their_corners(cut, table, cells, nodes):
+    corners = np.arange(8)[:, None] + np.arange(3)
+    variables = {
+        "node_lon": (nodes, np.arange(10.0), EAST),
+        "node_lat": (nodes, np.zeros(10), NORTH),
+        "cell_lon": (cells, corners.mean(1), EAST),
+        "cell_lat": (cells, np.zeros(8), NORTH),
+        table: (f"{cells} corner", corners + 1)
+        if table.endswith("Cell")
+        else (f"corner {cells}", corners.T + 1),
+    }
+    result = cut(variables, bbox=(3.5, -1, 6.5, 1))
+    assert_array_equal(result["node_lon"].values[result[table].transpose(cells, ...) - 1], corners[3:6])
+
+
+def test_other_transforms_are_left_out(cut):
+    field = ("y x", ramp(2, 3), {"transform": [1.0, 0, -0.5, 0, 1, -0.5]})
+    with pytest.warns(hs.Note, match='"transform" is not true'):
+        result = cut({"y": ("y", [0.0, 1]), "x": ("x", [0.0, 1, 2]), "v": field}, isel={"x": slice(1, 3)})
+    assert result["v"].attrs == {}

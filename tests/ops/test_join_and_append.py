@@ -2,9 +2,11 @@
 
 import itertools
 import warnings
+from contextlib import nullcontext
 
 import netCDF4
 import numpy as np
+import pyproj
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
@@ -211,3 +213,107 @@ def test_a_difference_blocks_only_the_arrays_that_it_touches():
         warnings.simplefilter("always")
         append(files, "all.nc", "time")
     assert sorted(str(note.message).partition(":")[0] for note in notes) == ["/base", "/cal"]
+
+
+def samples(day, names, **tie):
+    stations = {"name": ("station", names, {"cf_role": "timeseries_id"})}
+    time = ("obs", day + np.array([0, 0.25, 0.5]), {"units": "days since 2021-06-01"})
+    return xr.Dataset({"flow": ("obs", [1.0, 2, 3]), "time": time, **stations, **tie})
+
+
+@BOTH_WAYS
+def test_indices_need_the_same_stations(combine):
+    owner = ("obs", [0, 1, 1], {"instance_dimension": "station"})
+    files = save([samples(0, ["A", "B"], owner=owner), samples(1, ["B", "A"], owner=owner)], "obs")
+    with pytest.raises(hs.Error, match='name.*"A" and "B"'):
+        combine(files, "all.nc", "obs")
+    with pytest.raises(hs.Error, match="name is not the same"):
+        hs.open_many(files)["owner"][...]
+
+
+@BOTH_WAYS
+def test_counts_of_samples_are_not_joined(combine):
+    counts = ("station", [1, 2], {"sample_dimension": "obs"})
+    files = save([samples(day, ["A", "B"], counts=counts) for day in (0, 1)], "obs")
+    with pytest.raises(hs.Error, match=r"/counts: .*hold within one file"):
+        combine(files, "all.nc", "obs")
+
+
+def day(number, attributes=None, **arrays):
+    time = ("time", [float(number)], {"units": "days since 2021-06-01"})
+    return xr.Dataset(arrays, {"time": time}, attributes)
+
+
+@BOTH_WAYS
+def test_a_gathered_list_needs_the_same_grid(combine):
+    land = {"land": ("land", [0, 3], {"compress": "y x"}), "v": (("time", "land"), [[1, 2]]), "y": [0, 1]}
+    files = save([day(number, x=[number, 5], **land) for number in (0, 1)])
+    with pytest.raises(hs.Error, match="the grids differ: /?x"):
+        combine(files, "all.nc", "time")
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_coordinate_that_one_file_lacks_is_refused(combine, order):
+    field = (("time", "lat"), [[1, 2]])
+    grids = [{"lat": [10, 20]}, {}][::order]
+    with pytest.raises(hs.Error, match="lacks it"):
+        combine(save([day(number, v=field, **grid) for number, grid in enumerate(grids)]), "all.nc", "time")
+
+
+SATELLITE = {
+    "grid_mapping_name": "geostationary",
+    "perspective_point_height": 35785831.0,
+    "longitude_of_projection_origin": 0.0,
+    "sweep_angle_axis": "x",
+}
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    ("first", "second", "agrees"),
+    [
+        (SATELLITE, SATELLITE | {"false_easting": 0.0}, True),
+        (SATELLITE, SATELLITE | {"false_easting": 9e3}, False),
+        (SATELLITE, SATELLITE | {"sweep_angle_axis": "y"}, False),
+        (*({"spatial_ref": pyproj.CRS(32632).to_wkt(form)} for form in ("WKT1_GDAL", "WKT2_2019")), True),
+        (*({"spatial_ref": pyproj.CRS(code).to_wkt()} for code in (32632, 32633)), False),
+    ],
+)
+def test_maps_agree_by_what_they_mean(combine, first, second, agrees):
+    field = (("time", "x"), [[1, 2]], {"grid_mapping": "crs"})
+    files = save([day(number, v=field, crs=((), 0, crs)) for number, crs in enumerate([first, second])])
+    with nullcontext() if agrees else pytest.raises(hs.Error, match="another map projection"):
+        combine(files, "all.nc", "time")
+
+
+@BOTH_WAYS
+def test_what_files_say_of_their_coverage_holds_for_all(combine):
+    def coverage(number):
+        ends = {"time_coverage_start": f"2021060{number}T000000Z", "time_coverage_end": f"2021-06-0{number}"}
+        return ends | {"time_coverage_duration": "P1D", "geospatial_lat_max": 50.0 - (number - 2) ** 2}
+
+    combine(save([day(number, coverage(number)) for number in (1, 2, 3)]), "all.nc", "time")
+    assert xr.load_dataset("all.nc").attrs == {
+        "time_coverage_start": "20210601T000000Z",
+        "time_coverage_end": "2021-06-03",
+        "geospatial_lat_max": 50,
+    }
+
+
+def test_dates_that_are_spelled_out_order_and_check_the_steps():
+    dates = [np.array([f"2005-08-{day}_00:00:00"], "S19") for day in (28, 29)]
+    early, late = save(
+        [xr.Dataset({"Times": ("Time", date), "T2": ("Time", [n])}) for n, date in enumerate(dates)], "Time"
+    )
+    assert_array_equal(hs.open_many([late, early])["T2"][...], [0, 1])
+    hs.convert(late, "all.nc", append="Time")
+    for file, cause in (late, "is there already"), (early, "out of order"):
+        with pytest.raises(hs.Error, match=cause):
+            hs.convert(file, "all.nc", append="Time")
+
+
+def test_a_unit_of_time_that_cdo_cannot_read_is_announced():
+    times = [("time", [0.25], {"units": f"seconds since 2021-06-0{day}"}) for day in (1, 2)]
+    with pytest.warns(hs.Note, match="milliseconds.*CDO"):
+        join(save([xr.Dataset(coords={"time": time}) for time in times]), "all.nc", "time")

@@ -106,13 +106,13 @@ impl Array {
 
     /// The bounds of a time need not repeat its `units` and `calendar`.
     pub(crate) fn attributes_with_inherited(&self) -> Result<Attributes> {
-        let mut own = self.attributes()?;
+        let mut own = attributes::with_calendar(self.attributes()?);
         let lacks = |own: &Attributes, name| attributes::text(own, name).is_none();
         if self.node.description().shape.last() == Some(&2)
             && (lacks(&own, "units") || lacks(&own, "calendar"))
             && let Some(parent) = self.bounded_coordinate()?
         {
-            let mut parent = parent.attributes()?;
+            let mut parent = attributes::with_calendar(parent.attributes()?);
             for attributes in [&own, &parent] {
                 attributes::require_readable(attributes, &["units", "calendar"])?;
             }

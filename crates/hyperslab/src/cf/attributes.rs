@@ -19,6 +19,16 @@ pub fn require_readable(attributes: &Attributes, names: &[&str]) -> crate::Resul
     names.iter().try_for_each(|name| attributes.get(name).map(drop))
 }
 
+/// GFDL's models may state the calendar only as `calendar_type`.
+pub fn with_calendar(mut attributes: Attributes) -> Attributes {
+    if let Some(name) =
+        text(&attributes, "calendar_type").filter(|_| matches!(attributes.get("calendar"), Ok(None)))
+    {
+        attributes.set("calendar", name.as_str().into());
+    }
+    attributes
+}
+
 /// The numbers of an attribute, or `None` if it holds something else.
 pub fn numbers(attribute: &Attribute) -> Option<Vec<Number>> {
     if let Some(text) = attribute.text() {

@@ -8,7 +8,7 @@
 
 use std::cmp::Ordering;
 
-use super::calendar::Calendar;
+use super::calendar::{Calendar, DAY};
 use super::date_text::Precision;
 use super::edges::{Edges, reach_beside_gap};
 use super::role::Role;
@@ -118,6 +118,31 @@ impl Axis {
     pub fn other_than(&self, text: &str, position: i64) -> Result<Option<String>> {
         let (wanted, found) = (self.parse(text)?, self.at(position as usize));
         Ok((minus(wanted, found).abs() > self.slack).then(|| self.show(found)))
+    }
+
+    /// Why the cell that was found for a typed value may not be the one that is meant.
+    pub fn doubt_about(&self, text: &str, position: usize) -> Result<Option<String>> {
+        let (wanted, found) = (self.parse(text)?, self.at(position));
+        let first = self.order.partition_point(|&other| compare(self.at(other), found).is_lt());
+        if self.gap(first) == Some(0.0) && self.role != Some(Role::Longitude) {
+            return Ok(Some(format!(
+                "several cells are at {}, and that at index {position} is taken; a range takes them all",
+                self.show(found)
+            )));
+        }
+        let step = [first.checked_sub(1), Some(first)]
+            .into_iter()
+            .filter_map(|rank| self.gap(rank?))
+            .reduce(f64::min);
+        let days = step.unwrap_or(0.0) / DAY as f64;
+        let period = |time: Number| {
+            let (year, month, _) = self.calendar?.date_at(time.whole()?)?.day();
+            Some((year, if days >= 360.0 { 0 } else { month }))
+        };
+        let is_monthly_or_yearly = (28.0..=31.0).contains(&days) || (360.0..=366.0).contains(&days);
+        Ok((is_monthly_or_yearly && !self.is_bounded() && period(wanted) != period(found)).then(|| {
+format!("it has no bounds, so the nearest step is taken, {}; give only the year or the month to get its own step", self.show(found))
+}))
     }
 
     fn cell_of(&self, wanted: Number, text: &str) -> Result<i64> {

@@ -60,6 +60,25 @@ impl Decoding {
         Ok(self)
     }
 
+    /// Leaves times as the numbers that count them. What is a missing time stays missing.
+    pub fn without_times(mut self) -> Self {
+        if self.time.take().is_some() && self.stored.is_integer() {
+            let unwritten = missing::default_fill(&self.stored)
+                .filter(|_| self.markers.is_empty() && self.stored.size() >= 4);
+            self.markers.extend(
+                unwritten
+                    .into_iter()
+                    .chain(missing::held_as(Number::Integer(i64::MIN.into()), &self.read_as)),
+            );
+        }
+        self
+    }
+
+    /// Whether the numbers are times whose unit is no finer than a second.
+    pub fn counts_in_seconds_or_more(&self) -> bool {
+        self.time.as_ref().is_some_and(|time| time.step >= SECOND)
+    }
+
     /// Watches for values outside the valid range of the array at `path`, and with `masks` makes them
     /// missing. Times have no such range.
     pub fn with_valid_range(mut self, attributes: &Attributes, path: &str, masks: bool) -> Result<Self> {

@@ -2,7 +2,7 @@
 //! ask here.
 
 use crate::api::Array;
-use crate::cf::{Calendar, Decoding, Role, attributes, compare, number_at, show};
+use crate::cf::{Calendar, Decoding, Projection, Role, attributes, compare, number_at, show};
 use crate::layout::Transform;
 use crate::model::{Attribute, Attributes, DataType, Number, Pick, Region, Values};
 use crate::{ErrorKind, Result};
@@ -102,6 +102,11 @@ impl Meaning {
         self.rules.calendar()
     }
 
+    /// The same with times as plain numbers.
+    pub fn without_dates(&self) -> Self {
+        Self { rules: self.rules.clone().without_times(), ..self.clone() }
+    }
+
     /// Times come in the unit that loses no digit of these.
     pub fn decode(&self, stored: Values) -> Result<Values> {
         if !self.rules.unit_depends_on_values() {
@@ -166,7 +171,7 @@ impl Reference {
     /// How `other` differs, if it does by more than the rounding of their types.
     pub fn difference(&self, other: &Excerpt) -> Result<Option<String>> {
         if is_map(&self.attributes) {
-            let is_same = is_same_map(&self.attributes, &other.array.attributes()?);
+            let is_same = Projection::is_same(&self.attributes, &other.array.attributes()?);
             return Ok((!is_same).then(|| "it is another map projection".to_owned()));
         }
         let (ours, theirs) = (self.excerpt.shape(), other.shape());
@@ -290,14 +295,7 @@ fn has(attributes: &Attributes, name: &str) -> bool {
 
 /// Whether the attributes are those of a grid mapping.
 pub fn is_map(attributes: &Attributes) -> bool {
-    has(attributes, "grid_mapping_name") || has(attributes, "crs_wkt")
-}
-
-fn is_same_map(ours: &Attributes, theirs: &Attributes) -> bool {
-    match has(ours, "grid_mapping_name") {
-        true => attributes::is_same_map(ours, theirs),
-        false => has_same(ours, theirs, "crs_wkt"),
-    }
+    ["grid_mapping_name", "crs_wkt", "spatial_ref"].iter().any(|name| has(attributes, name))
 }
 
 fn is_identical(a: &Values, b: &Values) -> bool {

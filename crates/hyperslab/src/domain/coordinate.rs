@@ -13,6 +13,7 @@ pub struct Coordinate {
     pub kind: Kind,
     /// It bears the name of its dimension, or the user gave it that place.
     pub is_dimension: bool,
+    pub(super) is_forecast_start: bool,
     /// Turns a latitude or a longitude into degrees north or east.
     pub(super) degrees_per_unit: f64,
     /// Where a longitude of 0 lies.
@@ -39,6 +40,8 @@ impl Coordinate {
             kind: Kind::of(&array.dtype(), role, &attributes),
             degrees_per_unit: degrees_per_unit(array.name(), &attributes),
             prime_meridian: 0.0,
+            is_forecast_start: attributes::text(&attributes, "standard_name")
+                .is_some_and(|name| name == "forecast_reference_time"),
             role,
             array,
             axes,

@@ -2,8 +2,11 @@
 
 use super::related::group_of;
 use super::{Coordinate, Kind};
-use crate::cf::attributes;
+use crate::cf::{Role, attributes};
 use crate::{Array, Result};
+
+/// The attributes by which an array of indices names the dimensions that it points along.
+const INDICES: [&str; 2] = ["instance_dimension", "compress"];
 
 /// One array of another's frame.
 pub struct FramePart {
@@ -39,7 +42,63 @@ impl Array {
                 }
             }
         }
+        for array in self.pointed_to(domain.coordinates())? {
+            if frame.iter().all(|part| part.array.path() != array.path()) {
+                frame.push(FramePart { array, is_binding: true });
+            }
+        }
         Ok(frame)
+    }
+
+    /// What says which station, gathered cell or node is which, where this array has only their numbers.
+    fn pointed_to(&self, coordinates: &[Coordinate]) -> Result<Vec<Array>> {
+        let mut found = Vec::new();
+        for mesh in self.named_by(&self.attributes()?, "mesh")? {
+            for name in ["node_coordinates", "face_node_connectivity"] {
+                found.extend(mesh.named_by(&mesh.attributes()?, name)?);
+            }
+        }
+        let lists = coordinates
+            .iter()
+            .filter(|known| known.is_dimension && known.role.is_none())
+            .map(|known| known.array.clone());
+        for pointer in lists.chain(self.ragged_ties()?) {
+            for dimension in pointer.dimensions_named_by(&INDICES)? {
+                let survey = self.survey(group_of(pointer.path()))?;
+                let places =
+                    survey.with_roles.iter().filter(|(_, role)| *role != Role::Time).map(|(path, _)| path);
+                for path in places.chain(&survey.of_identities).chain([&dimension]) {
+                    if let Some(array) = pointer.nearby(path)?
+                        && array.label_shape().len() == 1
+                        && array.dims()?[0] == dimension
+                    {
+                        found.push(array);
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Fails if its counts or indices would be untrue once other files' cells follow along `dimension`.
+    pub(crate) fn check_may_join_along(&self, dimension: &str) -> Result<()> {
+        let mut pointed = self.dimensions_named_by(&["sample_dimension"])?;
+        if !pointed.is_empty() {
+            pointed.extend(self.dims()?);
+        }
+        pointed.extend(self.dimensions_named_by(&INDICES)?);
+        ensure!(
+            pointed.iter().all(|name| name != dimension),
+            Unsupported,
+            "its counts or indices hold within one file, so they cannot be joined along {dimension:?}; `exclude` leaves it out"
+        );
+        Ok(())
+    }
+
+    fn dimensions_named_by(&self, names: &[&str]) -> Result<Vec<String>> {
+        let attributes = self.attributes()?;
+        let text = names.iter().find_map(|name| attributes::text(&attributes, name)).unwrap_or_default();
+        Ok(text.split_whitespace().map(str::to_owned).collect())
     }
 
     /// Whether this coordinate's values have no order to keep. Bare integers may well have one.

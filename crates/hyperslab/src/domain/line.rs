@@ -65,6 +65,11 @@ impl Line {
                 if let Some(cause) = bad_bounds {
                     note!(path, "its bounds are not used, so the nearest cell is taken: {cause}");
                 }
+                if let Index::At(position) = index
+                    && let Some(doubt) = axis.doubt_about(text, position as usize)?
+                {
+                    note!(path, "{doubt}");
+                }
                 // A value within the bounds of a layer belongs to it.
                 let is_label = coordinate.kind == Kind::Identities
                     || coordinate.kind == Kind::Levels && !axis.is_bounded();

@@ -5,6 +5,7 @@
 
 pub mod agreement;
 mod coordinate;
+pub mod coverage;
 mod cut;
 mod discover;
 mod extents;
@@ -35,7 +36,7 @@ use crate::{Array, Result};
 pub struct Domain {
     array: Array,
     dims: Vec<String>,
-    /// Where several have one role, the first counts.
+
     list: Vec<Coordinate>,
     mapping: Option<Array>,
     /// For a role that several arrays might have, their paths.
@@ -176,8 +177,15 @@ impl Domain {
         ))
     }
 
+    /// The user's word counts first. A scalar, such as a satellite's own place, and the start of a forecast
+    /// give way to others, unless that start is a dimension.
     fn position_of(&self, role: Role) -> Option<usize> {
-        self.list.iter().position(|known| known.role == Some(role))
+        let rivals = self.list.iter().enumerate().filter(|(_, known)| known.role == Some(role));
+        let rank = |known: &Coordinate| match self.array.is_stated(&known.array) || known.is_dimension {
+            true => (false, false),
+            false => (known.is_forecast_start, known.axes.is_empty()),
+        };
+        rivals.min_by_key(|(_, known)| rank(known)).map(|(position, _)| position)
     }
 
     fn line(&self, position: usize) -> Result<&Line> {

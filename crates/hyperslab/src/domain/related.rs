@@ -31,7 +31,7 @@ impl Array {
         let mut found = vec![self.clone()];
         let mut next = 0;
         while let Some(array) = found.get(next).cloned() {
-            let mut related: Vec<_> = array.domain()?.list.into_iter().map(|known| known.array).collect();
+            let mut related: Vec<_> = array.frame()?.into_iter().map(|part| part.array).collect();
             let attributes = array.attributes()?;
             let of_mesh =
                 attributes.iter().map(|(name, _)| name).filter(|name| name.ends_with("_connectivity"));
@@ -50,9 +50,9 @@ impl Array {
     }
 
     /// The counts or indices that say whose samples this array holds.
-    fn ragged_ties(&self) -> Result<Vec<Array>> {
+    pub(super) fn ragged_ties(&self) -> Result<Vec<Array>> {
         let mut ties = Vec::new();
-        if self.shape().len() != 1 || self.dimension_coordinate(0)?.is_some() {
+        if self.label_shape().len() != 1 {
             return Ok(ties);
         }
         let dims = self.dims()?;
@@ -62,7 +62,7 @@ impl Array {
                 Some(name) => vec![name],
                 None => tie.dims()?,
             };
-            ties.extend(Some(tie).filter(|_| samples == dims));
+            ties.extend(Some(tie).filter(|_| samples == dims[..1]));
         }
         Ok(ties)
     }

@@ -49,15 +49,28 @@ impl FromStr for Repeats {
     }
 }
 
+const STAMP: &[u8] = b"0000-00-00_00:00:00";
+
 /// One value of a coordinate. Floats that are not whole go by their bits.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Step {
     Whole(i128),
     Float(u64),
     Text(String),
+    /// A date as WRF and MPAS spell it, whose letters are in the order of time.
+    Stamp(String),
 }
 
 impl Step {
+    fn is_stamp(text: &str) -> bool {
+        let fits = |(byte, form): (u8, &u8)| match form {
+            b'0' => byte.is_ascii_digit(),
+            b'_' => b"_T ".contains(&byte),
+            _ => byte == *form,
+        };
+        text.len() == STAMP.len() && text.bytes().zip(STAMP).all(fits)
+    }
+
     fn new(number: Number) -> Self {
         number.whole().map_or_else(|| Self::Float(number.to_f64().to_bits()), Self::Whole)
     }
@@ -66,12 +79,16 @@ impl Step {
         match *self {
             Self::Whole(whole) => Some(Number::Integer(whole)),
             Self::Float(bits) => Some(Number::Float(f64::from_bits(bits))),
-            Self::Text(_) => None,
+            Self::Text(_) | Self::Stamp(_) => None,
         }
     }
 
-    /// Texts have no order.
+    /// Other texts than dates have no order.
     fn order(&self, other: &Self) -> Ordering {
+        if let (Self::Stamp(ours), Self::Stamp(theirs)) = (self, other) {
+            return ours.cmp(theirs);
+        }
+
         self.number().zip(other.number()).map_or(Ordering::Equal, |(a, b)| compare(a, b))
     }
 }
@@ -105,6 +122,9 @@ impl Steps {
             Some(texts) if decoded.shape().len() == 1 && texts.len() != decoded.len() => {
                 decoded.bytes().iter().map(|&byte| Step::Text(char::from(byte).into())).collect()
             }
+            Some(texts) if texts.iter().all(|text| Step::is_stamp(text)) => {
+                texts.into_iter().map(Step::Stamp).collect()
+            }
             Some(texts) => texts.into_iter().map(Step::Text).collect(),
             None => (0..decoded.len()).map(number).collect::<Result<_>>()?,
         };
@@ -115,6 +135,10 @@ impl Steps {
 
     pub fn len(&self) -> u64 {
         self.values.len() as u64
+    }
+
+    pub fn are_dates(&self) -> bool {
+        self.meaning.calendar().is_some() || matches!(self.values.first(), Some(Step::Stamp(_)))
     }
 
     /// Whether each value is greater than the one before it.
@@ -150,7 +174,7 @@ impl Sequence {
                 bail!(Invalid, "{clash} in {first} and {name}");
             }
         }
-        let is_time = lead.meaning.calendar().is_some();
+        let is_time = files.iter().all(|(_, steps)| steps.are_dates() || steps.values.is_empty());
         let has_order = |steps: &Steps| {
             steps.values.first().is_none_or(|step| step.number().is_some()) && (steps.rises || steps.falls)
         };
@@ -315,6 +339,7 @@ impl Placement {
 fn shown(step: &Step, calendar: Option<Calendar>) -> String {
     match step {
         Step::Text(text) => format!("{text:?}"),
+        Step::Stamp(text) => text.clone(),
         _ => step.number().map(|number| show(number, calendar)).unwrap_or_default(),
     }
 }

@@ -70,7 +70,10 @@ impl Survey {
         if array.shape().len() == 1 && array.stated_dims()? == [Some(array.name().to_owned())] {
             self.of_dimensions.push(path());
         }
-        if attributes::text(&attributes, "cf_role").is_some_and(|role| role.ends_with("_id")) {
+        let text = |name| attributes::text(&attributes, name).unwrap_or_default();
+        if text("cf_role").ends_with("_id")
+            || matches!(text("standard_name").as_str(), "platform_name" | "platform_id")
+        {
             self.of_identities.push(path());
         }
         if RAGGED.iter().any(|name| attributes::text(&attributes, name).is_some()) {

@@ -96,6 +96,21 @@ impl Definition {
         matches!(self.text("proj"), "longlat" | "latlong" | "lonlat" | "latlon")
     }
 
+    /// Whether both have the same terms, within the rounding of a `float32`.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let value = |side: &Self, name: &str| {
+            if side.terms.contains_key(name) { side.number(name) } else { Some(f64::from(name == "k_0")) }
+        };
+        self.terms.keys().chain(other.terms.keys()).filter(|name| *name != "towgs84").all(|name| match value(
+            self, name,
+        )
+        .zip(value(other, name))
+        {
+            Some((ours, theirs)) => (ours - theirs).abs() <= f64::from(f32::EPSILON) * ours.abs(),
+            None => self.terms.get(name) == other.terms.get(name),
+        })
+    }
+
     /// A term that both state, and differently.
     fn contradiction(&self, other: &Self) -> Option<&'static str> {
         fn family(definition: &Definition) -> &str {
@@ -119,6 +134,10 @@ impl Definition {
         };
         if family(self) != family(other) {
             return Some("the projection");
+        }
+        // WKT 1 has no word for the sweep.
+        if self.text("sweep") == "x" && other.text("sweep") != "x" {
+            return Some("the sweep");
         }
         ["lon_0", "lonc", "lat_0", "lat_1", "lat_2", "lat_ts", "h", "a"].into_iter().find(differs)
     }

@@ -57,6 +57,13 @@ impl Map {
             let factor = if is_in_metres { 1.0 } else { metres_per_unit };
             shifts.into_iter().for_each(|(name, shift)| definition.set(name, shift * factor));
         }
+        let is_sphere =
+            ["rf", "f", "es"].iter().all(|name| stated.number(name).is_none_or(|value| value == 0.0))
+                && stated.text("ellps").is_empty()
+                && stated.number("b").is_none_or(|b| Some(b) == stated.number("a"));
+        if stated.text("proj") == "eqc" && !is_sphere {
+            remarks.push("an equidistant cylindrical map is taken as spherical, though some writers use the ellipsoid; select by x and y to be sure".to_owned());
+        }
         let mut globe = definition.only(|name| OF_THE_EARTH.contains(&name));
         globe.set("proj", "longlat");
         Ok(Self { globe: parse(&globe)?, map: parse(&definition)?, metres_per_unit })

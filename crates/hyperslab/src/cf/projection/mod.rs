@@ -16,6 +16,7 @@ use self::definition::Definition;
 use self::map::Map;
 use self::parameters::Parameters;
 use self::rotation::Rotation;
+use super::attributes;
 use super::axis::Axis;
 use super::globe::{Area, Place, smallest_window};
 use crate::Result;
@@ -65,6 +66,19 @@ impl Projection {
     pub fn prime_meridian(mapping: &Attributes) -> f64 {
         let definition = Definition::of(&mut Parameters::new(mapping)).ok();
         definition.filter(Definition::is_geographic).and_then(|found| found.number("pm")).unwrap_or(0.0)
+    }
+
+    /// Whether two mappings are of one map, however they are spelled. Those that cannot be understood
+    /// must have the same attributes.
+    pub fn is_same(ours: &Attributes, theirs: &Attributes) -> bool {
+        let [a, b] = [ours, theirs].map(|mapping| Definition::of(&mut Parameters::new(mapping)).ok());
+        let has_same_text = |name| attributes::text(ours, name) == attributes::text(theirs, name);
+        let has_same_numbers = attributes::is_same_map(ours, theirs) && attributes::is_same_map(theirs, ours);
+        match a.zip(b) {
+            Some((a, b)) if a.shifts_in_axis_units == b.shifts_in_axis_units => a.is_like(&b),
+            _ if attributes::text(ours, "grid_mapping_name").is_some() => has_same_numbers,
+            _ => has_same_text("crs_wkt") && has_same_text("spatial_ref"),
+        }
     }
 
     /// Gives a note of each thing that was assumed about the grid mapping at `path`.

@@ -42,6 +42,14 @@ impl Cutter {
             for (number, term) in query.terms.iter().enumerate() {
                 let Some(target) = domain.target(term).map_err(|error| array.named(error))? else { continue };
                 let by = if is_of_a_place(term) { By::Place } else { By::Term(number) };
+                // A statistic of the whole map, or the satellite's own place, has no cells to choose among.
+                if by == By::Place
+                    && domain.place_axes().is_empty()
+                    && chosen_by.values().any(|&was| was == by)
+                    && !matches!(target, Target::Line(line) if !domain.list[line].axes.is_empty())
+                {
+                    continue;
+                }
                 let axes = match target {
                     Target::Dimension(axis) => vec![axis],
                     Target::Line(line) => domain.list[line].axes.clone(),
@@ -80,12 +88,13 @@ impl Cutter {
                         );
                     }
                 }
+                chosen_by.insert(dim.clone(), by);
                 for (partner, pick) in staggering.partners(dim, &pick) {
                     if *chosen_by.entry(partner.clone()).or_insert(By::Partner) == By::Partner {
                         self.kept.insert(partner, pick);
                     }
                 }
-                chosen_by.insert(dim.clone(), by);
+
                 self.kept.insert(dim.clone(), pick);
             }
         }
@@ -93,6 +102,7 @@ impl Cutter {
             return Err(piece.array.named(piece.domain.unknown(&query.terms[unknown])));
         }
         self.follow_namesakes();
+        staggering.note_misfits(self);
         Ok(())
     }
 

@@ -3,14 +3,25 @@
 use super::{Cutter, Piece};
 use crate::Result;
 use crate::cf::{Role, attributes};
+use crate::domain::coverage::GEO_TRANSFORM;
 use crate::domain::{Coordinate, Kind};
 use crate::model::{Attribute, Number, Pick, Selection, Values};
 
-const GEO_TRANSFORM: &str = "GeoTransform";
+/// How the names start by which ACDD, ERDDAP, GHRSST, GeoZarr and WRF say where a grid lies.
+#[rustfmt::skip]
+const OF_THE_AREA: [&str; 21] = [
+    "geospatial_lat_m", "geospatial_lon_m", "geospatial_bounds",
+    "Northernmost_", "Southernmost_", "Easternmost_", "Westernmost_",
+    "northernmost_", "southernmost_", "easternmost_", "westernmost_",
+    "spatial:transform", "spatial:bbox", "spatial:shape", "proj:transform", "proj:bbox", "proj:shape",
+    "CEN_LAT", "CEN_LON", "WEST-EAST_", "SOUTH-NORTH_",
+];
+/// xarray's old reader of rasters left this on arrays, and rioxarray still goes by it.
+const TRANSFORM: &str = "transform";
 const ACTUAL_RANGE: &str = "actual_range";
 
 impl Cutter {
-    /// Gives the starts of the names of the groups' attributes, ACDD's, that no longer hold.
+    /// Gives the starts of the names of the groups' attributes that no longer hold.
     pub(super) fn restate_extents(&mut self) -> Result<Vec<&'static str>> {
         let mut outdated = Vec::new();
         for number in 0..self.pieces.len() {
@@ -30,6 +41,17 @@ impl Cutter {
         }
         outdated.sort_unstable();
         outdated.dedup();
+        if outdated.contains(&OF_THE_AREA[0]) {
+            for piece in 0..self.pieces.len() {
+                let is_untrue = |(name, value): &(&str, Result<&Attribute>)| {
+                    OF_THE_AREA.iter().any(|start| name.starts_with(start))
+                        || *name == TRANSFORM && value.as_ref().is_ok_and(|value| value.text().is_none())
+                };
+                let untrue =
+                    self.pieces[piece].attributes.iter().filter(is_untrue).map(|(name, _)| name.to_owned());
+                Vec::from_iter(untrue).iter().for_each(|name| self.restate(piece, name, None));
+            }
+        }
         Ok(outdated)
     }
 
@@ -65,7 +87,15 @@ impl Cutter {
             axes if axes.is_empty() => piece.dims.iter().rev().take(2).any(|dim| self.is_cut(dim)),
             axes => axes.iter().any(|&axis| self.is_cut(&piece.dims[axis])),
         };
-        let Some(piece) = self.pieces.iter().filter(uses_it).find(is_cut) else { return Ok(()) };
+        // rioxarray finds a mapping by its usual name, where no array points to it.
+        let is_unused = !self.pieces.iter().any(|piece| piece.array.path() != path && uses_it(&piece));
+        let may_use_it = |piece: &&Piece| {
+            uses_it(piece)
+                || is_unused
+                    && piece.dims.len() >= 2
+                    && piece.domain.coordinates().iter().filter(|it| it.is_dimension).count() >= 2
+        };
+        let Some(piece) = self.pieces.iter().filter(may_use_it).find(is_cut) else { return Ok(()) };
         let stated =
             self.pieces[mapping].attributes.get(GEO_TRANSFORM).ok().flatten().and_then(attributes::numbers);
         let stated: Vec<f64> = stated.unwrap_or_default().into_iter().map(Number::to_f64).collect();
@@ -109,7 +139,7 @@ impl Cutter {
 fn attributes_about(coordinate: &Coordinate) -> &'static [&'static str] {
     match coordinate.role {
         Some(Role::Time) => &["time_coverage_start", "time_coverage_end", "time_coverage_duration"],
-        Some(_) => &["geospatial_lat_m", "geospatial_lon_m", "geospatial_bounds"],
+        Some(_) => &OF_THE_AREA,
         None if coordinate.kind == Kind::Levels => &["geospatial_vertical_m"],
         None => &[],
     }

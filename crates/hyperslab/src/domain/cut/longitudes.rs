@@ -4,7 +4,8 @@
 use super::{Cutter, Piece};
 use crate::Result;
 use crate::cf::{Role, TURN};
-use crate::model::{DataType, Selection, Values};
+use crate::domain::{Horizontal, places};
+use crate::model::{Selection, Values};
 
 const LIMITS: [&str; 3] = ["valid_range", "valid_min", "valid_max"];
 
@@ -14,7 +15,14 @@ impl Cutter {
             let piece = &self.pieces[number];
             let own =
                 piece.domain.with_role(Role::Longitude).filter(|own| own.array.path() == piece.array.path());
-            let (Some(own), [dim]) = (own.filter(|own| own.is_dimension), &piece.dims[..]) else { continue };
+            let (Some(own), [dim]) = (
+                own.filter(|_| {
+                    matches!(piece.domain.horizontal(), None | Some(Horizontal::Rectilinear { .. }))
+                }),
+                &piece.dims[..],
+            ) else {
+                continue;
+            };
             if !self.is_cut(dim) {
                 continue;
             }
@@ -47,15 +55,18 @@ impl Cutter {
 
 /// The longitudes at `positions` without a jump, if they are neighbours round the globe and have one.
 fn unwrapped(longitudes: &[f64], positions: &[u64], turn: f64) -> Option<Vec<f64>> {
-    let last = longitudes.len() as u64 - 1;
+    let last = (longitudes.len() as u64).checked_sub(1)?;
     // A meridian that the grid has twice is left out at the seam.
     let is_next =
         |pair: &[u64]| pair[0] + 1 == pair[1] || pair[1] <= 1 && pair[0] + 1 >= last && pair[1] < pair[0];
     let is_run = positions.len() >= 2 && positions.windows(2).all(is_next);
     let mut values: Vec<f64> = positions.iter().map(|&position| longitudes[position as usize]).collect();
-    let mut has_jump = false;
+    let step = longitudes.get(1)? - longitudes[0];
+    let (ascends, mut has_jump) = ((step > 0.0) == (step.abs() <= turn / 2.0), false);
     for next in 1..values.len() {
-        let turns = ((values[next - 1] - values[next]) / turn).round();
+        // A regional grid that is cut at both its ends goes on round the far side of the globe.
+        let behind = (values[next - 1] - values[next]) / turn;
+        let turns = if ascends { behind.ceil() } else { behind.floor() };
         values[next] += turns * turn;
         has_jump |= turns != 0.0;
     }
@@ -64,8 +75,7 @@ fn unwrapped(longitudes: &[f64], positions: &[u64], turn: f64) -> Option<Vec<f64
 }
 
 fn floats(piece: &Piece) -> Result<Vec<f64>> {
-    let values = piece.array.decoded_quietly()?.read_values(&Selection::all())?.cast(&DataType::Float64)?;
-    Ok(values.as_slice().unwrap_or_default().to_vec())
+    places::floats(&piece.array.decoded_quietly()?.read_values(&Selection::all())?)
 }
 
 /// The limits go, since readers would mask what now lies beyond them.

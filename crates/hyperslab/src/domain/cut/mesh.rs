@@ -1,4 +1,4 @@
-//! The connectivity of unstructured meshes, by UGRID's attributes or by the names of MPAS.
+//! The connectivity of unstructured meshes, by UGRID's attributes or by the names of models that lack them.
 
 use std::collections::BTreeSet;
 
@@ -7,9 +7,19 @@ use crate::Result;
 use crate::cf::attributes;
 use crate::model::Values;
 
-/// How the names of MPAS's tables start, and the dimensions that they point along.
-const OF_MPAS: [(&str, &str); 3] =
-    [("cellsOn", "nCells"), ("edgesOn", "nEdges"), ("verticesOn", "nVertices")];
+/// The tables of MPAS, ICON and FVCOM, which count from 1: the name, the dimension of the rows, and the
+/// one that the values point along.
+#[rustfmt::skip]
+const NAMED_TABLES: [[&str; 3]; 20] = [
+    ["cellsOnCell", "nCells", "nCells"], ["cellsOnEdge", "nEdges", "nCells"], ["cellsOnVertex", "nVertices", "nCells"],
+    ["edgesOnCell", "nCells", "nEdges"], ["edgesOnEdge", "nEdges", "nEdges"], ["edgesOnVertex", "nVertices", "nEdges"],
+    ["verticesOnCell", "nCells", "nVertices"], ["verticesOnEdge", "nEdges", "nVertices"],
+    ["neighbor_cell_index", "cell", "cell"], ["adjacent_cell_of_edge", "edge", "cell"], ["cells_of_vertex", "vertex", "cell"],
+    ["edge_of_cell", "cell", "edge"], ["edges_of_vertex", "vertex", "edge"],
+    ["vertex_of_cell", "cell", "vertex"], ["edge_vertices", "edge", "vertex"], ["vertices_of_vertex", "vertex", "vertex"],
+    ["nv", "nele", "node"], ["nbsn", "node", "node"], ["nbe", "nele", "nele"], ["nbve", "node", "nele"],
+];
+const NODE_DIMENSIONS: [&str; 3] = ["nVertices", "vertex", "node"];
 
 /// A table with a row for each face or edge, whose values are positions along another dimension.
 struct Table {
@@ -29,7 +39,11 @@ impl Cutter {
             if self.pieces[piece].text("cf_role")?.as_deref() == Some("mesh_topology") {
                 tables.extend(self.tables_of(piece)?);
             }
-            tables.extend(self.table_of_mpas(piece));
+        }
+        for piece in 0..self.pieces.len() {
+            if tables.iter().all(|table| table.piece != piece) {
+                tables.extend(self.named_table(piece));
+            }
         }
         tables.retain(|table| self.pieces[table.piece].dims.len() == 2);
         let (chosen, following): (Vec<_>, Vec<_>) =
@@ -64,11 +78,18 @@ impl Cutter {
         Ok(tables)
     }
 
-    fn table_of_mpas(&self, piece: usize) -> Option<Table> {
+    fn named_table(&self, piece: usize) -> Option<Table> {
         let (array, dims) = (&self.pieces[piece].array, &self.pieces[piece].dims);
-        let (_, name) = OF_MPAS.into_iter().find(|(start, _)| array.name().starts_with(start))?;
-        let targets = self.dim_named(piece, name).filter(|_| array.dtype().is_integer())?;
-        Some(Table { piece, rows: dims.first()?.clone(), targets, first: 1, is_of_nodes: false })
+        let [_, from, to] = NAMED_TABLES.into_iter().find(|[name, ..]| *name == array.name())?;
+        let rows = dims.iter().find(|dim| dim.name == from)?.clone();
+        let targets = self.dim_named(piece, to).filter(|_| array.dtype().is_integer())?;
+        Some(Table {
+            piece,
+            rows,
+            targets,
+            first: 1,
+            is_of_nodes: NODE_DIMENSIONS.contains(&to) && from != to,
+        })
     }
 
     /// Each value that points somewhere, with its row.

@@ -6,7 +6,7 @@
 use super::dimensions::{Axes, Dimensions, is_netcdf};
 use super::subset::Subset;
 use super::{ConvertOptions, Transfer, stand_in, storage};
-use crate::cf::zarr2_fill;
+use crate::cf::{attributes, zarr2_fill};
 use crate::model::{Attribute, Attributes, Buffer, Format, Values};
 use crate::ops::flatten::Flattening;
 use crate::ops::stream::View;
@@ -94,6 +94,12 @@ impl Definer<'_> {
                 (plainer, array)
             }
         };
+        let is_recounted = view.is_changed() || view.array.handle.files.len() > 1;
+        if let Some(units) = attributes::text(&attributes, "units").filter(|units| {
+            is_recounted && units.ends_with("seconds since 1970-01-01") && !units.starts_with("seconds")
+        }) {
+            note!(view.array.path(), "its times need {units:?}, which CDO and NCO do not read");
+        }
         // A format may store a type as a near one, which must then take the values.
         let nothing = Values::from_parts(view.dtype(), &[0], Buffer::default(), Vec::new())?;
         nothing.cast(&array.dtype()).map_err(|error| array.named(error))?;

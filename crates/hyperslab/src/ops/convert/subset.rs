@@ -56,14 +56,20 @@ impl Subset {
         })
     }
 
-    /// The attributes of one of its groups that are still true.
-    pub fn attributes_of(&self, group: &Group) -> Result<Attributes> {
+    /// The attributes of one of its groups that are still true, and the names of the others.
+    pub fn true_attributes_of(&self, group: &Group) -> Result<(Attributes, Vec<String>)> {
         let (mut attributes, mut untrue) = (group.attributes()?, Vec::new());
         attributes.retain(|name| {
             let is_outdated = self.outdated.iter().any(|start| name.starts_with(start));
             untrue.extend(is_outdated.then(|| name.to_owned()));
             !is_outdated
         });
+        Ok((attributes, untrue))
+    }
+
+    /// As [`Self::true_attributes_of`], with a note of what is left out.
+    pub fn attributes_of(&self, group: &Group) -> Result<Attributes> {
+        let (attributes, untrue) = self.true_attributes_of(group)?;
         if !untrue.is_empty() {
             note!(group.path(), "the attributes {untrue:?} are not true of the cut, and are left out");
         }

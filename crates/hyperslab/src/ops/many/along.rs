@@ -4,7 +4,7 @@ use super::files::array_in;
 use crate::Result;
 use crate::api::{Array, Dataset, Joining};
 use crate::cf::{Role, attributes};
-use crate::domain::agreement::{Excerpt, Meaning};
+use crate::domain::agreement::{Excerpt, Meaning, is_spelled};
 use crate::domain::steps::Steps;
 use crate::model::DataType;
 
@@ -114,8 +114,13 @@ impl Along {
                 ));
             }
         }
-        let time = times.into_iter().min_by_key(|(is_unmarked, _)| *is_unmarked).filter(|_| !are_points);
-        Ok(Self { is_auxiliary: time.is_some(), coordinate: time.map(|(_, path)| path), ..self })
+        // WRF and MPAS spell out their dates, and may have no others.
+        let spelled = arrays
+            .iter()
+            .find(|array| matches!(array.name(), "Times" | "xtime") && is_spelled(&array.dtype()));
+        let time = times.into_iter().min_by_key(|(is_unmarked, _)| *is_unmarked).map(|(_, path)| path);
+        let time = time.or_else(|| Some(spelled?.path().to_owned())).filter(|_| !are_points);
+        Ok(Self { is_auxiliary: time.is_some(), coordinate: time, ..self })
     }
 
     /// The steps of a coordinate, unless it is an auxiliary one that gives no order.

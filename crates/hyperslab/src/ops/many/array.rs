@@ -25,9 +25,12 @@ impl Combined {
     pub fn new(files: &Arc<Files>, file: usize, lead: Array) -> Result<Self> {
         let axes = axes_of(files, file, &lead)?;
         Ok(match axes.is_empty() {
-            true => {
-                Self::Repeated(Arc::new(Repeated { files: files.clone(), lead, checked: OnceLock::new() }))
-            }
+            true => Self::Repeated(Arc::new(Repeated {
+                files: files.clone(),
+                lead,
+                attributes: OnceLock::new(),
+                checked: OnceLock::new(),
+            })),
             false => Self::Joined(Arc::new(Joined::new(files, lead, axes)?)),
         })
     }
@@ -62,6 +65,7 @@ fn axes_of(files: &Files, file: usize, array: &Array) -> Result<Vec<(usize, Arc<
 pub struct Repeated {
     lead: Array,
     files: Arc<Files>,
+    attributes: OnceLock<Attributes>,
     checked: OnceLock<()>,
 }
 
@@ -74,7 +78,10 @@ impl Repeated {
 
 impl Object for Repeated {
     fn attributes(&self) -> Result<Attributes> {
-        self.lead.attributes()
+        get_or_try_init(&self.attributes, || {
+            self.files.covering_all(self.lead.path(), self.lead.attributes()?)
+        })
+        .cloned()
     }
 }
 
@@ -90,6 +97,7 @@ impl ArrayNode for Repeated {
     fn stored(&self) -> Result<Arc<Stored>> {
         get_or_try_init(&self.checked, || {
             let holders = self.holders()?;
+            check_positions(&self.files, &self.lead, &holders)?;
             self.files.require_same(&self.lead, &holders)?;
             check_frame(&self.files, &self.lead, &holders)
         })?;
@@ -177,6 +185,7 @@ impl Joined {
         let used = self.tiling.used_holders();
         let numbers: Vec<usize> = used.iter().map(|&number| holders[number].file).collect();
         if let Some(&first) = used.first() {
+            check_positions(files, &holders[first].array, &numbers)?;
             check_frame(files, &holders[first].array, &numbers)?;
         }
         if let Some(misfit) = &self.misfit {
@@ -251,6 +260,12 @@ fn check_frame(files: &Files, array: &Array, numbers: &[usize]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Fails if `array` counts positions along an axis that the files with these numbers share out.
+fn check_positions(files: &Files, array: &Array, numbers: &[usize]) -> Result<()> {
+    let mut shared = files.axes.iter().filter(|axis| numbers.len() > 1 && !axis.is_new());
+    shared.try_for_each(|axis| array.check_may_join_along(&axis.name))
 }
 
 fn check_dims(lead: &Array, dims: &[Option<String>], array: &Array) -> Result<()> {

@@ -9,7 +9,9 @@ use super::sources::Found;
 use crate::Result;
 use crate::api::{Array, Dataset, Item, Joining, note_visit};
 use crate::domain::agreement::{Excerpt, Reference};
+use crate::domain::coverage;
 use crate::format::Container;
+use crate::model::Attributes;
 use crate::runtime::{self, lock};
 use crate::store::Location;
 
@@ -160,6 +162,19 @@ impl Files {
         let axis =
             JoinedAxis::new(&along, sequence_of(&along, &self.list, &holdings)?, &self.list, &holdings)?;
         Ok(lock(&self.inner_axes).entry(coordinate.path().to_owned()).or_insert(Arc::new(axis)).clone())
+    }
+
+    /// The first holder's `attributes` of the object at `path`, with what they say of its coverage true of all.
+    pub fn covering_all(&self, path: &str, mut attributes: Attributes) -> Result<Attributes> {
+        if coverage::stated(attributes.clone()).iter().next().is_some() {
+            let of_file = |_, file: &File| match file.dataset.find(path)? {
+                Some(Item::Array(array)) => array.attributes().map(coverage::stated).map(Some),
+                Some(Item::Group(group)) => group.attributes().map(coverage::stated).map(Some),
+                None => Ok(None),
+            };
+            self.map(of_file)?.iter().flatten().for_each(|theirs| coverage::widen(&mut attributes, theirs));
+        }
+        Ok(attributes)
     }
 
     /// How each file has an array that is not joined.

@@ -21,6 +21,7 @@ pub struct JoinedGroup {
     file: usize,
     /// By the path from here.
     opened: Mutex<HashMap<String, Option<Node>>>,
+    attributes: OnceLock<Attributes>,
     members: OnceLock<Vec<Member>>,
     dimensions: OnceLock<Vec<Dimension>>,
     files: Arc<Files>,
@@ -53,8 +54,8 @@ pub fn labels_at(files: &Files, path: &str) -> Result<Option<Node>> {
 
 impl JoinedGroup {
     pub fn new(files: &Arc<Files>, file: usize, lead: Group) -> Self {
-        let (members, dimensions) = (OnceLock::new(), OnceLock::new());
-        Self { lead, file, opened: Mutex::default(), members, dimensions, files: files.clone() }
+        let (attributes, members, dimensions) = Default::default();
+        Self { lead, file, opened: Mutex::default(), attributes, members, dimensions, files: files.clone() }
     }
 
     fn is_root(&self) -> bool {
@@ -123,7 +124,10 @@ impl JoinedGroup {
 
 impl Object for JoinedGroup {
     fn attributes(&self) -> Result<Attributes> {
-        self.lead.attributes()
+        get_or_try_init(&self.attributes, || {
+            self.files.covering_all(self.lead.path(), self.lead.attributes()?)
+        })
+        .cloned()
     }
 
     fn identity(&self) -> Option<u64> {

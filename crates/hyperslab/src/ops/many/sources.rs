@@ -1,7 +1,7 @@
 //! From paths, URLs, patterns and lists to the files that they name.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::pattern::{self, Match, Pattern};
 use crate::Result;
@@ -123,13 +123,15 @@ fn matches(options: &OpenOptions, source: &Path, own_name: &str) -> Result<Vec<F
     Ok(found)
 }
 
-/// As in a shell, hidden files are left out: `._day1.nc` is no netCDF file.
+/// As in a shell, hidden files and folders are left out: `._day1.nc` is no netCDF file.
 fn local_matches(pattern: &str) -> Result<Vec<PathBuf>> {
-    let is_hidden =
-        |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let hidden_parts = |path: &Path| {
+        let is_hidden = |part: &Component| matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."));
+        path.components().filter(is_hidden).count()
+    };
     let paths = glob::glob(pattern).map_err(|cause| error!(Invalid, "the glob is not valid: {cause}"))?;
     let mut paths: Vec<_> = paths.collect::<Result<_, _>>().map_err(|cause| error!(Io, "{cause}"))?;
-    paths.retain(|path| !is_hidden(path) || is_hidden(pattern.as_ref()));
+    paths.retain(|path| hidden_parts(path) <= hidden_parts(pattern.as_ref()));
     Ok(paths)
 }
 

@@ -80,8 +80,17 @@ pub fn unify(
         format!("{} differ in its {what}, so stored numbers cannot be joined: read it decoded", files(number))
     });
 
+    // Times that all files count alike keep their units, which their bounds share.
+    // A float could not hold every count of microseconds.
+    let is_coarse = |meaning: &&Meaning| meaning.rules.counts_in_seconds_or_more();
+    let keeps_units = all.iter().all(is_coarse)
+        && lead.rules.packing().is_none()
+        && all.iter().all(|other| lead.rules.counts_like(&other.rules));
+    let numbers: Vec<Meaning> =
+        all.iter().filter(|_| keeps_units).map(|meaning| meaning.without_dates()).collect();
+    let (all, calendar) = if keeps_units { (numbers.iter().collect(), None) } else { (all, calendar) };
     let mut attributes = attributes.clone();
-    lead.rules.strip(&mut attributes);
+    all[0].rules.strip(&mut attributes);
     let counting = calendar
         .map(|calendar| common_tick(tiling, &all, calendar).map(|tick| (calendar, tick)))
         .transpose()?;

@@ -13,10 +13,11 @@ use std::sync::Arc;
 use super::Transfer;
 use super::subset::Subset;
 use crate::domain::agreement::{Excerpt, Meaning, OF_RANGE, Reference, has_same, is_spelled, widen_range};
+use crate::domain::coverage;
 use crate::domain::steps::Repeats;
 use crate::format::computed::Computed;
 use crate::format::derived::{whole_axes, window_on};
-use crate::model::{Description, Pick};
+use crate::model::{Attributes, Description, Pick};
 use crate::ops::stream::View;
 use crate::{Array, Dataset, ErrorKind, Item, Result};
 
@@ -37,8 +38,9 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, repeats: Repea
     for view in &subset.views {
         let path = &places.of_array(&view.array);
         let array = if let Some(Item::Array(array)) = target.find(path)? { Some(array) } else { None };
+        view.array.check_may_join_along(dimension).map_err(|error| view.array.named(error))?;
         let Some(axis) = view.array.dims()?.iter().position(|name| name == dimension) else {
-            fixed.extend(array.map(|array| (view, array)));
+            fixed.push((view, array));
             continue;
         };
         let lacking =
@@ -54,8 +56,24 @@ pub fn append(subset: &Subset, target: &Dataset, dimension: &str, repeats: Repea
         return Err(target.handle.naming("/", cause));
     }
     check_in_step(&growing, target, dimension)?;
+    check_frame_is_there(&growing, subset)?;
     for (view, array) in fixed {
-        compare_fixed(view, &array, frame.contains(view.array.path()))?;
+        let is_of_the_frame = frame.contains(view.array.path());
+        match array {
+            Some(array) => {
+                compare_fixed(view, &array, is_of_the_frame)?;
+                widen_coverage(&Item::Array(array), &view.array.attributes()?)?;
+            }
+            None if is_of_the_frame && !view.picks.is_empty() => {
+                return Err(view.array.named(error!(Invalid, "the grids differ: the target lacks it")));
+            }
+            None => {
+                note!(view.array.path(), "the target lacks it, so it is not written; `exclude` leaves it out")
+            }
+        }
+    }
+    if let Some(root) = subset.groups.first() {
+        widen_coverage(&target.get("/")?, &subset.true_attributes_of(root)?.0)?;
     }
     place::new_steps(&mut growing, target, dimension, repeats)?;
 
@@ -173,6 +191,42 @@ fn check_in_step(growing: &[Growing], target: &Dataset, dimension: &str) -> Resu
         let array = array?;
         if !appended.contains(array.path()) && array.dims()?.iter().any(|name| name == dimension) {
             return Err(array.named(error!(Invalid, "the source has no new steps for it")));
+        }
+    }
+    Ok(())
+}
+
+/// Steps without the target's coordinates or station names might be of any grid.
+fn check_frame_is_there(growing: &[Growing], subset: &Subset) -> Result<()> {
+    let places = subset.flattening();
+    let paths: HashSet<String> = subset.views.iter().map(|view| places.of_array(&view.array)).collect();
+    let mut seen = HashSet::new();
+    for one in growing {
+        if !seen.insert(one.array.dims()?) {
+            continue;
+        }
+        for part in one.array.frame()?.into_iter().filter(|part| part.is_binding) {
+            if !paths.contains(part.array.path()) && !part.array.shape().is_empty() {
+                return Err(part.array.named(error!(Invalid, "the grids differ: the source lacks it")));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn widen_coverage(target: &Item, theirs: &Attributes) -> Result<()> {
+    let old = coverage::stated(match target {
+        Item::Array(array) => array.attributes()?,
+        Item::Group(group) => group.attributes()?,
+    });
+    let mut new = old.clone();
+    coverage::widen(&mut new, theirs);
+    for (name, _) in old.iter().filter(|(name, _)| !has_same(&old, &new, name)) {
+        match (target, new.get(name)?) {
+            (Item::Array(array), Some(wider)) => array.set_attribute(name, wider.clone())?,
+            (Item::Group(group), Some(wider)) => group.set_attribute(name, wider.clone())?,
+            (Item::Array(array), None) => array.remove_attribute(name)?,
+            (Item::Group(group), None) => group.remove_attribute(name)?,
         }
     }
     Ok(())

@@ -43,13 +43,13 @@ fn overlap(coordinate: &Growing, along: &Along, repeats: Repeats) -> Result<u64>
     let (held, source) = (Excerpt::whole(coordinate.array.clone())?, excerpt_of(&coordinate.view));
     let (Some(old), Some(mut new)) = (along.steps_in(&held)?, along.steps_in(&source)?) else { return Ok(0) };
     // New steps count as the target will hold them, which may be more coarsely. Times must fit exactly.
-    if old.meaning.calendar().is_none() && !old.meaning.rules.nearly_agrees_with(&new.meaning.rules) {
+    if !old.are_dates() && !old.meaning.rules.nearly_agrees_with(&new.meaning.rules) {
         let stored = old.meaning.rules.encode(&new.meaning.decode(source.read()?)?)?;
         new = Steps::new(old.meaning.clone(), stored)?;
     }
     let mut sequence = Sequence::of(&[("the target", &old), ("the source", &new)], along.are_identities)?;
     // One step does not show which way an axis runs, unless it is time.
-    let is_open = old.len() == 1 && new.len() == 1 && old.meaning.calendar().is_none();
+    let is_open = old.len() == 1 && new.len() == 1 && !old.are_dates();
     if is_open && sequence == Sequence::Ascending && sequence.order_of_files(Some(&old), Some(&new)).is_gt() {
         sequence = Sequence::Descending;
     }
