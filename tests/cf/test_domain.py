@@ -295,3 +295,37 @@ def test_the_calendar_may_be_called_calendar_type(along):
         "time", [59.0, 60], [[59, 60], [60, 61]], units="days since 2000-01-01", calendar_type="NOLEAP"
     )
     assert array.sel(time="2000-03-01T06:00") == 0
+
+
+@pytest.mark.parametrize("days", [[0, 1, 30.0], [0, np.nan, 28]])
+def test_a_gap_or_a_hole_among_few_steps_has_no_cell(along, days):
+    with pytest.raises(IndexError, match="gap"):
+        along("time", days, units="days since 2000-01-01").sel(time="2000-01-14T00:00:00")
+
+
+def test_a_month_lies_in_the_bounds_of_its_year(along):
+    years = along("time", [182.0, 548], [[0, 366], [366, 731]], units="days since 2000-01-01")
+    assert years.sel(time="2000-12").tolist() == [0]
+
+
+def test_the_levels_of_a_section_are_levels(along):
+    with pytest.warns(hs.Note, match="it has no 900"):
+        along("p", [1000.0, 850], units="hPa", axis="Y").sel(p=900)
+
+
+def test_plain_degrees_are_no_places_once_their_mapping_is_lost(opened):
+    axes = {name: (name, [0.0, 1], {"units": "degrees", "axis": name.upper()}) for name in "xy"}
+    with pytest.raises(hs.Error, match='no dimension or coordinate "lat"'):
+        opened(**axes, v=("y x", ramp(2, 2), {"grid_mapping": "rotated_pole"})).sel(lat=0, lon=0)
+
+
+def test_a_far_station_is_announced_though_it_has_no_name(opened):
+    array = opened(lat=("site", [10.0, 40], NORTH), lon=("site", [1.0, 1], EAST), v=("site", ramp(2)))
+    assert array.sel(lat=40.001, lon=1) == 1
+    with pytest.warns(hs.Note, match="1334 km away"):
+        array.sel(lat=22, lon=1)
+
+
+def test_a_prime_meridian_may_go_by_its_name(opened):
+    axes = {"lon": ("lon", ramp(5), EAST), "crs": ("", 0, {"proj4": "+proj=longlat +pm=paris"})}
+    assert opened(**axes, v=("lon", ramp(5), {"grid_mapping": "crs"})).sel(lon=3.3) == 1

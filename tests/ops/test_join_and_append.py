@@ -227,7 +227,7 @@ def test_indices_need_the_same_stations(combine):
     files = save([samples(0, ["A", "B"], owner=owner), samples(1, ["B", "A"], owner=owner)], "obs")
     with pytest.raises(hs.Error, match='name.*"A" and "B"'):
         combine(files, "all.nc", "obs")
-    with pytest.raises(hs.Error, match="name is not the same"):
+    with pytest.raises(hs.Error, match=r"name .*is not the same"):
         hs.open_many(files)["owner"][...]
 
 
@@ -317,3 +317,12 @@ def test_a_unit_of_time_that_cdo_cannot_read_is_announced():
     times = [("time", [0.25], {"units": f"seconds since 2021-06-0{day}"}) for day in (1, 2)]
     with pytest.warns(hs.Note, match="milliseconds.*CDO"):
         join(save([xr.Dataset(coords={"time": time}) for time in times]), "all.nc", "time")
+
+
+@pytest.mark.parametrize(("value", "is_rounded"), [(280.5, False), (280.4, True)])
+def test_values_that_the_packing_rounds_are_announced(value, is_rounded):
+    packing = {"v": {"dtype": "i2", "scale_factor": 0.5, "_FillValue": -1}}
+    day(0, v=("time", [280.0])).to_netcdf("all.nc", unlimited_dims=["time"], encoding=packing)
+    with pytest.warns(hs.Note, match="rounded") if is_rounded else warnings.catch_warnings(action="error"):
+        append(save([day(1, v=("time", [value]))]), "all.nc", "time")
+    assert_array_equal(xr.load_dataset("all.nc")["v"], [280, 280.5])

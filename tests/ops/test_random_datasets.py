@@ -1,6 +1,6 @@
 """Random datasets are split, put together in every way and cut, and netCDF4 and xarray must read a plain model.
 
-All of these calls are exact and ordinary, so none may give a note.
+All of these calls are exact and ordinary, so none may give a note, but for values that are packed anew.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import hyperslab as hs
 from cf_files import write
 
-pytestmark = pytest.mark.filterwarnings("error::hyperslab.Note")
+pytestmark = pytest.mark.filterwarnings("error::hyperslab.Note", "ignore:.*rounded to its packing")
 
 NORTH, EAST = {"units": "degrees_north"}, {"units": "degrees_east"}
 HOURS = "hours since 2000-02-27"

@@ -88,7 +88,12 @@ impl Axis {
             _ if precision == Precision::Instant => self.find_one(text).map(Index::At),
             [position] if holds_one_cell => Ok(Index::At(position as i64)),
             [_, ..] => Ok(as_index(inside)),
-            [] if precision < Precision::Day => Err(self.has_nothing(&format!("in {text}"))),
+            [] if precision < Precision::Day => {
+// A season or a year may hold the whole month.
+let [from, to] = [first, last].map(|time| self.nearest(Number::Integer(time)));
+let holder = from.filter(|_| self.is_bounded() && from == to);
+holder.map(|position| (position..position + 1).into()).ok_or_else(|| self.has_nothing(&format!("in {text}")))
+}
             [] if self.is_bounded() => {
                 self.cell_of(Number::Integer(first.midpoint(last)), text).map(Index::At)
             }
@@ -176,12 +181,19 @@ format!("it has no bounds, so the nearest step is taken, {}; give only the year 
             () if compare(wanted, greatest).is_gt() => self.reach[1],
             // Levels are labels, and what lies between two of them is no gap.
             () if self.role.is_none() && self.calendar.is_none() => f64::INFINITY,
-            () => reach_beside_gap(below, |rank| self.gap(rank)),
+            () => reach_beside_gap(below, |rank| self.gap(rank)).min(self.reach_beside_hole(below)),
         };
         (distance <= reach + self.slack).then(|| self.order[rank] as i64)
     }
 
-    /// The cells between two typed values, both included. Longitudes run east from the first.
+    /// How far two cells reach toward each other, if cells without a value lie between them in the file.
+fn reach_beside_hole(&self, rank: usize) -> f64 {
+let Some((&[a, b], step)) = self.order[rank..].first_chunk().zip(self.gap(rank)) else { return f64::INFINITY };
+let has_hole = a.abs_diff(b) > 1 && (a.min(b) + 1..a.max(b)).all(|position| self.value(position).is_none());
+if has_hole { step / a.abs_diff(b) as f64 / 2.0 } else { f64::INFINITY }
+}
+
+/// The cells between two typed values, both included. Longitudes run east from the first.
     pub fn find_range(&self, from: Option<&str>, to: Option<&str>) -> Result<Index> {
         let parse = |text: Option<&str>| text.map(|text| self.parse_end(text)).transpose();
         let [least, greatest] = self.ends();

@@ -102,7 +102,7 @@ pub fn reach_beside_gap(rank: usize, step: impl Fn(usize) -> Option<f64>) -> f64
     let is_even = like_usual >= 2 && 2 * like_usual >= all.len();
     match step(rank) {
         Some(step) if is_even && step > 1.5 * usual => usual / 2.0,
-        Some(step) if all.len() >= 2 && step > 10.0 * usual => usual,
+        Some(step) if !all.is_empty() && step > 10.0 * usual => usual,
         _ => f64::INFINITY,
     }
 }

@@ -23,6 +23,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 pub use self::coordinate::{Coordinate, Kind};
 pub use self::extents::{Areas, Cells, Factor, Lengths, Moment, Shapes, Timeline, sphere};
+pub use self::frame::FramePart;
 use self::line::Line;
 pub use self::locate::Coordinates;
 use self::places::Places;

@@ -48,7 +48,7 @@ impl Projection {
         } else {
             let definition = Definition::of(&mut parameters)?;
             if definition.is_geographic() {
-                rotated(Place { lat: 90.0, lon: 180.0 + definition.number("pm").unwrap_or(0.0) }, 0.0)
+                rotated(Place { lat: 90.0, lon: 180.0 + definition.prime_meridian() }, 0.0)
             } else {
                 let reach = west.abs().max(east.abs());
                 Form::Flat(Map::new(&definition, units, reach, &mut parameters.remarks)?.into())
@@ -65,7 +65,7 @@ impl Projection {
     /// The meridian from which the longitudes under a mapping count, if it has no projection.
     pub fn prime_meridian(mapping: &Attributes) -> f64 {
         let definition = Definition::of(&mut Parameters::new(mapping)).ok();
-        definition.filter(Definition::is_geographic).and_then(|found| found.number("pm")).unwrap_or(0.0)
+        definition.filter(Definition::is_geographic).map_or(0.0, |found| found.prime_meridian())
     }
 
     /// Whether two mappings are of one map, however they are spelled. Those that cannot be understood

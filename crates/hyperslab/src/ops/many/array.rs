@@ -7,6 +7,7 @@ use super::files::{Files, Likeness};
 use super::tiling::{Holder, Tiling};
 use super::unity::{Variant, unify};
 use crate::api::Array;
+use crate::domain::FramePart;
 use crate::domain::agreement::is_spelled;
 use crate::format::computed::Computed;
 use crate::format::{ArrayNode, Object};
@@ -249,8 +250,17 @@ impl ArrayNode for Joined {
 /// Fails unless the files with these numbers agree on what the cells of `array`, which is in the
 /// first of them, stand for.
 fn check_frame(files: &Files, array: &Array, numbers: &[usize]) -> Result<()> {
-    let [file, _, ..] = *numbers else { return Ok(()) };
-    for part in array.frame()? {
+    let [file, .., last] = *numbers else { return Ok(()) };
+let mut frame = array.frame()?;
+// A coordinate that only later files have says nothing of the first.
+if let Some(other) = files.list[last].array(array.path())? {
+for axis in 0..array.shape().len().min(other.shape().len()) {
+if array.dimension_coordinate(axis)?.is_none() {
+frame.extend(other.dimension_coordinate(axis)?.map(|array| FramePart { array, is_binding: true }));
+}
+}
+}
+for part in frame {
         if files.joining.excludes(part.array.path()) || !axes_of(files, file, &part.array)?.is_empty() {
             continue;
         }

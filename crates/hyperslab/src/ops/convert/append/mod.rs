@@ -17,7 +17,7 @@ use crate::domain::coverage;
 use crate::domain::steps::Repeats;
 use crate::format::computed::Computed;
 use crate::format::derived::{whole_axes, window_on};
-use crate::model::{Attributes, Description, Pick};
+use crate::model::{Attributes, Description, Pick, Values};
 use crate::ops::stream::View;
 use crate::{Array, Dataset, ErrorKind, Item, Result};
 
@@ -105,7 +105,12 @@ impl Growing {
             // Copying stored chunks would pass over absent ones, and so leave old steps in place.
             true => view.changed(source.dtype(), move |stored| source.change(stored)),
             false => view.changed(array.dtype(), move |stored| {
-                to.rules.encode(&from.decode(source.change(stored)?)?).map_err(|error| target.named(error))
+                let values = from.decode(source.change(stored)?)?;
+let stored = to.rules.encode(&values).map_err(|error| target.named(error))?;
+if to.rules.packing().is_some() && is_rounded(&values, &to.decode(stored.clone())?) {
+note!(target.path(), "the new values are rounded to its packing; convert all the files together to keep them");
+}
+Ok(stored)
             }),
         };
         Ok(Transfer { is_new: false, view, array, offset })
@@ -134,6 +139,12 @@ impl Growing {
         }
         Ok(())
     }
+}
+
+/// Whether some value has changed by more than a `float32` rounds it.
+fn is_rounded(values: &Values, read_back: &Values) -> bool {
+let pairs = (0..values.len()).filter_map(|at| values.number(at).zip(read_back.number(at)));
+pairs.map(|(a, b)| (a.to_f64(), b.to_f64())).any(|(a, b)| (a - b).abs() > 2.0 * f64::from(f32::EPSILON) * a.abs())
 }
 
 /// The view, once it is known to continue `array`. Narrower text is padded.
