@@ -89,11 +89,13 @@ impl Axis {
             [position] if holds_one_cell => Ok(Index::At(position as i64)),
             [_, ..] => Ok(as_index(inside)),
             [] if precision < Precision::Day => {
-// A season or a year may hold the whole month.
-let [from, to] = [first, last].map(|time| self.nearest(Number::Integer(time)));
-let holder = from.filter(|_| self.is_bounded() && from == to);
-holder.map(|position| (position..position + 1).into()).ok_or_else(|| self.has_nothing(&format!("in {text}")))
-}
+                // A season or a year may hold the whole month.
+                let [from, to] = [first, last].map(|time| self.nearest(Number::Integer(time)));
+                let holder = from.filter(|_| self.is_bounded() && from == to);
+                holder
+                    .map(|position| (position..position + 1).into())
+                    .ok_or_else(|| self.has_nothing(&format!("in {text}")))
+            }
             [] if self.is_bounded() => {
                 self.cell_of(Number::Integer(first.midpoint(last)), text).map(Index::At)
             }
@@ -187,13 +189,16 @@ format!("it has no bounds, so the nearest step is taken, {}; give only the year 
     }
 
     /// How far two cells reach toward each other, if cells without a value lie between them in the file.
-fn reach_beside_hole(&self, rank: usize) -> f64 {
-let Some((&[a, b], step)) = self.order[rank..].first_chunk().zip(self.gap(rank)) else { return f64::INFINITY };
-let has_hole = a.abs_diff(b) > 1 && (a.min(b) + 1..a.max(b)).all(|position| self.value(position).is_none());
-if has_hole { step / a.abs_diff(b) as f64 / 2.0 } else { f64::INFINITY }
-}
+    fn reach_beside_hole(&self, rank: usize) -> f64 {
+        let Some((&[a, b], step)) = self.order[rank..].first_chunk().zip(self.gap(rank)) else {
+            return f64::INFINITY;
+        };
+        let has_hole =
+            a.abs_diff(b) > 1 && (a.min(b) + 1..a.max(b)).all(|position| self.value(position).is_none());
+        if has_hole { step / a.abs_diff(b) as f64 / 2.0 } else { f64::INFINITY }
+    }
 
-/// The cells between two typed values, both included. Longitudes run east from the first.
+    /// The cells between two typed values, both included. Longitudes run east from the first.
     pub fn find_range(&self, from: Option<&str>, to: Option<&str>) -> Result<Index> {
         let parse = |text: Option<&str>| text.map(|text| self.parse_end(text)).transpose();
         let [least, greatest] = self.ends();

@@ -74,11 +74,15 @@ impl Role {
     }
 
     /// What a latitude or a longitude is on a rotated globe.
-pub fn on_a_map(self) -> Self {
-match self { Self::Latitude => Self::Northing, Self::Longitude => Self::Easting, other => other }
-}
+    pub fn on_a_map(self) -> Self {
+        match self {
+            Self::Latitude => Self::Northing,
+            Self::Longitude => Self::Easting,
+            other => other,
+        }
+    }
 
-/// What a user calls it.
+    /// What a user calls it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Latitude => "lat",

@@ -81,9 +81,14 @@ impl Kind {
         match role {
             _ if is_text(dtype) || text("cf_role").ends_with("_id") => Self::Identities,
             // A section may have its levels along y, and a forecast its steps along t.
-Some(Role::Easting | Role::Northing) if is_vertical || matches!(text("units").as_str(), "Pa" | "hPa" | "mb" | "mbar" | "millibar") => Self::Levels,
-Some(Role::Time) if text("standard_name") == "forecast_period" => Self::Levels,
-Some(_) => Self::Continuous,
+            Some(Role::Easting | Role::Northing)
+                if is_vertical
+                    || matches!(text("units").as_str(), "Pa" | "hPa" | "mb" | "mbar" | "millibar") =>
+            {
+                Self::Levels
+            }
+            Some(Role::Time) if text("standard_name") == "forecast_period" => Self::Levels,
+            Some(_) => Self::Continuous,
             None if matches!(dtype, DataType::DateTime(_)) => Self::Continuous,
             None if text("standard_name") == "realization" || is_count && !is_vertical => Self::Identities,
             None => Self::Levels,

@@ -124,20 +124,26 @@ impl Search<'_> {
     }
 
     /// Axes in plain degrees may be rotated, if the mapping that would tell has been lost.
-fn doubt_plain_degrees(&mut self) -> Result<()> {
-if attributes::text(&self.attributes, "grid_mapping").is_none() { return Ok(()); }
-for axis in self.found.list.iter_mut().filter(|known| known.is_place() && known.is_dimension) {
-let attributes = axis.array.attributes()?;
-let text = |name| attributes::text(&attributes, name).unwrap_or_default();
-let is_unmarked = text("standard_name").is_empty() && Role::hinted_by(axis.array.name()).is_none();
-if is_unmarked && matches!(text("units").as_str(), "degree" | "degrees") && !self.array.is_stated(&axis.array) {
-axis.role = axis.role.map(Role::on_a_map);
-}
-}
-Ok(())
-}
+    fn doubt_plain_degrees(&mut self) -> Result<()> {
+        if attributes::text(&self.attributes, "grid_mapping").is_none() {
+            return Ok(());
+        }
+        for axis in self.found.list.iter_mut().filter(|known| known.is_place() && known.is_dimension) {
+            let attributes = axis.array.attributes()?;
+            let text = |name| attributes::text(&attributes, name).unwrap_or_default();
+            let is_unmarked =
+                text("standard_name").is_empty() && Role::hinted_by(axis.array.name()).is_none();
+            if is_unmarked
+                && matches!(text("units").as_str(), "degree" | "degrees")
+                && !self.array.is_stated(&axis.array)
+            {
+                axis.role = axis.role.map(Role::on_a_map);
+            }
+        }
+        Ok(())
+    }
 
-/// In `a: x y b: x2 y2`, each mapping belongs to the coordinates that follow it.
+    /// In `a: x y b: x2 y2`, each mapping belongs to the coordinates that follow it.
     fn mapping(&self) -> Result<Option<Array>> {
         let Some(text) = attributes::needed_text(&self.attributes, "grid_mapping")? else {
             return self.scalar_mapping();

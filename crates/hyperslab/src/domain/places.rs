@@ -20,8 +20,9 @@ pub struct Places {
     /// What was chosen of the axes, such as time, that the coordinates have before those.
     steps: Vec<Index>,
     grid: Grid,
-/// If the cells are stations, how else one is chosen.
-of_stations: Option<String>, }
+    /// If the cells are stations, how else one is chosen.
+    of_stations: Option<String>,
+}
 
 enum Grid {
     /// With the bounds of latitude and longitude, if they are the cells' corners.
@@ -79,7 +80,9 @@ impl Domain {
         let known = lock(&self.places).clone().filter(|known| known.steps == steps);
         let places = match (known, cells) {
             (Some(known), _) => known,
-            (None, Some(cells)) => Arc::new(Places { of_stations: self.way_to_stations()?, ..load_cells(cells, steps)? }),
+            (None, Some(cells)) => {
+                Arc::new(Places { of_stations: self.way_to_stations()?, ..load_cells(cells, steps)? })
+            }
             (None, None) => {
                 let grid = Grid::Map(Box::new(self.projection()?));
                 Arc::new(Places { axes: self.place_axes(), steps, grid, of_stations: None })
@@ -93,19 +96,21 @@ impl Domain {
     }
 
     /// Stations have names, or a dimension that says what they are. The cells of a mesh have neither.
-fn way_to_stations(&self) -> Result<Option<String>> {
-let [axis] = self.place_axes()[..] else { return Ok(None) };
-let is_name = |it: &&Coordinate| it.kind == Kind::Identities && (!it.is_dimension || it.is_text()) && it.axes == [axis];
-if let Some(names) = self.list.iter().find(is_name) {
-return Ok(Some(format!("{} selects one by name", names.array.name())));
-}
-let dimension = self.dims[axis].to_lowercase();
-let are_stations = ["station", "site", "prof"].iter().any(|word| dimension.contains(word))
-|| !self.array.survey(group_of(self.array.path()))?.of_identities.is_empty();
-Ok(are_stations.then(|| "a range takes only those inside it".to_owned()))
-}
+    fn way_to_stations(&self) -> Result<Option<String>> {
+        let [axis] = self.place_axes()[..] else { return Ok(None) };
+        let is_name = |it: &&Coordinate| {
+            it.kind == Kind::Identities && (!it.is_dimension || it.is_text()) && it.axes == [axis]
+        };
+        if let Some(names) = self.list.iter().find(is_name) {
+            return Ok(Some(format!("{} selects one by name", names.array.name())));
+        }
+        let dimension = self.dims[axis].to_lowercase();
+        let are_stations = ["station", "site", "prof"].iter().any(|word| dimension.contains(word))
+            || !self.array.survey(group_of(self.array.path()))?.of_identities.is_empty();
+        Ok(are_stations.then(|| "a range takes only those inside it".to_owned()))
+    }
 
-fn cell_at(&self, places: &Places, place: Place) -> Result<Option<Vec<i64>>> {
+    fn cell_at(&self, places: &Places, place: Place) -> Result<Option<Vec<i64>>> {
         match &places.grid {
             Grid::Map(projection) => {
                 let (columns, rows) = (self.numbers(Role::Easting)?, self.numbers(Role::Northing)?);
@@ -120,11 +125,16 @@ fn cell_at(&self, places: &Places, place: Place) -> Result<Option<Vec<i64>>> {
             }
             Grid::Cells(mesh, None) => {
                 let Some(cell) = mesh.nearest(place) else { return Ok(None) };
-let far = mesh.place(cell).map_or(0.0, |centre| centre.kilometres_to(place));
-if far > SAME_STATION && let Some(remedy) = &places.of_stations {
-let Place { lat, lon } = place;
-note!(self.array.path(), "the station nearest to {lat}, {lon} is {far:.0} km away; {remedy}");
-}
+                let far = mesh.place(cell).map_or(0.0, |centre| centre.kilometres_to(place));
+                if far > SAME_STATION
+                    && let Some(remedy) = &places.of_stations
+                {
+                    let Place { lat, lon } = place;
+                    note!(
+                        self.array.path(),
+                        "the station nearest to {lat}, {lon} is {far:.0} km away; {remedy}"
+                    );
+                }
                 Ok(Some(mesh.positions(cell)))
             }
         }

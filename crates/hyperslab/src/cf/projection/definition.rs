@@ -93,12 +93,18 @@ impl Definition {
     }
 
     /// In degrees east of Greenwich. A PROJ string may give it by the name of a city.
-pub fn prime_meridian(&self) -> f64 {
-let named = || proj4rs::Proj::from_proj_string(&format!("+proj=longlat +ellps=WGS84 +pm={}", self.terms.get("pm")?)).ok();
-self.number("pm").or_else(|| Some(named()?.from_greenwich().to_degrees())).unwrap_or(0.0)
-}
+    pub fn prime_meridian(&self) -> f64 {
+        let named = || {
+            proj4rs::Proj::from_proj_string(&format!(
+                "+proj=longlat +ellps=WGS84 +pm={}",
+                self.terms.get("pm")?
+            ))
+            .ok()
+        };
+        self.number("pm").or_else(|| Some(named()?.from_greenwich().to_degrees())).unwrap_or(0.0)
+    }
 
-pub fn is_geographic(&self) -> bool {
+    pub fn is_geographic(&self) -> bool {
         matches!(self.text("proj"), "longlat" | "latlong" | "lonlat" | "latlon")
     }
 

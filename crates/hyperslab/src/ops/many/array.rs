@@ -251,16 +251,18 @@ impl ArrayNode for Joined {
 /// first of them, stand for.
 fn check_frame(files: &Files, array: &Array, numbers: &[usize]) -> Result<()> {
     let [file, .., last] = *numbers else { return Ok(()) };
-let mut frame = array.frame()?;
-// A coordinate that only later files have says nothing of the first.
-if let Some(other) = files.list[last].array(array.path())? {
-for axis in 0..array.shape().len().min(other.shape().len()) {
-if array.dimension_coordinate(axis)?.is_none() {
-frame.extend(other.dimension_coordinate(axis)?.map(|array| FramePart { array, is_binding: true }));
-}
-}
-}
-for part in frame {
+    let mut frame = array.frame()?;
+    // A coordinate that only later files have says nothing of the first.
+    if let Some(other) = files.list[last].array(array.path())? {
+        for axis in 0..array.shape().len().min(other.shape().len()) {
+            if array.dimension_coordinate(axis)?.is_none() {
+                frame.extend(
+                    other.dimension_coordinate(axis)?.map(|array| FramePart { array, is_binding: true }),
+                );
+            }
+        }
+    }
+    for part in frame {
         if files.joining.excludes(part.array.path()) || !axes_of(files, file, &part.array)?.is_empty() {
             continue;
         }

@@ -143,8 +143,10 @@ Ok(stored)
 
 /// Whether some value has changed by more than a `float32` rounds it.
 fn is_rounded(values: &Values, read_back: &Values) -> bool {
-let pairs = (0..values.len()).filter_map(|at| values.number(at).zip(read_back.number(at)));
-pairs.map(|(a, b)| (a.to_f64(), b.to_f64())).any(|(a, b)| (a - b).abs() > 2.0 * f64::from(f32::EPSILON) * a.abs())
+    let pairs = (0..values.len()).filter_map(|at| values.number(at).zip(read_back.number(at)));
+    pairs
+        .map(|(a, b)| (a.to_f64(), b.to_f64()))
+        .any(|(a, b)| (a - b).abs() > 2.0 * f64::from(f32::EPSILON) * a.abs())
 }
 
 /// The view, once it is known to continue `array`. Narrower text is padded.
