@@ -145,3 +145,22 @@ def test_to_xarray_labels_what_sel_reads(weather, tmp_path):
 def test_to_xarray_takes_labels_that_are_characters(held, tmp_path):
     WRITERS["netcdf3"](held, tmp_path / "a.nc")
     assert hs.open(tmp_path / "a.nc")["t"].to_xarray(name="Oslo")["name"].item() == "Oslo"
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize(
+    ("value", "encoding", "cause"),
+    [
+        (1000.0, {"scale_factor": 0.01, "_FillValue": -1}, "does not fit int16"),
+        (-1.0, {"_Unsigned": "true", "_FillValue": 9}, "does not fit uint16"),
+        (70000, {}, "does not fit int16"),
+        (-0.01, {"scale_factor": 0.01, "_FillValue": -1}, "marks what is missing"),
+        (np.nan, {}, "without a _FillValue"),
+    ],
+)
+def test_what_an_encoding_cannot_hold_is_refused(tmp_path, lazy, value, encoding, cause):
+    held = xr.DataArray([1, value], name="t")
+    held.encoding = {"dtype": "i2"} | encoding
+    with pytest.raises(hs.InvalidError, match=cause):
+        hs.convert(held.chunk(1) if lazy else held, tmp_path / "a.nc")
+    assert not list(tmp_path.iterdir())

@@ -17,6 +17,7 @@ from xarray.coding.strings import CharacterArrayCoder, EncodedStringCoder
 
 from .._errors import InvalidError
 from .._notes import give
+from .fitting import checked
 
 # A variable that is still in its file is read in parts from this size on.
 _STREAMED_BYTES = 16 << 20
@@ -39,7 +40,7 @@ def encode(dataset: xr.Dataset, file_format: str) -> tuple[dict[str, xr.Variable
     for name in [*found, *dataset.dims]:
         if not isinstance(name, str) or "/" in name:
             raise InvalidError(f"{name!r} cannot be the name of an array or a dimension: rename it")
-    variables = {str(name): _in_parts(variable) for name, variable in found.items()}
+    variables = {str(name): checked(str(name), _in_parts(variable)) for name, variable in found.items()}
     if file_format.startswith("zarr"):
         version: Any = int(file_format[-1])
         return {

@@ -112,7 +112,11 @@ def _define(
     group: Group, dataset: xr.Dataset, file_format: str, choices: Choices, groups: dict[str, xr.Dataset]
 ) -> Iterator[tuple[xr.Variable, Array]]:
     """Makes the arrays of one group, and gives each with the values that it is to hold."""
-    variables, attributes = encode(dataset, file_format)
+    try:
+        variables, attributes = encode(dataset, file_format)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        cause = "; ".join([str(error), *getattr(error, "__notes__", ())])
+        raise InvalidError(f"{group._handle.subject}: {cause}") from error
     group.attrs.update(attributes)
     sizes = {str(dim): size for variable in variables.values() for dim, size in variable.sizes.items()}
     stated = dataset.encoding.get("unlimited_dims") or ()
