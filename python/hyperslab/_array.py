@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from . import _display, _native
 from ._attributes import Attributes
-from ._decoded import Decoded, Reader
+from ._decoded import Decoded
 from ._errors import ChangedError, Error, InvalidError, LimitError, SelectionError
 from ._labels import to_wanted
 from ._links import Link, to_paths
@@ -197,11 +197,9 @@ class Array:
         """
         return self._holding(self._handle.blocks(key, str(max_memory)))
 
-    def fields(self, names: str | Sequence[str]) -> Reader:
+    def fields(self, names: str | Sequence[str]) -> "Fields":
         """Reads one field of the records, or records of several: `a.fields("x")[::2]`."""
-        if isinstance(names, str):
-            return Reader(lambda key: self._handle.fields([names], key)[names])
-        return Reader(lambda key: self._handle.fields(list(names), key))
+        return Fields(self, names)
 
     def refresh(self) -> None:
         """Takes in what the writer of a file that was opened with `live=True` has added."""
@@ -328,6 +326,28 @@ def check_continues(array: _native.Array, shape: tuple[int, ...], dtype: np.dtyp
     """Fails unless an array that is opened again can be the one that it was, though it may have grown."""
     if array.dtype != dtype or len(array.shape) != len(shape) or any(map(operator.lt, array.shape, shape)):
         raise ChangedError(f"{array.subject}: it was replaced or shrunk since it was opened; open it again")
+
+
+class Fields:
+    """What `Array.fields` returns."""
+
+    def __init__(self, array: Array, names: str | Sequence[str]) -> None:
+        self._array = array
+        self._names = names
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(self._names, str):
+            return self._array._handle.fields([self._names], key)[self._names]
+        return self._array._handle.fields(list(self._names), key)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray:
+        return np.asarray(self[...], dtype)
 
 
 class OuterIndexer:

@@ -12,7 +12,7 @@ from . import _display, _native, _reduce
 from ._array import Array
 from ._attributes import Attributes
 from ._errors import InvalidError, UnknownNameError
-from ._links import Link, path_of
+from ._links import Link, as_link, path_of
 from ._new_array import Contents, compression_name
 from ._origin import Origin
 
@@ -76,9 +76,11 @@ class Group:
         return Group(self._origin, found.path, found)
 
     def __setitem__(self, path: str, value: Any) -> None:
-        """Adds an array that holds `value`. In HDF5, a group or an array of this file gets a hard link."""
+        """Adds an array that holds `value`, or a `Link`. In HDF5, a member of this file gets a hard link."""
         is_own = isinstance(value, Array | Group) and value._origin is self._origin
-        if isinstance(value, Group) or (is_own and self._origin.dataset.format == "hdf5"):
+        if link := as_link(value):
+            self.link(path, link.path, file=link.file)
+        elif isinstance(value, Group) or (is_own and self._origin.dataset.format == "hdf5"):
             self.link(path, value, hard=True)
         else:
             self.create_array(path, data=value)

@@ -54,6 +54,37 @@ def test_links_references_types_and_the_user_block(source):
         new["more"] = 1
 
 
+def test_an_array_without_a_shape_stays_so(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["nothing"] = h5py.Empty("i2")
+    hs.convert(tmp_path / "a.h5", tmp_path / "b.h5", verify=True, compression="deflate:1")
+    with h5py.File(tmp_path / "b.h5") as file:
+        assert file["nothing"][()] == h5py.Empty("i2")
+
+
+def test_references_that_are_filled_with_a_later_object(tmp_path):
+    """As MATLAB writes cell arrays. h5py cannot set such a fill value, so a number is retyped."""
+    path = tmp_path / "a.h5"
+    with h5py.File(path, "w") as file:
+        file["z"] = 1
+        address = h5py.h5o.get_info(file["z"].id).addr
+        file.create_dataset("cells", (4,), "<u8", chunks=(2,), fillvalue=address)[0] = 0
+    unsigned, reference = bytes.fromhex("1000000008000000"), bytes.fromhex("1700000008000000")
+    path.write_bytes(path.read_bytes().replace(unsigned, reference))
+    hs.convert(path, tmp_path / "b.h5")
+    with h5py.File(tmp_path / "b.h5") as file:
+        assert [file[one].name if one else None for one in file["cells"]] == [None, "/z", "/z", "/z"]
+
+
+def test_hdf_eos_keeps_its_links_and_its_types(source):
+    with h5py.File(source, "r+") as file:
+        file["HDFEOS INFORMATION/StructMetadata.0"] = np.bytes_("END")
+    assert hs.open(source).links["soft"] == hs.Link("/g/x") and hs.open(source)["r"].holds_references
+    hs.convert(source, source.with_name("copy.h5"))
+    with h5py.File(source.with_name("copy.h5")) as file:
+        assert file["soft"].attrs.get_id("label").dtype == "S6"
+
+
 def test_each_loss_is_a_note(source):
     with pytest.warns(hs.Note) as notes:
         hs.convert(source, source.with_name("part.h5"), arrays=["r"])

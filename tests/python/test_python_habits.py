@@ -63,6 +63,7 @@ def test_fields_and_single_sequences(tmp_path):
         ds["table"] = table
         assert_equal(ds["table"].fields("x")[::-1], table["x"][::-1])
         assert ds["table"].fields(["tag", "id"])[1].tolist() == (b"b", 2)
+        assert np.asarray(ds["table"].fields("id")).tolist() == list(ds["table"].fields("id")) == [1, 2]
         with pytest.raises(hs.Error, match='no field "y"'):
             ds["table"].fields("y")[0]
         ragged = ds.create_array("ragged", (4,), h5py.vlen_dtype("i4"))
@@ -118,3 +119,39 @@ os._exit(0)
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     for name in FORMATS:
         assert hs.open(tmp_path / name)["x"][...].tolist() == [1, 2**40]
+
+
+@pytest.mark.parametrize("file_format", ["hdf5", "netcdf3", "netcdf4"])
+def test_a_handle_equals_its_array_and_not_its_old_name(tmp_path, file_format):
+    with hs.create(tmp_path / "a", file_format) as ds:
+        old = ds.create_array("a", data=[1.0])
+        ds.move("a", "b")
+        ds["a"] = [2.0]
+        assert old == ds["b"] and old != ds["a"]
+
+
+def test_nothing_is_linked_to_what_took_the_name_of_a_handle(tmp_path):
+    with hs.create(tmp_path / "a.h5") as ds:
+        array, group = ds.create_array("g/x", data=[1]), ds["g"]
+        ds.move("g", "h")
+        ds["g/x"] = [2]
+        for change in [
+            lambda: ds.link("hard", array, hard=True),
+            lambda: ds.attrs.update(source=array),
+            lambda: group.link("hard", "x", hard=True),
+        ]:
+            with pytest.raises(hs.Error, match="was moved or deleted"):
+                change()
+
+
+def test_links_are_assigned_and_nested_references_refused(tmp_path):
+    with hs.create(tmp_path / "a.h5") as ds:
+        ds["a"], ds["b"], ds["c"] = (
+            hs.Link("/x", "b.h5"),
+            h5py.SoftLink("/x"),
+            h5py.ExternalLink("b.h5", "/x"),
+        )
+        assert ds.links == {"a": ("/x", "b.h5"), "b": ("/x", None), "c": ("/x", "b.h5")}
+        for dtype in ([("r", h5py.ref_dtype)], h5py.vlen_dtype(h5py.ref_dtype)):
+            with pytest.raises(hs.Error, match="references inside"):
+                ds.create_array("nested", (1,), dtype)

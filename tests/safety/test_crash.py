@@ -190,6 +190,7 @@ def test_the_header_of_netcdf3(tmp_path):
     update = """
         ds.attrs["first"] = "longer, so that all the rest moves"
         ds.create_array("b", (700,), "f8", dims=("x",), fill_value=99)[...] = 1
+        ds.create_array("c", (700,), "f8", dims=("x",), fill_value=99)[...] = 2
     """
     replay(tmp_path / "a.nc", update, netcdf_contents)
 

@@ -215,3 +215,22 @@ def test_netcdf3_variables_that_are_written_as_they_are_made(path):
     assert {name: values for name, (_, values) in read(path)[1].items()} == {
         k: v.tolist() for k, v in expected.items()
     }
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_variables_that_are_added_one_by_one_are_in_the_file_at_once(path, model):
+    netCDF4.Dataset(path, "w", format=model).close()
+    rng, expected, copy = np.random.default_rng(0), {}, path.with_name("copy.nc")
+    with hs.open(path, "r+") as ds:
+        for n in range(45):
+            name, values = f"v{len(ds)}", np.full(rng.integers(1, 5), n, ["i1", "i2", "f8"][n % 3])
+            array, expected[name] = ds.create_array(name, data=values), (values.tolist(), {})
+            copy.write_bytes(path.read_bytes())
+            with netCDF4.Dataset(copy) as file:
+                assert {k: (v[:].tolist(), v.__dict__) for k, v in file.variables.items()} == expected
+            for length in rng.integers(1, 60, n % 3):
+                array.attrs["note"] = expected[name][1]["note"] = "a" * length
+                ds.flush()
+            if n % 10 == 9:
+                ds["v0"].attrs["last"] = expected["v0"][1]["last"] = name
+        assert sorted(ds.dims.values()) == [1, 2, 3, 4]

@@ -279,9 +279,9 @@ impl Hash for Group {
     }
 }
 
-/// What tells an object from the others of its dataset: its identity if it has one, or else its path.
+/// What tells an object from the others of its dataset: its serial if it has one, or else its path.
 pub(super) fn key_of<'a>(object: &dyn Object, path: &'a str) -> Result<u64, &'a str> {
-    object.identity().ok_or(path)
+    object.serial().ok_or(path)
 }
 
 impl fmt::Debug for Group {

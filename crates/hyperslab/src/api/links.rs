@@ -27,6 +27,12 @@ impl Group {
             let cause = error!(Invalid, "a link cannot lead to {:?}", link.to_string());
             return Err(self.handle.naming(&self.path_of(path), cause));
         }
+        let is_relative = link.is_hard() && !link.path().starts_with('/');
+        if is_relative && !self.group(self.path()).is_ok_and(|found| found == *self) {
+            return Err(self
+                .handle
+                .naming(self.path(), error!(Changed, "it was moved or deleted; open it again")));
+        }
         let link = match link.is_hard().then(|| self.get(link.path())).transpose()? {
             Some(Item::Array(array)) => Link::hard(array.path()),
             Some(Item::Group(group)) => Link::hard(group.path()),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Opened, foreign, grib, icechunk, netcdf3, zarr};
 use crate::model::Format;
-use crate::store::{LocalFile, Location, Origin, Source, Zip};
+use crate::store::{ByteSource, LocalFile, Location, Origin, Source, Zip};
 use crate::{Error, ErrorKind, Result};
 
 /// A file that is being opened.
@@ -77,6 +77,14 @@ fn open_single(origin: &Origin, writable: bool) -> Result<Opened> {
     let len = source.len()?;
     ensure!(!writable || file.is_some(), Unsupported, "only local files and Zarr stores can be updated");
     open_file(&Input { origin: origin.clone(), source, file, writable }, len)
+}
+
+/// Opens a double of a writable file. It takes changes to names and attributes, and keeps them in memory.
+pub fn open_trial(file: &Arc<LocalFile>) -> Result<Opened> {
+    let file = file.for_trial()?;
+    let (origin, len) =
+        (Origin::new(Location::Local(file.name().into()), Vec::new(), Default::default()), file.len()?);
+    open_file(&Input { origin, source: file.clone(), file: Some(file), writable: true }, len)
 }
 
 fn open_file(input: &Input, len: u64) -> Result<Opened> {

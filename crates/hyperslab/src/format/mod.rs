@@ -20,6 +20,5 @@ pub mod references;
 pub mod tiled;
 pub mod zarr;
 
-pub use detect::{Input, create, open};
-pub use netcdf4::BOOKKEEPING;
+pub use detect::{Input, create, open, open_trial};
 pub use node::{ArrayNode, Container, GroupNode, Member, Node, Object, Opened, same_kind};

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::layout::{Sink, Stored};
 use crate::model::{ArraySpec, Attribute, Attributes, Description, Dimension, Format, Link};
+use crate::store::LocalFile;
 
 /// A file or store that is open.
 pub struct Opened {
@@ -28,6 +29,16 @@ pub trait Container: Send + Sync {
 
     /// Writes what is held back, and returns once all of it would survive a power cut.
     fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The one file that takes the changes, unless this is a store.
+    fn writable_file(&self) -> Option<Arc<LocalFile>> {
+        None
+    }
+
+    /// Refuses the name of a new group or array, where no [`Self::writable_file`] can be tried.
+    fn check_name(&self, _name: &str) -> Result<()> {
         Ok(())
     }
 
@@ -95,6 +106,16 @@ pub trait Object: Any + Send + Sync {
 
     /// Equal for two names of one object, in formats where it can have several.
     fn identity(&self) -> Option<u64> {
+        None
+    }
+
+    /// Equal for two nodes of one object, whatever was renamed or replaced between their openings.
+    fn serial(&self) -> Option<u64> {
+        self.identity()
+    }
+
+    /// The file's own object, where this one only adds to it.
+    fn covered(&self) -> Option<&dyn Object> {
         None
     }
 

@@ -167,7 +167,7 @@ pub struct ArrayOptions {
     separator: Option<char>,
     compression: Option<String>,
     shuffle: bool,
-    fill_value: Option<Values>,
+    pub(crate) fill_value: Option<Values>,
 }
 
 /// Large enough to compress well and to be worth a request, small enough for a quick point read.

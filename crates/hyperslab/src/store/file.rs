@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
+use super::trial::Trial;
 use super::{ByteSource, ReadAt, Stamp, check_range};
 use crate::Result;
 use crate::runtime::fork;
@@ -25,6 +26,8 @@ pub struct LocalFile {
     essential: OnceLock<(Range<u64>, u32)>,
     /// The generation of the process that took the lock.
     locked_by: OnceLock<u32>,
+    /// Stands in for `file`.
+    trial: Option<Trial>,
 }
 
 impl LocalFile {
@@ -37,7 +40,25 @@ impl LocalFile {
             stamp: (!writable).then(|| Stamp::of(&metadata)),
             essential: OnceLock::new(),
             locked_by: OnceLock::new(),
+            trial: None,
         }))
+    }
+
+    /// A double of this file, whose writes stay in memory. It has no descriptor for [`Self::with`].
+    pub fn for_trial(self: &Arc<Self>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            name: self.name.clone(),
+            file: RwLock::new(None),
+            len: self.len()?.into(),
+            stamp: None,
+            essential: OnceLock::new(),
+            locked_by: OnceLock::new(),
+            trial: Some(Trial::new(self.clone())),
+        }))
+    }
+
+    pub(super) fn is_trial(&self) -> bool {
+        self.trial.is_some()
     }
 
     /// Lets other programs change and lengthen the file, for as long as these bytes stay the same.
@@ -53,7 +74,7 @@ impl LocalFile {
     /// Takes the lock that libhdf5 takes: shared to read, exclusive to write. As there,
     /// `HDF5_USE_FILE_LOCKING` turns locks off, or makes a file system without them an error.
     pub fn lock_as_hdf5(&self, exclusive: bool) -> Result<()> {
-        if Self::is_hdf5_locking_off() {
+        if Self::is_hdf5_locking_off() || self.is_trial() {
             return Ok(());
         }
         let required = matches!(std::env::var(HDF5_LOCKING).as_deref(), Ok("TRUE" | "1"));
@@ -88,20 +109,25 @@ impl LocalFile {
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.with(|file| Ok(positioned::write(file, offset, bytes)?))?;
+        match &self.trial {
+            Some(trial) => trial.write_at(offset, bytes)?,
+            None => self.with(|file| Ok(positioned::write(file, offset, bytes)?))?,
+        }
         self.len.fetch_max(offset + bytes.len() as u64, Ordering::Relaxed);
         Ok(())
     }
 
     pub fn set_len(&self, len: u64) -> Result<()> {
-        self.with(|file| Ok(file.set_len(len)?))?;
+        if !self.is_trial() {
+            self.with(|file| Ok(file.set_len(len)?))?;
+        }
         self.len.store(len, Ordering::Relaxed);
         Ok(())
     }
 
     /// Returns once what was written would survive a power cut.
     pub fn sync(&self) -> Result<()> {
-        self.with(|file| Ok(file.sync_data()?))
+        if self.is_trial() { Ok(()) } else { self.with(|file| Ok(file.sync_data()?)) }
     }
 
     /// Runs `action` on the open file.
@@ -126,10 +152,16 @@ impl ByteSource for LocalFile {
 
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<()> {
         check_range(offset, out.len() as u64, self.len()?)?;
-        self.with(|file| read_exact_at(file, offset, out))
+        match &self.trial {
+            Some(trial) => trial.read_at(offset, out),
+            None => self.with(|file| read_exact_at(file, offset, out)),
+        }
     }
 
     fn with_reader(&self, work: &mut dyn FnMut(&ReadAt) -> Result<()>) -> Result<()> {
+        if self.is_trial() {
+            return work(&|offset, out| self.read_at(offset, out));
+        }
         self.with(|file| lend_reader(file, self.len()?, work))
     }
 

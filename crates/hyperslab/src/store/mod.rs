@@ -25,6 +25,7 @@ mod seekable;
 mod source;
 mod staging;
 mod stamp;
+mod trial;
 mod untorn;
 mod zip;
 

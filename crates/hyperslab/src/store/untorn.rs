@@ -18,7 +18,7 @@ const PIPE_BYTES: usize = 64 << 10;
 impl LocalFile {
     /// Overwrites a run of `size`-byte elements so that a kill tears none of them.
     pub fn write_elements(&self, offset: u64, bytes: &[u8], size: usize) -> Result<()> {
-        if !splits_an_element(offset, bytes.len() as u64, size as u64) {
+        if self.is_trial() || !splits_an_element(offset, bytes.len() as u64, size as u64) {
             return self.write_at(offset, bytes);
         }
         check_range(offset, bytes.len() as u64, self.len()?)?;
@@ -39,7 +39,7 @@ impl LocalFile {
     pub fn write_together(&self, places: &[(u64, &[u8])]) -> Result<()> {
         let len = self.len()?;
         places.iter().try_for_each(|(offset, bytes)| check_range(*offset, bytes.len() as u64, len))?;
-        if places.len() > 1 && self.with(|file| Ok(mapped::scatter(file, places)?))? {
+        if places.len() > 1 && !self.is_trial() && self.with(|file| Ok(mapped::scatter(file, places)?))? {
             return Ok(());
         }
         places.iter().try_for_each(|(offset, bytes)| self.write_untorn(*offset, bytes))

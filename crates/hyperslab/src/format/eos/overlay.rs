@@ -7,7 +7,7 @@ use super::{Additions, ReadWhole, Version};
 use crate::Result;
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object};
 use crate::layout::Stored;
-use crate::model::{Attributes, Description, Dimension};
+use crate::model::{Attributes, Description, Dimension, Link};
 use crate::runtime::get_or_try_init;
 
 /// Reading values by a name that the file has never needs the additions.
@@ -74,6 +74,10 @@ impl Object for Group {
     fn identity(&self) -> Option<u64> {
         self.inner.identity()
     }
+
+    fn covered(&self) -> Option<&dyn Object> {
+        Some(&*self.inner)
+    }
 }
 
 impl GroupNode for Group {
@@ -81,6 +85,10 @@ impl GroupNode for Group {
         let mut members = self.inner.members()?;
         members.extend(self.added()?.into_iter().flat_map(|added| added.arrays.keys()).map(Member::named));
         Ok(members)
+    }
+
+    fn links(&self) -> Result<Vec<(String, Link)>> {
+        self.inner.links()
     }
 
     fn member(&self, name: &str) -> Result<Option<Node>> {
@@ -141,6 +149,10 @@ impl Object for Array {
     fn identity(&self) -> Option<u64> {
         self.inner.identity()
     }
+
+    fn covered(&self) -> Option<&dyn Object> {
+        Some(&*self.inner)
+    }
 }
 
 impl ArrayNode for Array {
@@ -157,5 +169,13 @@ impl ArrayNode for Array {
 
     fn stored(&self) -> Result<Arc<Stored>> {
         self.inner.stored()
+    }
+
+    fn holds_references(&self) -> Result<bool> {
+        self.inner.holds_references()
+    }
+
+    fn sources(&self) -> Result<Vec<Link>> {
+        self.inner.sources()
     }
 }

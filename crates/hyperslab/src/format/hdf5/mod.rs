@@ -32,6 +32,7 @@ use std::sync::Arc;
 use super::{Container, Node, Opened};
 use crate::Result;
 use crate::model::Format;
+use crate::store::LocalFile;
 use file::File;
 use group::Group;
 use object::ObjectRef;
@@ -44,6 +45,10 @@ pub fn open(file: Arc<File>) -> Opened {
 impl Container for File {
     fn flush(&self) -> Result<()> {
         write::flush(self)
+    }
+
+    fn writable_file(&self) -> Option<Arc<LocalFile>> {
+        self.input.file.clone().filter(|_| self.input.writable)
     }
 
     fn user_block(&self) -> Result<bytes::Bytes> {

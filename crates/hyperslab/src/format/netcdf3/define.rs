@@ -6,10 +6,15 @@ use crate::Result;
 use crate::format::netcdf_rules::check_name;
 use crate::model::{ArraySpec, Attribute, DataType, Values};
 
+/// More than a new variable and its padding add to a header.
+const LONGEST_ENTRY: u64 = 4096;
+
 /// A header, and the file that it must fit.
 pub struct Definer<'a> {
     pub header: &'a mut Header,
     pub disk: &'a Disk,
+    /// How many more bytes are sure to fit, in any version.
+    pub room: &'a mut u64,
 }
 
 impl Definer<'_> {
@@ -96,21 +101,22 @@ impl Definer<'_> {
         let header = &mut *self.header;
         let (version, records) = (header.version, header.records);
         let (dimensions, variables) = (header.dimensions.len(), header.variables.len());
-        // Where the version is free, only sizes near the largest offset need the whole header looked at.
-        let is_modest = |header: &Header| {
-            let mut added =
-                header.variables[variables..].values().map(|variable| header.slice_size(variable));
-            let fits =
-                |size: Option<u64>| size.is_some_and(|size| size.saturating_mul(records.max(1)) < 1 << 40);
-            self.disk.may_upgrade && header.records == records && added.all(fits)
+        let mut check_room = |header: &Header| {
+            let sizes = header.variables[variables..].values().map(|variable| header.slice_size(variable));
+            let lengths = header.dimensions[dimensions..].iter().map(|(_, length)| Some(length.unwrap_or(0)));
+            let size = |size: Option<u64>| size.map_or(u64::MAX, |size| size.saturating_mul(records.max(1)));
+            let added = sizes.chain(lengths).map(size).fold(LONGEST_ENTRY, u64::saturating_add);
+            // Only sizes near the largest offset need the whole header looked at.
+            let is_modest =
+                header.records == records && (added < *self.room || self.disk.may_upgrade && added < 1 << 40);
+            *self.room = if is_modest { self.room.saturating_sub(added) } else { 0 };
+            if is_modest { Ok(()) } else { self.disk.check_room(header) }
         };
-        change(header)
-            .and_then(|()| if is_modest(header) { Ok(()) } else { self.disk.check_room(header) })
-            .inspect_err(|_| {
-                (header.version, header.records) = (version, records);
-                header.dimensions.truncate(dimensions);
-                header.variables.truncate(variables);
-            })
+        change(header).and_then(|()| check_room(header)).inspect_err(|_| {
+            (header.version, header.records) = (version, records);
+            header.dimensions.truncate(dimensions);
+            header.variables.truncate(variables);
+        })
     }
 
     fn type_for(&self, dtype: &DataType) -> Result<Type> {
@@ -176,6 +182,11 @@ fn add_dimension(header: &mut Header, name: &str, length: Option<u64>) -> Result
     Ok(header.dimensions.len() - 1)
 }
 
+/// The `N` of a name `dim_N`.
+fn default_number(name: &str) -> Option<usize> {
+    name.strip_prefix("dim_")?.parse().ok()
+}
+
 /// The number of the dimension of one axis of a new variable, which is added if need be.
 fn dimension_for(header: &mut Header, spec: &ArraySpec, axis: usize) -> Result<usize> {
     let length = Some(spec.shape[axis]).filter(|_| !spec.unlimited[axis]);
@@ -183,8 +194,12 @@ fn dimension_for(header: &mut Header, spec: &ArraySpec, axis: usize) -> Result<u
     let name = match &spec.dims {
         Some(names) => names[axis].clone(),
         None => {
-            let mut names = (axis..).map(|n| format!("dim_{n}"));
-            names.find(|name| find(name).is_none_or(|n| header.dimensions[n].1 == length)).unwrap_or_default()
+            let others = header.dimensions.iter().filter(|(_, own)| *own != length);
+            let mut is_taken = vec![false; axis + header.dimensions.len() + 1];
+            for number in others.filter_map(|(name, _)| default_number(name)) {
+                is_taken.get_mut(number).into_iter().for_each(|is_taken| *is_taken = true);
+            }
+            format!("dim_{}", axis + is_taken[axis..].iter().take_while(|&&is_taken| is_taken).count())
         }
     };
     ensure!(

@@ -5,16 +5,16 @@ use super::placement::Slot;
 
 /// The header's bytes. Variables without a slot get zeros, which is enough to learn its length.
 pub fn encode(header: &Header, slots: &[Slot]) -> Vec<u8> {
-    let mut out = Encoder { bytes: vec![b'C', b'D', b'F', header.version as u8], version: header.version };
-    out.count(header.records);
-    out.list(DIMENSION_LIST, header.dimensions.len());
-    for (name, length) in &header.dimensions {
-        out.name(name);
-        out.count(length.unwrap_or(0));
-    }
-    out.attributes(&header.attributes);
+    let mut out = before_variables(header);
     out.list(VARIABLE_LIST, header.variables.len());
-    for (n, (name, variable)) in header.variables.iter().enumerate() {
+    out.bytes.extend(encode_variables(header, 0, slots));
+    out.bytes
+}
+
+/// The end of the header, from the variable `first` on. `slots` start with its own.
+pub fn encode_variables(header: &Header, first: usize, slots: &[Slot]) -> Vec<u8> {
+    let mut out = Encoder { bytes: Vec::new(), version: header.version };
+    for (n, (name, variable)) in header.variables[first..].iter().enumerate() {
         out.name(name);
         out.count(variable.dimensions.len() as u64);
         variable.dimensions.iter().for_each(|&dimension| out.count(dimension as u64));
@@ -25,6 +25,23 @@ pub fn encode(header: &Header, slots: &[Slot]) -> Vec<u8> {
         out.integer(slot.begin, header.version.offset_size());
     }
     out.bytes
+}
+
+/// Where the header counts its variables, which is after the tag of their list.
+pub fn variable_count_at(header: &Header) -> u64 {
+    before_variables(header).bytes.len() as u64 + 4
+}
+
+fn before_variables(header: &Header) -> Encoder {
+    let mut out = Encoder { bytes: vec![b'C', b'D', b'F', header.version as u8], version: header.version };
+    out.count(header.records);
+    out.list(DIMENSION_LIST, header.dimensions.len());
+    for (name, length) in &header.dimensions {
+        out.name(name);
+        out.count(length.unwrap_or(0));
+    }
+    out.attributes(&header.attributes);
+    out
 }
 
 struct Encoder {

@@ -9,6 +9,7 @@ use super::define::Definer;
 use super::header::Header;
 use super::placement::Placement;
 use super::settle::Disk;
+use super::tail::Tail;
 use crate::Result;
 use crate::format::Container;
 use crate::layout::{Encoding, InPlaceSink, Layout, Order, Sink, Stored};
@@ -29,6 +30,10 @@ pub struct State {
     disk: Option<Disk>,
     /// The header has changes that the file lacks.
     is_ahead: bool,
+    /// There for as long as it has all those changes.
+    tail: Option<Tail>,
+    /// As in [`Definer`].
+    room: u64,
     /// What tells each variable from all others that the file has had. They ascend.
     serials: Vec<usize>,
     /// What the variables that were deleted were like, by those.
@@ -43,8 +48,20 @@ impl File {
         let is_ahead = disk.as_ref().is_some_and(|disk| disk.is_new);
         let (serials, (deleted, descriptions, stored)) =
             ((0..header.variables.len()).collect(), Default::default());
-        let state =
-            State { header, placement, source, disk, is_ahead, serials, deleted, descriptions, stored };
+        let room = disk.as_ref().map_or(0, Disk::room);
+        let state = State {
+            header,
+            placement,
+            source,
+            disk,
+            is_ahead,
+            tail: None,
+            room,
+            serials,
+            deleted,
+            descriptions,
+            stored,
+        };
         Arc::new(Self(Mutex::new(state)))
     }
 
@@ -60,6 +77,10 @@ impl Container for File {
         state.disk.as_ref().map_or(Ok(()), |disk| disk.file.sync())
     }
 
+    fn writable_file(&self) -> Option<Arc<LocalFile>> {
+        self.state().disk.as_ref().map(|disk| disk.file.clone())
+    }
+
     fn close(&self) -> Result<()> {
         self.state().source.close();
         Ok(())
@@ -67,10 +88,23 @@ impl Container for File {
 }
 
 impl State {
+    /// As [`Self::define`], for a change to the variable with this number, or one that adds it.
+    pub fn define_variable(
+        &mut self,
+        number: usize,
+        change: impl FnOnce(&mut Definer) -> Result<()>,
+    ) -> Result<()> {
+        let rest = |header: &Header| (header.version, header.records, header.dimensions.len());
+        let (tail, before) = (self.tail, rest(&self.header));
+        self.define(change)?;
+        self.tail = tail.filter(|tail| tail.first <= number && rest(&self.header) == before);
+        Ok(())
+    }
+
     pub fn define(&mut self, change: impl FnOnce(&mut Definer) -> Result<()>) -> Result<()> {
         let disk = self.disk.as_ref().ok_or_else(|| error!(Invalid, "it is open for reading only"))?;
-        change(&mut Definer { header: &mut self.header, disk })?;
-        self.is_ahead = true;
+        change(&mut Definer { header: &mut self.header, disk, room: &mut self.room })?;
+        (self.is_ahead, self.tail) = (true, None);
         self.descriptions.clear();
         if self.serials.len() < self.header.variables.len() {
             self.serials.push(self.serials.len() + self.deleted.len());
@@ -111,6 +145,7 @@ impl State {
             self.descriptions.clear();
             self.stored.clear();
             let set = disk.set_records(&self.header, &mut self.placement);
+            self.room = disk.room();
             return set.inspect_err(|_| self.header.records = self.placement.records);
         }
         let shrinks = records < self.header.records;
@@ -131,8 +166,13 @@ impl State {
 
     fn settle(&mut self) -> Result<()> {
         if let Some(disk) = self.disk.as_mut().filter(|_| self.is_ahead) {
-            self.placement = disk.settle(&mut self.header, &self.placement)?;
-            (self.source, self.is_ahead) = (disk.file.clone(), false);
+            let tail = self.tail.as_mut().filter(|_| !self.placement.is_loose);
+            if !tail.map_or(Ok(false), |tail| tail.settle(disk, &self.header, &mut self.placement))? {
+                self.tail = None;
+                self.placement = disk.settle(&mut self.header, &self.placement)?;
+                self.tail = Tail::of(&self.header, &self.placement);
+            }
+            (self.source, self.is_ahead, self.room) = (disk.file.clone(), false, disk.room());
             self.stored.clear();
         }
         Ok(())

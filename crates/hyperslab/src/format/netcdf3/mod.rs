@@ -15,6 +15,7 @@ mod node;
 mod parse;
 mod placement;
 mod settle;
+mod tail;
 
 use std::sync::Arc;
 

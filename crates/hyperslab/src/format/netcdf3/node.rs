@@ -73,7 +73,8 @@ impl GroupNode for Root {
     }
 
     fn create_array(&self, name: &str, spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
-        self.0.state().define(|definer| definer.variable(name, spec))?;
+        let number = self.member_count()?;
+        self.0.state().define_variable(number, |definer| definer.variable(name, spec))?;
         Ok(Arc::new(Variable { file: self.0.clone(), serial: self.serial_of(name)? }))
     }
 
@@ -109,6 +110,10 @@ struct Variable {
 }
 
 impl Object for Variable {
+    fn serial(&self) -> Option<u64> {
+        Some(self.serial as u64)
+    }
+
     fn attributes(&self) -> Result<Attributes> {
         let state = self.file.state();
         Ok(load_attributes(&state.header.variables[state.number_of(self.serial)?].attributes))
@@ -123,7 +128,7 @@ impl Object for Variable {
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
         let mut state = self.file.state();
         let number = state.number_of(self.serial)?;
-        state.define(|definer| definer.attribute(Some(number), name, value))
+        state.define_variable(number, |definer| definer.attribute(Some(number), name, value))
     }
 }
 

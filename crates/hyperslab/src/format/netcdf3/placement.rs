@@ -24,7 +24,7 @@ impl Slot {
         Ok(Self { begin, size, has_records: header.has_records(variable), is_apart: false })
     }
 
-    fn padded_end(&self) -> u64 {
+    pub fn padded_end(&self) -> u64 {
         self.begin.saturating_add(self.size.next_multiple_of(4))
     }
 }

@@ -18,7 +18,7 @@ use crate::runtime::check_interrupt;
 use crate::store::{ByteSource, LocalFile, Staging};
 
 /// The longest change to a header that is sure to be written untorn.
-const LONGEST_PATCH: usize = 64 << 10;
+pub const LONGEST_PATCH: usize = 64 << 10;
 const BUFFER: usize = 1 << 20;
 
 /// The file behind a dataset that can be changed.
@@ -50,6 +50,11 @@ impl Disk {
         Ok(Self { path: path.to_owned(), file, is_new: false, may_upgrade: now.slots.is_empty() })
     }
 
+    /// How many bytes can be added to the file as it is, with no offset coming near the largest.
+    pub fn room(&self) -> u64 {
+        self.file.len().map_or(0, |len| (1u64 << 30).saturating_sub(len))
+    }
+
     /// Refuses a header that this file's version cannot hold.
     pub fn check_room(&self, header: &Header) -> Result<()> {
         let needed = Placement::packed(header)?.version(header)?;
@@ -78,17 +83,21 @@ impl Disk {
     pub fn put_apart(&self, header: &Header, now: &mut Placement) -> Result<()> {
         for number in now.slots.len()..header.variables.len() {
             let slot = Slot { is_apart: true, ..Slot::of(header, number, self.file.len()?)? };
-            let (len, word) = (now.span(&slot), fill_word(&header.variables[number])?);
-            self.file.with(|file| {
-                let mut out = Output::new(file, len);
-                out.seek(slot.begin)?;
-                out.fill(len, &word).and_then(|()| Ok(out.writer.flush()?))
-            })?;
-            self.file.set_len(slot.begin + len)?;
+            self.fill(&header.variables[number], slot.begin, now.span(&slot))?;
             now.slots.push(slot);
             now.is_loose = true;
         }
         Ok(())
+    }
+
+    /// Fills the place of a new variable, at the end of the file.
+    pub fn fill(&self, variable: &Variable, begin: u64, len: u64) -> Result<()> {
+        self.file.with(|file| {
+            let mut out = Output::new(file, len);
+            out.seek(begin)?;
+            out.fill(len, &fill_word(variable)?).and_then(|()| Ok(out.writer.flush()?))
+        })?;
+        self.file.set_len(self.file.len()?.max(begin + len))
     }
 
     /// Makes the file, which is placed as `old`, agree with `header`.

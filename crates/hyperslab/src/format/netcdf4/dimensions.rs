@@ -24,7 +24,13 @@ pub struct Dimensions {
     growable: Fresh<Growable>,
     usage: Fresh<Mutex<HashMap<u64, Usage>>>,
     by_id: Fresh<HashMap<i128, u64>>,
+    /// These two are by the address of a group.
+    member_counts: Fresh<Mutex<HashMap<u64, usize>>>,
+    unnamed: Fresh<Mutex<HashMap<u64, FixedLengths>>>,
 }
+
+/// The fixed length of `dim_0`, `dim_1` and so on, where that has been looked up.
+pub type FixedLengths = Vec<Option<u64>>;
 
 /// The length of a dimension.
 #[derive(Clone, Copy)]
@@ -62,7 +68,19 @@ impl Dimensions {
             growable: Fresh::default(),
             usage: Fresh::default(),
             by_id: Fresh::default(),
+            member_counts: Fresh::default(),
+            unnamed: Fresh::default(),
         }
+    }
+
+    /// How many variables and groups each group has, as far as that is known.
+    pub fn member_counts(&self) -> Result<Arc<Mutex<HashMap<u64, usize>>>> {
+        self.member_counts.get(self.root.file.link_generation(), || Ok(Mutex::default()))
+    }
+
+    /// What each group sees of the dimensions that axes without a name get.
+    pub fn unnamed(&self) -> Result<Arc<Mutex<HashMap<u64, FixedLengths>>>> {
+        self.unnamed.get(self.root.file.link_generation(), || Ok(Mutex::default()))
     }
 
     /// To be called for a variable that is new or has grown.

@@ -7,22 +7,28 @@ use super::variable::Variable;
 use super::write;
 use super::{NON_COORDINATE, is_placeholder, shown_attribute, shown_attributes};
 use crate::Result;
-use crate::format::hdf5::cache::Fresh;
 use crate::format::hdf5::header::ObjectKind;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{self, scales};
 use crate::format::{ArrayNode, GroupNode, Member, Node, Object, same_kind};
 use crate::model::{ArraySpec, Attribute, Attributes, Dimension, Link};
+use crate::runtime::lock;
 
 pub struct Group {
     pub inner: hdf5::group::Group,
     pub dimensions: Arc<Dimensions>,
-    member_count: Fresh<usize>,
 }
 
 impl Group {
     pub fn new(object: ObjectRef, dimensions: Arc<Dimensions>) -> Self {
-        Self { inner: hdf5::group::Group::new(object), dimensions, member_count: Fresh::default() }
+        Self { inner: hdf5::group::Group::new(object), dimensions }
+    }
+
+    /// Runs what adds one member, and spares the next count a listing.
+    fn adding(&self, add: impl FnOnce(&ObjectRef) -> Result<ObjectRef>) -> Result<ObjectRef> {
+        let (counts, object) = (self.dimensions.member_counts()?, &self.inner.object);
+        let known = lock(&counts).remove(&object.address);
+        add(object).inspect(|_| lock(&counts).extend(known.map(|count| (object.address, count + 1))))
     }
 
     fn open(&self, name: &str) -> Result<Option<Node>> {
@@ -74,7 +80,7 @@ impl Object for Group {
     }
 
     fn rename_attribute(&self, old: &str, new: &str) -> Result<()> {
-        hdf5::write::attribute::rename(&self.inner.object, old, new)
+        write::rename_attribute(&self.inner.object, None, old, new)
     }
 }
 
@@ -95,7 +101,11 @@ impl GroupNode for Group {
     }
 
     fn member_count(&self) -> Result<usize> {
-        Ok(*self.member_count.get(self.inner.object.file.generation(), || Ok(self.members()?.len()))?)
+        let (counts, address) = (self.dimensions.member_counts()?, self.inner.object.address);
+        let known = lock(&counts).get(&address).copied();
+        known
+            .map_or_else(|| Ok(self.members()?.len()), Ok)
+            .inspect(|&count| _ = lock(&counts).insert(address, count))
     }
 
     fn links(&self) -> Result<Vec<(String, Link)>> {
@@ -132,11 +142,17 @@ impl GroupNode for Group {
     }
 
     fn create_group(&self, name: &str) -> Result<Arc<dyn GroupNode>> {
-        Ok(Arc::new(Self::new(write::create_group(&self.inner.object, name)?, self.dimensions.clone())))
+        Ok(Arc::new(Self::new(
+            self.adding(|parent| write::create_group(parent, name))?,
+            self.dimensions.clone(),
+        )))
     }
 
     fn create_array(&self, name: &str, spec: &ArraySpec) -> Result<Arc<dyn ArrayNode>> {
-        Ok(Arc::new(Variable::open(write::create_variable(self, name, spec)?, self.dimensions.clone())?))
+        Ok(Arc::new(Variable::open(
+            self.adding(|_| write::create_variable(self, name, spec))?,
+            self.dimensions.clone(),
+        )?))
     }
 
     fn create_dimension(&self, dimension: &Dimension) -> Result<()> {

@@ -106,6 +106,10 @@ impl Object for Variable {
         shown_attribute(&self.dataset.object, name)
     }
 
+    fn serial(&self) -> Option<u64> {
+        self.dataset.identity()
+    }
+
     fn set_attribute(&self, name: &str, value: Option<&Attribute>) -> Result<()> {
         write::set_attribute(&self.dataset.object, Some(&self.dataset), name, value)
     }
@@ -116,7 +120,7 @@ impl Object for Variable {
     }
 
     fn rename_attribute(&self, old: &str, new: &str) -> Result<()> {
-        hdf5::write::attribute::rename(&self.dataset.object, old, new)
+        write::rename_attribute(&self.dataset.object, Some(&self.dataset), old, new)
     }
 }
 

@@ -145,6 +145,10 @@ impl Session {
 }
 
 impl Container for Session {
+    fn check_name(&self, name: &str) -> Result<()> {
+        super::check_name(name, self.hierarchy.version)
+    }
+
     fn flush(&self) -> Result<()> {
         match self.hierarchy.mode {
             Mode::Create => self.hierarchy.put_members()?,

@@ -28,6 +28,10 @@ pub fn with_stored_type(
     if format == Format::Hdf5 && view.dtype() == view.array.dtype() {
         let stored = replica::stored_type(&*view.array.node, options.arrays.is_none());
         layout.stored_type = stored.map_err(|error| view.array.named(error))?;
+        // MATLAB fills with a reference, whose object may not have been copied yet.
+        if layout.stored_type.is_some() && replica::has_references(&*view.array.node)? {
+            layout.fill_value = None;
+        }
     }
     Ok(layout)
 }

@@ -3,10 +3,14 @@
 mod rehearsal;
 mod value;
 
+use std::sync::Arc;
+
 use self::rehearsal::Rehearsal;
+use crate::api::Handle;
 use crate::cf::attributes;
-use crate::format::{Node, Object};
+use crate::format::{self, Node, Object};
 use crate::model::Attribute;
+use crate::store::LocalFile;
 use crate::{Dataset, Item, Result};
 
 /// The attributes of CF whose words are the names of arrays.
@@ -111,8 +115,13 @@ impl Dataset {
     /// If a name is absent or taken, or a value does not fit. Nothing has changed then, unless the
     /// message says how many changes were made.
     pub fn edit(&self, edits: &Edits) -> Result<()> {
-        let mut rehearsal = Rehearsal::new(self);
-        let checked = edits.0.iter().map(|request| rehearsal.check(request)).collect::<Result<Vec<_>>>();
+        let checked = match self.handle.opened.container.writable_file() {
+            Some(file) => self.try_out(&file, edits),
+            None => {
+                let mut rehearsal = Rehearsal::new(self);
+                edits.0.iter().map(|request| rehearsal.check(request)).collect()
+            }
+        };
         let checked = checked.map_err(|error| self.handle.naming("/", error))?;
         for (done, step) in checked.iter().enumerate() {
             self.take(step).map_err(|error| match done {
@@ -120,7 +129,22 @@ impl Dataset {
                 _ => error.at(format_args!("after {done} of the {} changes were made", checked.len())),
             })?;
         }
-        self.note_stale_names(&checked)
+        // The changes are made, so what cannot be looked through must not pass for their failure.
+        _ = self.note_stale_names(&checked);
+        Ok(())
+    }
+
+    /// Makes the changes to a double of the file, so that the format itself refuses what it cannot do.
+    fn try_out(&self, file: &Arc<LocalFile>, edits: &Edits) -> Result<Vec<Step>> {
+        self.flush()?;
+        let double = Handle::for_reading(self.handle.name.clone(), None, format::open_trial(file)?);
+        let double = Self::new(double.writable(true, None));
+        let tried = edits.0.iter().map(|request| {
+            let step = Rehearsal::new(&double).check(request)?;
+            double.take(&step).map(|()| step)
+        });
+        let steps: Result<Vec<Step>> = tried.collect();
+        double.handle.close(false).and(steps)
     }
 
     fn take(&self, step: &Step) -> Result<()> {

@@ -1,10 +1,10 @@
-//! Checks each request against the dataset as the earlier ones would leave it. Nothing is written.
+//! Finds what the names in a request stand for, in the dataset as the earlier requests would leave it.
+//! Nothing is written. A store has no double to try changes on, so its own rules are checked here too.
 
 use std::collections::HashMap;
 
 use super::{Request, Step, split, value};
-use crate::format::{BOOKKEEPING, netcdf_rules};
-use crate::model::{Attribute, Format};
+use crate::model::Attribute;
 use crate::{Dataset, Item, Result};
 
 pub struct Rehearsal<'a> {
@@ -31,6 +31,11 @@ fn absolute(path: &str) -> String {
 /// What follows `top` in a path that is it or lies below it.
 fn below<'p>(path: &'p str, top: &str) -> Option<&'p str> {
     path.strip_prefix(top).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn check_name(name: &str) -> Result<()> {
+    ensure!(!matches!(name, "" | "..") && !name.contains('\0'), Invalid, "{name:?} cannot be a name");
+    Ok(())
 }
 
 impl<'a> Rehearsal<'a> {
@@ -91,14 +96,6 @@ impl<'a> Rehearsal<'a> {
                 Some(rest) => Some(format!("{from}{rest}")),
                 None => below(&path, from).is_none().then_some(path),
             }
-        })
-    }
-
-    /// The path that the object at `first` would have.
-    fn last_path(&self, first: &str) -> Option<String> {
-        self.moves.iter().try_fold(first.to_owned(), |path, (from, to)| match below(&path, from) {
-            Some(rest) => Some(format!("{}{rest}", to.as_ref()?)),
-            None => Some(path),
         })
     }
 
@@ -175,18 +172,10 @@ impl<'a> Rehearsal<'a> {
 
     fn set(&mut self, path: &str, name: &str, value: Option<Attribute>) -> Result<Step> {
         if value.is_some() {
-            self.check_name(name)?;
-            let is_kept = self.dataset.format() == Format::Netcdf4 && BOOKKEEPING.contains(&name);
-            ensure!(!is_kept, Invalid, "netCDF-4 keeps the name {name:?} for itself");
+            check_name(name)?;
         }
         self.attributes.insert(self.key(path, name), value.clone());
         Ok(Step::Set { path: path.to_owned(), name: name.to_owned(), value })
-    }
-
-    fn check_name(&self, name: &str) -> Result<()> {
-        ensure!(!matches!(name, "" | "..") && !name.contains('\0'), Invalid, "{name:?} cannot be a name");
-        let is_netcdf = matches!(self.dataset.format(), Format::Netcdf3 | Format::Netcdf4);
-        if is_netcdf { netcdf_rules::check_name(name) } else { Ok(()) }
     }
 
     /// Deletes what is at `path`, or moves it.
@@ -195,9 +184,11 @@ impl<'a> Rehearsal<'a> {
         if let Some(to) = &to {
             ensure!(!self.exists(to)?, Exists, "{to} exists already");
             ensure!(below(to, &path).is_none(), Invalid, "{path} cannot move into itself, to {to}");
-            to[1..].split('/').try_for_each(|name| self.check_name(name))?;
+            let container = &self.dataset.handle.opened.container;
+            to[1..]
+                .split('/')
+                .try_for_each(|name| check_name(name).and_then(|()| container.check_name(name)))?;
             for (slash, _) in to.match_indices('/').skip(1) {
-                ensure!(self.dataset.format() != Format::Netcdf3, Unsupported, "netCDF-3 has no groups");
                 let is_array = matches!(self.item(&to[..slash])?, Some(Item::Array(_)));
                 ensure!(!is_array, Name, "{} is an array, not a group", &to[..slash]);
             }
@@ -223,7 +214,7 @@ impl<'a> Rehearsal<'a> {
         let (group, old) = split(path);
         let new = if split(&absolute(new)).0 == group { split(new).1 } else { new };
         let first = self.dimension(path)?.ok_or_else(|| error!(Name, "there is no dimension {path}"))?;
-        self.check_name(new)?;
+        check_name(new)?;
         ensure!(!new.contains('/'), Invalid, "a dimension stays in its group, so it cannot become {new:?}");
         ensure!(
             self.dimension(&absolute(&format!("{group}/{new}")))?.is_none(),
@@ -234,17 +225,9 @@ impl<'a> Rehearsal<'a> {
         Ok(Step::RenameDimension { group: group.to_owned(), old: old.to_owned(), new: new.to_owned() })
     }
 
-    fn delete_dimension(&mut self, path: String) -> Result<Step> {
-        let ((above, name), first) = (split(&path), self.dimension(&path)?.unwrap_or_default());
-        for array in self.dataset.group(&self.key(above, name).0)?.walk() {
-            let array = array?;
-            if let Some(user) =
-                self.last_path(array.path()).filter(|_| array.dims().is_ok_and(|dims| dims.contains(&first)))
-            {
-                bail!(Invalid, "the dimension {path} is in use by {user}");
-            }
-        }
-        self.dimensions.insert(self.key(above, name), None);
+    fn delete_dimension(&self, path: String) -> Result<Step> {
+        let is_tried = self.dataset.handle.opened.container.writable_file().is_some();
+        ensure!(is_tried, Invalid, "{path} is a dimension, which goes with the last array that has it");
         Ok(Step::Delete(path))
     }
 }

@@ -24,7 +24,7 @@ pub fn parse(text: &str, name: &str, old: Option<&Attribute>, array: Option<&Arr
     let no_number =
         || error!(Invalid, "it takes numbers, and {text:?} is none; ask for a text, or delete it first");
     let values = match dtype {
-        None => match numbers(text).filter(|_| is_free_number || !has_leading_zero(text)) {
+        None => match numbers(text).filter(|_| is_free_number || !is_code(text)) {
             Some(numbers) if !numbers.dtype().is_float() => numbers.cast(&DataType::Int32).unwrap_or(numbers),
             Some(numbers) => numbers,
             None if is_free_number => return Err(no_number()),
@@ -56,9 +56,12 @@ fn is_number(dtype: &DataType) -> bool {
     dtype.plain().is_integer() || dtype.is_float()
 }
 
-/// As in `007` and `1,000`, which are not meant as numbers.
-fn has_leading_zero(text: &str) -> bool {
-    text.split(',').any(|part| matches!(part.trim().as_bytes(), [b'0', b'0'..=b'9', ..]))
+/// Digits that are not meant as a number: `007`, `1,000`, or more than an integer holds.
+fn is_code(text: &str) -> bool {
+    text.split(',').map(str::trim).any(|part| {
+        matches!(part.as_bytes(), [b'0', b'0'..=b'9', ..])
+            || part.bytes().all(|byte| byte.is_ascii_digit()) && part.parse::<u64>().is_err()
+    })
 }
 
 /// One number or a list of them, in a type that holds them exactly.
@@ -69,5 +72,10 @@ fn numbers(text: &str) -> Option<Values> {
         Values::new(if shape == [1] { &[] } else { &shape }, &numbers).ok()
     }
     let parts: Vec<&str> = text.split(',').map(str::trim).collect();
-    all::<i64>(&parts).or_else(|| all::<u64>(&parts)).or_else(|| all::<f64>(&parts))
+    // A hash such as `12e4567` would parse as infinity.
+    let overflows = |part: &&str| {
+        part.parse().is_ok_and(f64::is_infinite) && part.ends_with(|last: char| last.is_ascii_digit())
+    };
+    let floats = || all::<f64>(&parts).filter(|_| !parts.iter().any(overflows));
+    all::<i64>(&parts).or_else(|| all::<u64>(&parts)).or_else(floats)
 }

@@ -57,7 +57,8 @@ pub fn link(group: &ObjectRef, name: &str, target: &Target) -> Result<()> {
     check_free(group, name)?;
     let len = message::link(disk.encoder(), "", None, target).len();
     ensure!(len < MAX_BODY, Limit, "the link passes HDF5's limit of 64 KiB");
-    relinking(disk, || {
+    // Every path still leads where it did.
+    disk.together(|| {
         target.address().map_or(Ok(()), |address| lifetime::gain_link(disk, address))?;
         insert(group, name, target)
     })

@@ -10,7 +10,7 @@ use super::attribute::{self, Value};
 use super::create::constant;
 use super::disk::Disk;
 use super::header::Editor;
-use super::{elements, group};
+use super::{elements, group, message};
 use crate::Result;
 use crate::format::Object;
 use crate::format::hdf5::attributes::{self, RawAttribute};
@@ -33,7 +33,7 @@ const NEW_WIDTHS: Widths = Widths { address: 8, length: 8 };
 /// The type of an array of HDF5, where texts or references make it more than what it reads as, and
 /// we can write it. References can be kept only in a copy that `is_whole`.
 pub fn stored_type(array: &dyn Object, is_whole: bool) -> Result<Option<StoredType>> {
-    let Some(Dataset { object, .. }) = (array as &dyn Any).downcast_ref() else { return Ok(None) };
+    let Some(Dataset { object, .. }) = own(array) else { return Ok(None) };
     let (file, header) = (&object.file, object.header()?);
     let (datatype, Some(message)) = (header.require::<Datatype>(file)?, header.find(kind::DATATYPE)) else {
         return Ok(None);
@@ -48,6 +48,11 @@ pub fn stored_type(array: &dyn Object, is_whole: bool) -> Result<Option<StoredTy
         .transpose()
 }
 
+/// The node of HDF5 that an object is, or adds to.
+fn own<T: Object>(object: &dyn Object) -> Option<&T> {
+    (object.covered().unwrap_or(object) as &dyn Any).downcast_ref()
+}
+
 fn has(datatype: &Datatype, is_wanted: &dyn Fn(&Class) -> bool) -> bool {
     match &datatype.class {
         Class::Compound(members) => members.iter().any(|member| has(&member.datatype, is_wanted)),
@@ -58,14 +63,14 @@ fn has(datatype: &Datatype, is_wanted: &dyn Fn(&Class) -> bool) -> bool {
 
 /// Whether an array of HDF5 has references anywhere in its elements.
 pub fn has_references(array: &dyn Object) -> Result<bool> {
-    let Some(Dataset { object, .. }) = (array as &dyn Any).downcast_ref() else { return Ok(false) };
+    let Some(Dataset { object, .. }) = own(array) else { return Ok(false) };
     Ok(has(&object.header()?.require(&object.file)?, &|class| matches!(class, Class::Reference(_))))
 }
 
 /// Does nothing unless both roots are HDF5's. Unless the copy `is_whole`, it gets only the links
 /// that lead to something in it.
 pub fn complete(source: &dyn Object, target: &dyn Object, is_whole: bool) -> Result<()> {
-    let root = |root: &dyn Object| Some((root as &dyn Any).downcast_ref::<Group>()?.object.clone());
+    let root = |root: &dyn Object| Some(own::<Group>(root)?.object.clone());
     let (Some(source), Some(target)) = (root(source), root(target)) else { return Ok(()) };
     let mut replica = Replica {
         copies: IndexMap::from([(source.address, (target.address, String::new()))]),
@@ -89,11 +94,26 @@ pub fn complete(source: &dyn Object, target: &dyn Object, is_whole: bool) -> Res
     for (from, to, _) in
         pairs().filter(|(from, ..)| from.kind().is_ok_and(|kind| kind == ObjectKind::Dataset))
     {
-        keeps_scales &= scales::dataspace(&from)?.shape.len() == scales::dataspace(&to)?.shape.len();
+        let space = scales::dataspace(&from)?;
+        keeps_scales &= space.shape.len() == scales::dataspace(&to)?.shape.len();
+        if space.is_null {
+            make_null(&to)?;
+        }
     }
     pairs().try_for_each(|(from, to, path)| {
         retype_attributes(&from, &to, if path.is_empty() { "/" } else { path }, keeps_scales)
     })
+}
+
+/// Takes the shape from a data set without elements, as h5py's `Empty` has none.
+fn make_null(dataset: &ObjectRef) -> Result<()> {
+    let disk = Disk::of(&dataset.file)?;
+    let mut editor = Editor::open(disk, dataset.address)?;
+    editor.messages.retain(|message| message.kind != kind::FILTER_PIPELINE);
+    editor.set(kind::DATASPACE, message::dataspace(disk.encoder(), None, None))?;
+    editor.set(kind::LAYOUT, message::contiguous_layout(disk.encoder(), 0))?;
+    editor.set(kind::FILL_VALUE, message::fill_value(disk.encoder(), false, None))?;
+    editor.commit(disk).map(drop)
 }
 
 struct Replica {

@@ -11,7 +11,7 @@ use crate::format::hdf5::write::attribute::{self, Value};
 use crate::format::hdf5::write::disk::Disk;
 use crate::format::hdf5::write::header::{Editor, check_unshared};
 use crate::format::hdf5::write::message;
-use crate::format::netcdf4::BOOKKEEPING;
+use crate::format::netcdf4::{BOOKKEEPING, shown_attribute};
 use crate::model::{Attribute, DataType, Values};
 
 pub const FILL_VALUE: &str = "_FillValue";
@@ -24,7 +24,7 @@ pub fn set_attribute(
     value: Option<&Attribute>,
 ) -> Result<()> {
     let disk = Disk::of(&object.file)?;
-    ensure!(!BOOKKEEPING.contains(&name), Invalid, "netCDF-4 keeps this name for itself");
+    check_shown(name)?;
     let values =
         value.map(|value| check_name(name).and_then(|()| attribute::values_of(value))).transpose()?;
     if let Some(variable) = variable.filter(|_| name == FILL_VALUE) {
@@ -36,6 +36,23 @@ pub fn set_attribute(
         _ => list(disk, values.clone()),
     });
     attribute::set_at(object, name, value.transpose()?.as_ref())
+}
+
+/// Only a new `_FillValue` changes its type, to that of its `variable`.
+pub fn rename_attribute(object: &ObjectRef, variable: Option<&Dataset>, old: &str, new: &str) -> Result<()> {
+    check_shown(new).and_then(|()| check_name(new))?;
+    if variable.is_none() || new != FILL_VALUE {
+        return attribute::rename(object, old, new);
+    }
+    Disk::of(&object.file)?.together(|| {
+        set_attribute(object, variable, new, shown_attribute(object, old)?.as_ref())?;
+        set_attribute(object, variable, old, None)
+    })
+}
+
+fn check_shown(name: &str) -> Result<()> {
+    ensure!(!BOOKKEEPING.contains(&name), Invalid, "netCDF-4 keeps this name for itself");
+    Ok(())
 }
 
 pub fn list(disk: Disk, values: Values) -> Result<Value> {

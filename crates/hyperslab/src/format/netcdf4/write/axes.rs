@@ -8,6 +8,7 @@ use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::{links, scales};
 use crate::format::netcdf4::group::Group;
 use crate::model::{ArraySpec, Dimension};
+use crate::runtime::lock;
 
 #[derive(Clone)]
 pub struct Axis {
@@ -28,21 +29,16 @@ pub fn of(group: &Group, variable: &str, spec: &ArraySpec) -> Result<Vec<Axis>> 
         let find = |name: &str| {
             earlier(name).map_or_else(|| find_axis(group, &scope, name), |axis| Ok(Some(axis.clone())))
         };
-        let mut name = spec.dims.as_ref().map(|names| names[index].clone());
-        for candidate in (index..).map(|number| format!("dim_{number}")) {
-            if name.is_some() {
-                break;
-            }
-            let fits = match find(&candidate)? {
-                Some(found) => {
-                    earlier(&candidate).is_none()
-                        && found.dimension == Dimension::new(&candidate, length, grows)
-                }
-                None => candidate != variable && linked(&scope[0], &candidate)?.is_none(),
+        let fits =
+            |candidate: &str, found: Option<Axis>| match found {
+                Some(found) => Ok(earlier(candidate).is_none()
+                    && found.dimension == Dimension::new(candidate, length, grows)),
+                None => Ok(candidate != variable && linked(&scope[0], candidate)?.is_none()),
             };
-            name = fits.then_some(candidate);
-        }
-        let name = name.unwrap_or_default();
+        let name = match &spec.dims {
+            Some(names) => names[index].clone(),
+            None => default_name(group, index, length, find, fits)?,
+        };
         let new = Axis {
             dimension: Dimension::new(&name, length, grows),
             scale: None,
@@ -65,6 +61,32 @@ pub fn of(group: &Group, variable: &str, spec: &ArraySpec) -> Result<Vec<Axis>> 
     }
     let new = axes.iter().filter(|axis| axis.scale.is_none()).map(|axis| &axis.dimension);
     check_new_dimensions(group, &new.collect::<Vec<_>>()).map(|()| axes)
+}
+
+/// The first `dim_N` from `first` on that `fits`. Those known to have another length are passed over.
+fn default_name(
+    group: &Group,
+    first: usize,
+    length: u64,
+    find: impl Fn(&str) -> Result<Option<Axis>>,
+    fits: impl Fn(&str, Option<Axis>) -> Result<bool>,
+) -> Result<String> {
+    let unnamed = group.dimensions.unnamed()?;
+    let mut unnamed = lock(&unnamed);
+    let (known, mut number) = (unnamed.entry(group.inner.object.address).or_default(), first);
+    loop {
+        known.resize(known.len().max(number + 1), None);
+        if known[number].is_none_or(|known| known == length) {
+            let name = format!("dim_{number}");
+            let found = find(&name)?;
+            let fixed = found.as_ref().filter(|axis| axis.scale.is_some() && !axis.dimension.is_unlimited());
+            known[number] = fixed.map(|axis| axis.dimension.length());
+            if fits(&name, found)? {
+                return Ok(name);
+            }
+        }
+        number += 1;
+    }
 }
 
 fn find_axis(group: &Group, scope: &[ObjectRef], name: &str) -> Result<Option<Axis>> {

@@ -14,7 +14,7 @@ mod variable;
 
 use std::sync::Arc;
 
-pub use attribute::set_attribute;
+pub use attribute::{rename_attribute, set_attribute};
 pub use define::{create_dimension, create_variable};
 pub use edit::{delete, delete_dimension, link_name, move_member, rename_dimension};
 pub use variable::{catch_up, grow, shrink};
