@@ -19,7 +19,6 @@ QUICK = ("compression_encoding", "compressor_encoding", "shard_encoding", "enum_
 NOT_PASSED = {
     "test_hidden_zarr_keys": "it tests xarray's own store",
     "test_compression_encoding[szip]": "the settings of szip are not reported",
-    "test_compressor_encoding[2]": "`to_zarr` would refuse the codecs of Zarr 2",
 }
 
 

@@ -11,6 +11,9 @@ from xarray import Variable
 from .._array import Array
 from .._group import Dataset
 
+# How the name of a blosc filter ends, by the number of its shuffle.
+_BLOSC_SHUFFLES: list[list[str]] = [[], ["shuffle"], ["bitshuffle"]]
+
 
 def encoding_of(dataset: Dataset, array: Array, dims: tuple[str, ...]) -> dict[str, Any]:
     element, file_format, chunks = array.dtype, dataset.format, array.chunks
@@ -28,10 +31,11 @@ def encoding_of(dataset: Dataset, array: Array, dims: tuple[str, ...]) -> dict[s
     if file_format in ("netcdf4", "hdf5", "hdf4"):
         encoding |= _netcdf_filters(array.filters)
     elif file_format == "zarr3":
-        # Those of Zarr 2 are left out, because `to_zarr` writes Zarr 3 and would refuse them.
         encoding |= {"shards": array.shards, "compressors": tuple(_zarr_compressors(array))}
         if dtype.kind in "biufc" and array.fill_value is not None:
             encoding["fill_value"] = array.fill_value
+    elif file_format == "zarr2" and _writes_zarr2():
+        encoding["compressors"] = tuple(_numcodecs_compressors(array))[-1:]
     return encoding
 
 
@@ -54,7 +58,7 @@ def _netcdf_filters(filters: tuple[str, ...]) -> dict[str, Any]:
             encoding["complevel"] = int(found[name][0])
     if found.get("blosc"):
         inner, level, *shuffle = found["blosc"]
-        inner, mode = inner.replace("blosclz", "lz"), [[], ["shuffle"], ["bitshuffle"]].index(shuffle)
+        inner, mode = inner.replace("blosclz", "lz"), _BLOSC_SHUFFLES.index(shuffle)
         encoding |= {"blosc": {"compressor": f"blosc_{inner}", "shuffle": mode}, "complevel": int(level)}
     return encoding
 
@@ -73,3 +77,22 @@ def _zarr_compressors(array: Array) -> Iterator[Any]:
             continue
         codec = getattr(sys.modules.get("zarr.codecs"), f"{name.title()}Codec", None)
         yield codec(**configuration) if codec else {"name": name, "configuration": configuration}
+
+
+def _writes_zarr2() -> bool:
+    """Otherwise `to_zarr` writes Zarr 3, and would refuse the codecs of Zarr 2."""
+    config = getattr(sys.modules.get("zarr"), "config", None)
+    return config is not None and config.get("default_zarr_format") == 2
+
+
+def _numcodecs_compressors(array: Array) -> Iterator[Any]:
+    get_codec = sys.modules["numcodecs"].get_codec
+    for name, *settings in (one.split(":") for one in array.filters):
+        if name in ("deflate", "gzip", "zstd"):
+            yield get_codec({"id": name.replace("deflate", "zlib"), "level": int(settings[0])})
+        elif name == "lz4":
+            yield get_codec({"id": name})
+        elif name == "blosc":
+            inner, level, *shuffle = settings
+            mode = _BLOSC_SHUFFLES.index(shuffle)
+            yield get_codec({"id": name, "cname": inner, "clevel": int(level), "shuffle": mode})

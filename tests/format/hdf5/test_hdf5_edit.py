@@ -291,10 +291,16 @@ def test_the_filters_of_detectors(path, compression):
     assert_equal(hs.open(path)["frames"][...], frames)
 
 
-def test_filters_that_libhdf5_skips_on_strings(path):
+@pytest.mark.parametrize("compression", [None, "gzip", "szip"])
+def test_filters_that_libhdf5_skips_on_strings(path, compression):
     with h5py.File(path, "w") as file:
-        file.create_dataset("s", data=["one", "three"], shuffle=True, compression="gzip")
-    assert hs.open(path)["s"][...].tolist() == ["one", "three"]
+        file.create_dataset("s", data=["one", "three"] * 8, shuffle=True, compression=compression)
+    with hs.open(path, "r+") as ds:
+        assert ds["s"][:2].tolist() == ["one", "three"]
+        ds["s"][1] = "two"
+        ds["s"].resize(3, shrink=True)
+    with h5py.File(path) as file:
+        assert file["s"][...].tolist() == [b"one", b"two", b"one"]
 
 
 def test_following_a_writer(path):

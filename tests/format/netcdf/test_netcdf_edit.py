@@ -150,6 +150,24 @@ def test_a_name_that_netcdf_c_would_misread_is_refused(path):
         ds["a" * 256] = [1]
 
 
+def test_so_is_one_that_its_prefix_would_make_too_long(path):
+    taken, free = "a" * 241, "b" * 241
+    with hs.create(path) as ds:
+        ds.create_array("v", data=[1], dims=taken)
+        ds.create_array(free, data=[1], dims="x")
+        for change in [
+            lambda: ds.create_array(taken, data=[1], dims="x"),
+            lambda: ds.create_dimension(free, 2),
+            lambda: ds.move(free, taken),
+            lambda: ds.rename_dimension(taken, free),
+        ]:
+            with pytest.raises(hs.Error, match="240 bytes"):
+                change()
+        ds.move("v", taken)
+    with netCDF4.Dataset(path) as file:
+        assert set(file.variables) == {taken, free}
+
+
 @pytest.mark.parametrize("is_hard", [True, False])
 def test_a_coordinate_with_other_names_is_left_alone(path, is_hard):
     write(path, "NETCDF4")

@@ -28,7 +28,7 @@ pub const BLOSC2: u16 = 32026;
 
 /// The codec for filter number `id` with its client data. A filter that is unknown, or whose
 /// parameters are unusable, gives a codec that fails only when a chunk needs it, because a chunk's
-/// mask may skip it. libhdf5 does so with filters on strings, to which it gives no parameters.
+/// mask may skip it, as libhdf5's do with some filters on strings.
 pub fn codec(id: u16, name: &str, parameters: &[u32]) -> Arc<dyn Codec> {
     let name = if name.is_empty() { format!("filter {id}") } else { format!("filter {id} ({name})") };
     let reason = match known_codec(id, parameters) {
@@ -36,7 +36,12 @@ pub fn codec(id: u16, name: &str, parameters: &[u32]) -> Arc<dyn Codec> {
         Ok(None) => error!(Unsupported, "{name} is not supported"),
         Err(error) => error.at(&name),
     };
-    Arc::new(Unavailable::new(name, reason))
+    Arc::new(Unavailable::new(name, reason).skipped_in_writing(is_always_skipped(id, parameters)))
+}
+
+/// Whether libhdf5 left the filter without what it needs. Chunks are written with it masked out.
+pub fn is_always_skipped(id: u16, parameters: &[u32]) -> bool {
+    matches!((id, parameters.len()), (SHUFFLE, 0) | (SZIP, 0..4))
 }
 
 /// Whether the filter takes any bytes and gives them back exactly, so that it can be applied late.

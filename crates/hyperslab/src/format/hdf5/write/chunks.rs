@@ -113,13 +113,14 @@ impl ChunkSink for Chunks {
             self.target.check_inside(address, len)?;
             return self.target.overwrite(address, stored);
         }
+        let filter_mask = self.target.skipped_filters;
         if self.target.element.dtype.is_variable() {
-            self.target.note_orphans(|| self.old_elements(coords), &self.decode(stored, 0)?)?;
+            self.target.note_orphans(|| self.old_elements(coords), &self.decode(stored, filter_mask)?)?;
         }
         let unfiltered =
-            self.reader.is_unfiltered_edge(coords).then(|| self.decode(stored, 0)).transpose()?;
+            self.reader.is_unfiltered_edge(coords).then(|| self.decode(stored, filter_mask)).transpose()?;
         let extent = disk.append_as(unfiltered.as_deref().unwrap_or(stored), Placement::Anywhere)?;
-        self.keep(Placed { coords: coords.into(), extent, filter_mask: 0 });
+        self.keep(Placed { coords: coords.into(), extent, filter_mask });
         Ok(())
     }
 

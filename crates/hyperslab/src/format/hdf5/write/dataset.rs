@@ -13,7 +13,7 @@ use crate::Result;
 use crate::codec::Pipeline;
 use crate::format::hdf5::element::{Convention, Element};
 use crate::format::hdf5::file::File;
-use crate::format::hdf5::filters::is_lossless;
+use crate::format::hdf5::filters::{is_always_skipped, is_lossless};
 use crate::format::hdf5::heap::global::HeapId;
 use crate::format::hdf5::index::Index;
 use crate::format::hdf5::message::dataspace::Dataspace;
@@ -34,6 +34,8 @@ pub struct Target {
     pub filters: Pipeline,
     /// How many filters there are, if all can be applied late.
     pub lossless_filters: Option<usize>,
+    /// The filter mask of the chunks that we encode.
+    pub skipped_filters: u32,
     pub element: Element,
     /// Objects of the global heap that are dead once the write is live.
     orphans: Mutex<Vec<HeapId>>,
@@ -70,6 +72,9 @@ impl Target {
                 .iter()
                 .all(|filter| is_lossless(filter.id))
                 .then_some(pipeline.0.len()),
+            skipped_filters: pipeline.0.iter().rev().fold(0, |later, filter| {
+                later << 1 | u32::from(is_always_skipped(filter.id, &filter.parameters))
+            }),
             element,
             orphans: Mutex::default(),
         })

@@ -1,6 +1,6 @@
 //! Which dimension each axis of a new variable gets. Nothing is written here.
 
-use super::{check_link_name, is_classic, scope};
+use super::{check_aside, check_link_name, is_classic, scope};
 use crate::Result;
 use crate::format::GroupNode;
 use crate::format::hdf5::header::ObjectKind;
@@ -120,6 +120,9 @@ pub fn check_new_dimensions(group: &Group, dimensions: &[&Dimension]) -> Result<
             Exists,
             "a group or a type has the name {name:?}"
         );
+        if namesake.is_some() {
+            check_aside(name)?;
+        }
     }
     let unlimited = dimensions.iter().filter(|dimension| dimension.is_unlimited()).count();
     if unlimited > 0 && is_classic(&group.inner.object)? {

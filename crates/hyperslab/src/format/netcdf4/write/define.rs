@@ -2,7 +2,7 @@
 
 use super::attribute::{FILL_VALUE, list};
 use super::axes::{self, Axis, check_new_dimensions, linked};
-use super::{aside, check_link_name, scale, types, variable};
+use super::{aside, check_aside, check_link_name, scale, types, variable};
 use crate::Result;
 use crate::format::hdf5::message::kind;
 use crate::format::hdf5::object::ObjectRef;
@@ -33,6 +33,10 @@ pub fn create_variable(group: &Group, name: &str, spec: &ArraySpec) -> Result<Ob
     let is_own = |axis: &Axis| axis.is_local && axis.dimension.name() == name;
     let (is_scale, namesake) = (axes.first().is_some_and(is_own), linked(parent, name)?);
     ensure!(namesake.as_ref().map_or(Ok(true), scales::is_scale)?, Exists, "a type has the name {name:?}");
+    let is_shadowed = !is_scale && (namesake.is_some() || axes.iter().any(is_own));
+    if is_shadowed {
+        check_aside(name)?;
+    }
 
     let ids = make_dimensions(group, &mut axes, is_scale)?;
     types::define(parent, &dtype, name)?;
@@ -60,7 +64,6 @@ pub fn create_variable(group: &Group, name: &str, spec: &ArraySpec) -> Result<Ob
             group::put_last(parent, name).map(|()| placeholder)?
         }
         _ => {
-            let is_shadowed = !is_scale && (namesake.is_some() || axes.iter().any(is_own));
             let link = if is_shadowed { aside(name) } else { name.to_owned() };
             group::add(parent, &link, || complete(Editor::new(disk.file.widths(), Vec::new())))?
         }

@@ -31,6 +31,9 @@ use crate::format::{Node, Opened, netcdf_rules};
 use crate::model::Format;
 use crate::store::Location;
 
+/// netCDF-C allows one byte more, and then misreads the name.
+const LONGEST_LINK: usize = 255;
+
 pub fn create(location: &Location) -> Result<Opened> {
     let file = write::create_file(location)?;
     let root = ObjectRef::root(&file);
@@ -51,13 +54,13 @@ fn check_name(name: &str) -> Result<()> {
     netcdf_rules::check_name(name)
 }
 
-/// For what becomes the name of a link, of which netCDF-C misreads one that has the greatest length.
+/// For what becomes the name of a link.
 fn check_link_name(name: &str) -> Result<()> {
     check_name(name)?;
     ensure!(
-        name.len() <= 255,
+        name.len() <= LONGEST_LINK,
         Invalid,
-        "{name:?} cannot be a name in netCDF-4, where a name has at most 255 bytes"
+        "{name:?} cannot be a name in netCDF-4, where a name has at most {LONGEST_LINK} bytes"
     );
     Ok(())
 }
@@ -65,6 +68,17 @@ fn check_link_name(name: &str) -> Result<()> {
 /// The name of the link to a variable that has the name of a dimension, and is not its coordinate.
 fn aside(name: &str) -> String {
     format!("{NON_COORDINATE}{name}")
+}
+
+/// For a variable that is to stay [`aside`].
+fn check_aside(name: &str) -> Result<()> {
+    const LONGEST: usize = LONGEST_LINK - NON_COORDINATE.len();
+    ensure!(
+        name.len() <= LONGEST,
+        Invalid,
+        "a variable that has a dimension's name, and is not its coordinate, has at most {LONGEST} bytes of name"
+    );
+    Ok(())
 }
 
 /// Whether the file keeps to what netCDF-3 can hold.

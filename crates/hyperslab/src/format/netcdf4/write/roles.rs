@@ -3,7 +3,7 @@
 //! All of this is done inside a transaction.
 
 use super::define::add_placeholder;
-use super::{aside, axes, scale};
+use super::{aside, axes, check_aside, scale};
 use crate::Result;
 use crate::format::hdf5::object::ObjectRef;
 use crate::format::hdf5::scales::{self, CLASS, DIMENSION_LIST, NAME, REFERENCE_LIST};
@@ -49,7 +49,7 @@ pub fn settle(holder: &Group, name: &str) -> Result<()> {
     if let Some(placeholder) = axes::linked(parent, name)? {
         let own = holder.dimensions.of(&variable, scales::dataspace(&variable)?.shape.len())?;
         if own.first() != Some(&Some(placeholder.address)) {
-            return Ok(());
+            return check_aside(name);
         }
         promote(holder, name, &variable, &placeholder)?;
         group::unlink(parent, name)?;
