@@ -35,6 +35,15 @@ TEXTS = [
     "2021-06-01T12:30:15.5+02:00",
     "days since 1970-1-1 0:0:0 UTC",
     'machine a login u password "p"\nmacdef m\n\ndefault',
+    "p99.9:day-of-year",
+    "above=273.15:lat,lon",
+    '{"type": "Polygon", "coordinates": [[[170, 44], [-170, 46], [-170, 48], [170, 44]]]}',
+    'PROJCS["a",GEOGCS["b",DATUM["c",SPHEROID["d",6378137,298.257]],PRIMEM["Greenwich",0],'
+    'UNIT["degree",0.0174532925199433]],PROJECTION["Polar_Stereographic"],'
+    'PARAMETER["latitude_of_origin",70],PARAMETER["central_meridian",-45],UNIT["metre",1]]',
+    'PROJCRS["a",BASEGEOGCRS["b",DATUM["c",ELLIPSOID["d",6371229,0,LENGTHUNIT["metre",1]]]],'
+    'CONVERSION["e",METHOD["Transverse Mercator",ID["EPSG",9807]],PARAMETER["Longitude of natural origin",9,'
+    'ANGLEUNIT["degree",0.0174532925199433],ID["EPSG",8802]]],CS[Cartesian,2],LENGTHUNIT["metre",1]]',
     "[profile a]\nregion = b\ns3 =\n  endpoint_url = c",
 ]
 

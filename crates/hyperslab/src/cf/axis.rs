@@ -148,8 +148,9 @@ impl Axis {
         };
         let is_monthly_or_yearly = (28.0..=31.0).contains(&days) || (360.0..=366.0).contains(&days);
         Ok((is_monthly_or_yearly && !self.is_bounded() && period(wanted) != period(found)).then(|| {
-format!("it has no bounds, so the nearest step is taken, {}; give only the year or the month to get its own step", self.show(found))
-}))
+            let remedy = "give only the year or the month to get its own step";
+            format!("it has no bounds, so the nearest step is taken, {}; {remedy}", self.show(found))
+        }))
     }
 
     fn cell_of(&self, wanted: Number, text: &str) -> Result<i64> {

@@ -106,11 +106,12 @@ impl Growing {
             true => view.changed(source.dtype(), move |stored| source.change(stored)),
             false => view.changed(array.dtype(), move |stored| {
                 let values = from.decode(source.change(stored)?)?;
-let stored = to.rules.encode(&values).map_err(|error| target.named(error))?;
-if to.rules.packing().is_some() && is_rounded(&values, &to.decode(stored.clone())?) {
-note!(target.path(), "the new values are rounded to its packing; convert all the files together to keep them");
-}
-Ok(stored)
+                let stored = to.rules.encode(&values).map_err(|error| target.named(error))?;
+                if to.rules.packing().is_some() && is_rounded(&values, &to.decode(stored.clone())?) {
+                    let remedy = "convert all the files together to keep them";
+                    note!(target.path(), "the new values are rounded to its packing; {remedy}");
+                }
+                Ok(stored)
             }),
         };
         Ok(Transfer { is_new: false, view, array, offset })
