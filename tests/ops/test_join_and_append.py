@@ -225,7 +225,7 @@ def samples(day, names, **tie):
 def test_indices_need_the_same_stations(combine):
     owner = ("obs", [0, 1, 1], {"instance_dimension": "station"})
     files = save([samples(0, ["A", "B"], owner=owner), samples(1, ["B", "A"], owner=owner)], "obs")
-    with pytest.raises(hs.Error, match='name.*"A" and "B"'):
+    with pytest.raises(hs.Error, match=r'name.*"A" and "B"'):
         combine(files, "all.nc", "obs")
     with pytest.raises(hs.Error, match=r"name .*is not the same"):
         hs.open_many(files)["owner"][...]
@@ -248,7 +248,7 @@ def day(number, attributes=None, **arrays):
 def test_a_gathered_list_needs_the_same_grid(combine):
     land = {"land": ("land", [0, 3], {"compress": "y x"}), "v": (("time", "land"), [[1, 2]]), "y": [0, 1]}
     files = save([day(number, x=[number, 5], **land) for number in (0, 1)])
-    with pytest.raises(hs.Error, match="the grids differ: /?x"):
+    with pytest.raises(hs.Error, match=r"the grids differ: /?x"):
         combine(files, "all.nc", "time")
 
 

@@ -1,4 +1,4 @@
-"""Random datasets are split, put together in every way and cut, and netCDF4 and xarray must read a plain model.
+"""Random datasets are split, joined in every way and cut; netCDF4 and xarray must read a plain model.
 
 All of these calls are exact and ordinary, so none may give a note, but for values that are packed anew.
 """

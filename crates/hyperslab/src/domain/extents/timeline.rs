@@ -92,7 +92,11 @@ impl Coordinate {
     pub fn timeline(&self, axis: usize, picks: &[Pick]) -> Result<Option<Timeline>> {
         let Some((calendar, mut all)) = instants(&self.array)? else { return Ok(None) };
         if self.array.dtype() == DataType::Float32 {
-            restore_hours(&mut all, &floats(&self.array.read_values(&Selection::all())?)?);
+            // The dates were just read, so this fails only for joined files that count from different epochs.
+            match self.array.read_values(&Selection::all()) {
+                Ok(stored) => restore_hours(&mut all, &floats(&stored)?),
+                Err(_) => restore_hours_by_spacing(&mut all),
+            }
         }
         let line = self.line(axis, picks);
         let stamps: Vec<i128> = (line.iter().map(|&n| all[n]).collect::<Option<_>>())
@@ -164,6 +168,15 @@ fn restore_hours(stamps: &mut [Option<i128>], stored: &[f64]) {
         if (number + short as f64 / unit) as f32 == number as f32 {
             *stamp += short;
         }
+    }
+}
+
+/// The same without stored numbers: a stamp moves on by at most a thousandth of the shortest step.
+fn restore_hours_by_spacing(stamps: &mut [Option<i128>]) {
+    let distances = stamps.windows(2).filter_map(|pair| Some((pair[1]? - pair[0]?).abs()));
+    let most = distances.min().unwrap_or(0).min(HOUR) / 1000;
+    for stamp in stamps.iter_mut().flatten() {
+        *stamp += Some((-*stamp).rem_euclid(HOUR)).filter(|&short| short <= most).unwrap_or(0);
     }
 }
 

@@ -9,6 +9,9 @@ use crate::ops::stream::{Budget, Flow, Grain, Planned, View, encoder_bytes};
 use crate::plan::rechunk::{Extent, Ruler, Side};
 use crate::{Array, Dataset, Result, engine};
 
+/// Enough for the usual levels of every codec.
+const SMALL_ENCODER_BYTES: u64 = 8 << 20;
+
 pub struct Transfer {
     pub view: View,
     pub array: Array,
@@ -39,8 +42,8 @@ impl Transfer {
             Flow::plan(self.view.clone(), side, held, budget, threads)
         };
         let planned = plan(grain.scratch.saturating_add(encoder), threads)?;
-        // A budget that holds the values is not refused for the sake of one compressor's tables.
-        if let (Planned::Needs(_), 1..) = (&planned, encoder)
+        // A budget that holds the values is not refused for the sake of one small compressor's tables.
+        if let (Planned::Needs(_), 1..=SMALL_ENCODER_BYTES) = (&planned, encoder)
             && let flow @ Planned::Flow(_) = plan(grain.scratch, 1)?
         {
             let more = encoder.div_ceil(1000);
