@@ -166,8 +166,16 @@ def test_the_budget_counts_the_tables_of_codecs_and_shards(tmp_path, more):
     with hs.create(tmp_path / "in.nc") as file:
         file.create_array("v", (250, 250), "f4", dims=("y", "x"), chunks=(250, 250))[...] = 1
     hs.convert(tmp_path / "in.nc", tmp_path / "plain.zarr", compression="deflate", max_memory="3MB")
-    with pytest.raises(hs.Error, match=r"/v: .* takes"):
+    with pytest.warns(hs.Note, match=r"/v: .* takes up to \d+kB beyond"):
         hs.convert(tmp_path / "in.nc", tmp_path / "out.zarr", max_memory="3MB", **more)
+
+
+def test_a_large_compressor_that_passes_the_budget_is_refused(tmp_path):
+    with hs.create(tmp_path / "in.nc") as file:
+        file.create_array("v", (1000, 1000), "f4", dims=("y", "x"), chunks=(1000, 1000))[...] = 1
+    hs.convert(tmp_path / "in.nc", tmp_path / "plain.zarr", compression="zstd:3", max_memory="32MB")
+    with pytest.raises(hs.Error, match=r"/v: .* takes"):
+        hs.convert(tmp_path / "in.nc", tmp_path / "out.zarr", compression="zstd:19", max_memory="32MB")
 
 
 def test_the_budget_counts_long_texts(tmp_path):

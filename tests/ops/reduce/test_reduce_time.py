@@ -145,6 +145,13 @@ def test_hours_in_single_precision_stay_in_their_hour(tmp_path, first):
     assert_close(reduced(dataset, "max:hour"), np.arange(48.0))
 
 
+def test_hours_in_single_precision_are_joined_across_epochs(tmp_path):
+    for day in (1, 2):
+        time = ("time", (np.arange(24) / 24).astype("f4"), {"units": f"days since 2000-01-0{day}"})
+        write(tmp_path / f"{day}.nc", time=time, t=("time", np.arange(24.0) + 24 * (day - 1), {}))
+    assert_close(reduced(hs.open_many(tmp_path / "*.nc"), "max:hour"), np.arange(48.0))
+
+
 @pytest.mark.parametrize(("days", "bounds"), [([0, 1, 1], None), ([1, 2, 3], [[0, 1], [0, 2], [0, 3]])])
 def test_steps_that_count_twice_are_announced(tmp_path, days, bounds):
     dataset = series(tmp_path / "a.nc", np.ones((3, 1, 1)), days, bounds=bounds)

@@ -108,7 +108,12 @@ impl ByteSource for LazyFile {
     }
 
     fn read_all(&self, buffer: &mut Vec<u8>) -> Result<usize> {
-        let (file, len) = self.reopen()?;
+        // Asking for the length has opened it. That version stays whole when a rival renames another over it.
+        let held = lock(&self.open).upgrade();
+        let (file, len) = match held {
+            Some(file) if self.stamp.get() == Some(&Stamp::of(&file.metadata()?)) => (file, self.len()?),
+            _ => self.reopen().map(|(file, len)| (Arc::new(file), len))?,
+        };
         let len = grow(buffer, len)?;
         read_exact_at(&file, 0, &mut buffer[..len])?;
         Ok(len)

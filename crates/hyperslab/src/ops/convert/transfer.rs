@@ -47,7 +47,7 @@ impl Transfer {
             && let flow @ Planned::Flow(_) = plan(grain.scratch, 1)?
         {
             let more = encoder.div_ceil(1000);
-            note!(self.array.path(), "its compressor takes up to {more}kB beyond the memory that is allowed");
+            note!(self.array.path(), "its encoder takes up to {more}kB beyond the memory that is allowed");
             return Ok(flow);
         }
         Ok(planned)

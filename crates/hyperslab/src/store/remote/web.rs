@@ -13,9 +13,9 @@ use base64::engine::general_purpose::STANDARD;
 use cookie_store::CookieStore;
 use http::header::{AUTHORIZATION, COOKIE, SET_COOKIE};
 use http::{HeaderMap, HeaderValue};
+use netrc::Netrc;
 use percent_encoding::percent_decode_str;
 use url::Url;
-use uv_netrc::Netrc;
 
 use super::options::{Setting, StorageOptions};
 use super::settings::{expanded, read_settings, variable};
