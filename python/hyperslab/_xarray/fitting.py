@@ -61,4 +61,5 @@ def _check(name: str, stored: np.dtype[Any], encoding: Mapping[Any, Any], values
 def _packed(values: NDArray, encoding: Mapping[Any, Any]) -> NDArray:
     packing = {key: encoding[key] for key in _PACKING if key in encoding}
     flat = xr.Variable("element", values.ravel(), encoding=packing)
-    return np.round(CFScaleOffsetCoder().encode(flat).values).reshape(values.shape)
+    packed: NDArray = np.round(CFScaleOffsetCoder().encode(flat).values)
+    return packed.reshape(values.shape)
