@@ -70,7 +70,7 @@ def our_records() -> None:
         ]
         for step, row in enumerate(ROWS):
             for array in arrays:
-                array[step] = row
+                array.write_block(row[None], offset=(step, 0))
 
 
 def their_records() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import struct
+import time
 
 import netCDF4
 import numpy as np
@@ -206,3 +207,40 @@ def test_a_refusal_leaves_the_file_untouched(path, change, cause):
             change(dataset)
         assert list(dataset.dims) == ["time", "y", "x"]
     assert path.read_bytes() == before
+
+
+def test_short_records_are_read_alike_from_the_cache_and_after_a_foreign_write(tmp_path):
+    path, count = tmp_path / "a.nc", 3000
+    with netCDF4.Dataset(path, "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("time", None)
+        file.createDimension("x", 3)
+        shapes = [("time",), ("time", "x")]
+        arrays = [
+            file.createVariable(f"v{n}", CLASSIC_TYPES[2 + n % 4], shapes[n % 3 // 2]) for n in range(40)
+        ]
+        for n, array in enumerate(arrays):
+            array[:] = ramp((count, *array.shape[1:]), array.dtype) + n
+    with hs.open(path) as ours:
+        for change in (0, 1):
+            with netCDF4.Dataset(path, "r+") as theirs:
+                theirs["v7"][:] += change
+                expected = {name: array[:] for name, array in theirs.variables.items()}
+            # Nothing is kept of a file that has only just been written.
+            time.sleep(0.05)
+            for key in (np.s_[:], np.s_[::-2], np.s_[700:], [5, 6, *range(9, count, 2)]):
+                for name, values in expected.items():
+                    assert_array_equal(ours[name][key], values[key])
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="the page cache cannot be emptied")
+@pytest.mark.parametrize("dtype", ["i1", "i4"])
+def test_a_large_array_is_read_from_a_cold_disk(tmp_path, dtype):
+    values = np.random.default_rng(0).integers(-100, 100, (2001, 9000 // np.dtype(dtype).itemsize), dtype)
+    with netCDF4.Dataset(tmp_path / "a.nc", "w", format="NETCDF3_CLASSIC") as file:
+        dims = [file.createDimension(name, length) for name, length in zip("yx", values.shape, strict=True)]
+        file.createVariable("v", dtype, dims)[:] = values
+    for key in (np.s_[:], np.s_[::-1, 1:]):
+        with open(tmp_path / "a.nc", "rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        assert_array_equal(hs.open(tmp_path / "a.nc")["v"][key], values[key])

@@ -187,6 +187,7 @@ impl ChunkGather<'_> {
             jobs.push((key, plain::Job { blob, len, strip: window.strip(&strides) }));
         }
         let reader = plain::PlainReader {
+            cache: self.cache,
             word: self.word,
             fill: &self.fill,
             allows_slack: self.grid.index.allows_slack(),

@@ -16,6 +16,7 @@ mod plain;
 mod read;
 mod shard;
 mod spare;
+mod table;
 #[cfg(test)]
 mod tests;
 mod walk;

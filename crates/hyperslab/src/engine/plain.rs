@@ -4,10 +4,11 @@
 use std::sync::Mutex;
 
 use super::fetch::{are_cold_and_scattered, fetch_each, run};
+use super::table;
 use crate::codec::Scratch;
 use crate::kernel::{Form, Strip, swap_in_place};
 use crate::plan::{LoopNest, Reach, Tiles};
-use crate::runtime::cache::Key;
+use crate::runtime::cache::{Cache, Key};
 use crate::runtime::{check_interrupt, lock, threads};
 use crate::store::{Access, Blob};
 use crate::{Error, ErrorKind, Result};
@@ -23,6 +24,11 @@ const SMALL: u64 = 16 << 10;
 const SMALLEST_LOT: u64 = 128 << 10;
 /// Threads take tiles in lots of at most this size, so that each faults in huge pages of its own.
 const LARGEST_LOT: u64 = 8 << 20;
+/// The system reads ahead badly where threads take lots in turns. So what must come from the disk
+/// is read as at most so many long streams.
+const COLD_STREAMS: usize = 4;
+/// A slow disk delivers this before Ctrl-C seems to be ignored.
+const LONGEST_READ: u64 = 64 << 20;
 
 /// Whether to read parts of a blob. One whose size is not yet known is cheaper to fetch whole,
 /// unless it is large.
@@ -40,6 +46,7 @@ pub struct Job<'w> {
 }
 
 pub struct PlainReader<'a> {
+    pub cache: &'a Cache,
     pub word: usize,
     pub fill: &'a [u8],
     pub allows_slack: bool,
@@ -96,12 +103,28 @@ impl PlainReader<'_> {
         let in_file =
             |nest: &LoopNest| blob.offset() + nest.span(size).start..blob.offset() + nest.span(size).end;
         let span = in_file(job.strip.nest());
+        let (length, (stretches, wanted)) = (span.end - span.start, job.strip.nest().stretches(size));
+        // Gaps this short are read through.
+        let is_dense = length <= stretches.saturating_mul(LOCAL_TILE.gap).saturating_add(wanted);
+        if is_dense
+            && wanted <= length / table::NARROW
+            && length >= SMALLEST_LOT
+            && let Some(table) = table::kept(self.cache, &blob.source, span.clone())?
+        {
+            let bytes = &table.bytes[(span.start - table.offset) as usize..];
+            job.strip.gather(bytes, (span.start - blob.offset()) as usize, Form::elements(self.word));
+            return Ok(());
+        }
+        let streams = is_dense && length > 2 * LARGEST_LOT && blob.source.is_cold(span.end - 1);
         // Bytes that go straight into the result need not fit a cache, and a disk serves long reads faster.
         let reach = match self.word == 1 && job.strip.is_unchanged_run() {
-            true => Reach { size: lot_bytes(span.end - span.start).max(LOCAL_TILE.size), ..LOCAL_TILE },
+            true if streams => {
+                Reach { size: length.div_ceil(stream_count()).min(LONGEST_READ), ..LOCAL_TILE }
+            }
+            true => Reach { size: lot_bytes(length).max(LOCAL_TILE.size), ..LOCAL_TILE },
             false => LOCAL_TILE,
         };
-        let tiles = job.strip.tiles(reach, tiles_in_a_lot);
+        let tiles = job.strip.tiles(reach, if streams { tiles_in_a_stream } else { tiles_in_a_lot });
         let (count, largest) = (tiles.plan().len(), tiles.plan().largest());
         let announces = are_cold_and_scattered(&blob.source, count, count.saturating_mul(largest), span);
         run(tiles.lots() as usize, blob.source.access() == Access::Sequential, |n| {
@@ -115,7 +138,12 @@ impl PlainReader<'_> {
             blob.source.with_reader(&mut |read_at| {
                 let read_at = |offset, out: &mut [u8]| read_at(blob.offset() + offset, out);
                 let mut lot = tiles.take(n as u64);
-                lot.try_for_each(|tile| self.read_tile(read_at, tile, &mut scratch, largest))
+                lot.try_for_each(|tile| {
+                    if streams {
+                        check_interrupt()?;
+                    }
+                    self.read_tile(read_at, tile, &mut scratch, largest)
+                })
             })
         })
     }
@@ -153,6 +181,14 @@ impl PlainReader<'_> {
 fn tiles_in_a_lot(tiles: &Tiles) -> u64 {
     let cost = tiles.largest() + CALL;
     lot_bytes(tiles.len().saturating_mul(cost)) / cost
+}
+
+fn tiles_in_a_stream(tiles: &Tiles) -> u64 {
+    tiles.len().div_ceil(stream_count())
+}
+
+fn stream_count() -> u64 {
+    threads().min(COLD_STREAMS) as u64
 }
 
 /// Each thread gets several lots, so that all finish together.

@@ -7,7 +7,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::time::SystemTime;
 
+use super::stamp::revision_of;
 use super::trial::Trial;
 use super::{ByteSource, ReadAt, Stamp, check_range};
 use crate::Result;
@@ -178,6 +180,12 @@ impl ByteSource for LocalFile {
         use rustix::fs::{Advice, fadvise};
         // It is only advice, and the read itself reports any fault.
         _ = self.with(|file| Ok(fadvise(file, offset, len.try_into().ok(), Advice::WillNeed)));
+    }
+
+    /// A file that is open for writing has none.
+    fn revision(&self) -> Option<u64> {
+        let now = self.stamp.map(|_| SystemTime::now())?;
+        revision_of(&self.with(|file| Ok(file.metadata()?)).ok()?, now)
     }
 
     /// A file that has lost its name to another stays as it was, and can still be read.

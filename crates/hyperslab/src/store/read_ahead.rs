@@ -73,6 +73,10 @@ impl ByteSource for ReadAhead {
         self.file.announce(offset, len);
     }
 
+    fn revision(&self) -> Option<u64> {
+        self.file.revision()
+    }
+
     fn metadata(&self, offset: u64, len: u64) -> Result<Bytes> {
         STRETCHES.with_borrow_mut(|stretches| {
             let found = stretches.iter().position(|stretch| stretch.get(self.id, offset, len).is_some());

@@ -70,6 +70,11 @@ pub trait ByteSource: Send + Sync {
     /// Tells the system that these bytes will be read, so that a disk can fetch many ranges at once.
     fn announce(&self, _offset: u64, _len: u64) {}
 
+    /// A number that differs once the bytes may have changed, if the source can tell cheaply.
+    fn revision(&self) -> Option<u64> {
+        None
+    }
+
     /// Starts to fetch bulk data in the background. Only remote sources can.
     fn request(&self, _span: Span) -> Option<Pending<Bytes>> {
         None

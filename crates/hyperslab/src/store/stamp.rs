@@ -42,21 +42,20 @@ pub fn unknown_revision() -> u64 {
 pub(super) fn revision_at(path: &Path) -> u64 {
     const ABSENT: u64 = 1;
     let now = SystemTime::now();
-    let metadata = match path.metadata() {
-        Ok(metadata) => metadata,
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return ABSENT,
-        Err(_) => return unknown_revision(),
-    };
-    let (Some(touched), Ok(now)) = (last_touched(&metadata), now.duration_since(SystemTime::UNIX_EPOCH))
-    else {
-        return unknown_revision();
-    };
+    match path.metadata() {
+        Ok(metadata) => revision_of(&metadata, now).unwrap_or_else(unknown_revision),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => ABSENT,
+        Err(_) => unknown_revision(),
+    }
+}
+
+/// The revision of a file whose `metadata` was asked for just after `now`, if it can be trusted.
+pub(super) fn revision_of(metadata: &Metadata, now: SystemTime) -> Option<u64> {
+    let (touched, now) = (last_touched(metadata)?, now.duration_since(SystemTime::UNIX_EPOCH).ok()?);
     // Within one tick of the file system's clock, a second write could leave the same stamp.
     let tick = Duration::from_millis(if touched.subsec_nanos() == 0 { 2000 } else { 20 });
-    if now.abs_diff(touched) < tick {
-        return unknown_revision();
-    }
-    BuildHasherDefault::<DefaultHasher>::new().hash_one((Stamp::of(&metadata), touched))
+    (now.abs_diff(touched) >= tick)
+        .then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one((Stamp::of(metadata), touched)))
 }
 
 /// Unlike the time of modification, no program can set it back.
