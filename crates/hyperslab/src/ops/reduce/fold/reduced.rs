@@ -174,7 +174,8 @@ impl Reduced {
     fn empty_state(&self, tile: &Extent) -> Result<State> {
         let (planes, cells) = (self.method.planes(&self.recipe), byte_count(&tile.counts, 1)?);
         let mut state = zeroed_vec(cells * planes.len())?;
-        for (plane, empty) in state.chunks_exact_mut(cells).zip(planes).filter(|(_, empty)| *empty != 0.0) {
+        // Zeros are written too: a fresh page that is read first faults twice, and stalls every core.
+        for (plane, empty) in state.chunks_exact_mut(cells).zip(planes) {
             plane.fill(empty);
         }
         Ok(state)
