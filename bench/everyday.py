@@ -1,4 +1,4 @@
-"""Times jobs that `run.py` leaves out: single large chunks, thin planes, a cold cache, and small writes.
+"""Times jobs that `run.py` leaves out, from Python and beside one peer, and prints more rows for its table.
 
     python bench/everyday.py [--data DIR] [--rounds N] [PART_OF_A_CASE_NAME ...]
 
@@ -10,18 +10,23 @@ import os
 import shutil
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import data
+import eccodes
 import h5py
 import hdf5plugin
+import icechunk
 import netCDF4
 import numcodecs
 import numpy as np
 import tensorstore
 import xarray
 import zarr
+from run import rounded
 
 import hyperslab
 
@@ -29,6 +34,7 @@ SHAPE, TILE = (96, 360, 720), (24, 90, 180)
 ROWS = np.random.default_rng(1).normal(0, 20, (2000, 256)).astype("f4").round()
 # Writers write to memory, so that the disk and each library's habits of syncing drop out.
 TARGET = Path("/dev/shm/hyperslab-everyday")
+STORED = "hyperslab as stored"
 Job = Callable[[], Any]
 
 
@@ -56,7 +62,46 @@ def write_files(folder: Path) -> None:
         file.createDimension("time", None)
         for number, array in enumerate([file.createVariable(f"v{n}", "f4", "time") for n in range(150)]):
             array[:] = rng.normal(number, 1, 8640)
+    write_weather(folder)
     (folder / "complete").touch()
+
+
+def write_weather(folder: Path) -> None:
+    """The array of `run.py`, as daily maps, as GRIB and in Icechunk."""
+    field = data.make_field()
+    days = {"time": xarray.date_range("2020-01-01", periods=len(field))}
+    maps = {"zlib": True, "complevel": 4, "shuffle": True, "chunksizes": (1, *field.shape[1:])}
+    xarray.Dataset({"t": (data.DIMS, field)}, days).to_netcdf(folder / "maps.nc", encoding={"t": maps})
+    storage = icechunk.local_filesystem_storage(str(folder / "icechunk"))
+    session = icechunk.Repository.open_or_create(storage).writable_session("main")
+    zarr.create_array(session.store, name="t", data=field, chunks=data.TILE, overwrite=True)
+    session.commit("weather")
+    with (folder / "a.grib2").open("wb") as file:
+        for step, values in enumerate(field):
+            handle = eccodes.codes_grib_new_from_samples("regular_ll_pl_grib2")
+            keys = {"Nj": 400, "Ni": 800, "step": step, "bitsPerValue": 16}
+            keys |= {"iDirectionIncrement": 100_000, "longitudeOfLastGridPoint": 79_900_000}
+            keys |= {"jDirectionIncrement": 100_000, "latitudeOfLastGridPoint": 20_100_000}
+            eccodes.codes_set_key_vals(handle, keys)
+            eccodes.codes_set(handle, "packingType", "grid_ccsds")
+            eccodes.codes_set_values(handle, values.ravel().astype("f8"))
+            eccodes.codes_write(handle, file)
+            eccodes.codes_release(handle)
+
+
+def their_grib(path: Path) -> Any:
+    out = np.empty(data.SHAPE, "f4")
+    with path.open("rb") as file:
+        for step in out:
+            handle = eccodes.codes_grib_new_from_file(file)
+            step.reshape(-1)[:] = eccodes.codes_get_float_array(handle, "values")
+            eccodes.codes_release(handle)
+    return out
+
+
+def their_icechunk(path: Path) -> Any:
+    session = icechunk.Repository.open(icechunk.local_filesystem_storage(str(path))).readonly_session("main")
+    return zarr.open_array(session.store, path="t", mode="r")[...]
 
 
 def load_records(folder: Path, engine: str) -> list[Any]:
@@ -112,32 +157,51 @@ def cases(folder: Path) -> dict[str, tuple[Job, str, Job]]:
 
         return lambda: hyperslab.open(store)["/"][key], "tensorstore", theirs
 
+    def beside_xarray(step: str, reduce: Callable[[Any], Any]) -> tuple[Job, str, Job]:
+        def theirs() -> Any:
+            with xarray.open_dataset(folder / "maps.nc", engine="netcdf4") as dataset:
+                return reduce(dataset["t"].load()).values
+
+        return lambda: hyperslab.open(folder / "maps.nc").reduce(step)["t"][...], "xarray", theirs
+
     return {
-        "bitshuffle frames": beside_h5py("frames", *range(8)),
-        "blosc plane, first axis": beside_tensorstore(np.s_[5]),
-        "blosc plane, second axis": beside_tensorstore(np.s_[:, 100]),
-        "blosc plane, last axis": beside_tensorstore(np.s_[:, :, 100]),
-        "cold whole": beside_h5py("contiguous", ...),
-        "cold series": beside_h5py("contiguous", np.s_[:, 100, 200]),
-        "short records, xarray": (
+        "Monthly means": beside_xarray("mean:month", lambda t: t.resample(time="MS").mean()),
+        "95th percentile": beside_xarray("p95:time", lambda t: t.quantile(0.95, "time", skipna=False)),
+        "GRIB CCSDS, whole": (
+            lambda: hyperslab.open(folder / "a.grib2")["t"][...].squeeze(),
+            "ecCodes",
+            lambda: their_grib(folder / "a.grib2"),
+        ),
+        "Icechunk, whole": (
+            lambda: hyperslab.open(folder / "icechunk")["t"][...],
+            "icechunk",
+            lambda: their_icechunk(folder / "icechunk"),
+        ),
+        "Bitshuffle, frame by frame": beside_h5py("frames", *range(8)),
+        "Blosc plane, first axis": beside_tensorstore(np.s_[5]),
+        "Blosc plane, second axis": beside_tensorstore(np.s_[:, 100]),
+        "Blosc plane, last axis": beside_tensorstore(np.s_[:, :, 100]),
+        "Cold cache, whole": beside_h5py("contiguous", ...),
+        "Cold cache, series": beside_h5py("contiguous", np.s_[:, 100, 200]),
+        "150 record variables, xarray": (
             lambda: load_records(folder, "hyperslab"),
             "scipy",
             lambda: load_records(folder, "scipy"),
         ),
-        "write records": (our_records, "netCDF4", their_records),
-        "update rows": (
+        "netCDF-3, write by record": (our_records, "netCDF4", their_records),
+        "HDF5 deflate, update by row": (
             lambda: update_rows(folder, hyperslab.open),
             "h5py",
             lambda: update_rows(folder, h5py.File),
         ),
-        "count members": (
+        "Count 5,000 members": (
             lambda: len(hyperslab.open(folder / "group.h5")),
             "h5py",
             lambda: len(h5py.File(folder / "group.h5")),
         ),
-        "decoded": (
+        "Packed 16-bit, decoded": (
             lambda: hyperslab.open(file)["packed"].decoded[...],
-            "as stored",
+            STORED,
             lambda: hyperslab.open(file)["packed"][...],
         ),
     }
@@ -155,22 +219,27 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "hyperslab-everyday"))
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
+    icechunk.set_logs_filter("error")
+    warnings.simplefilter("ignore", hyperslab.Note)
     if not (options.data / "complete").exists():
         write_files(options.data)
     for name, (ours, peer, theirs) in cases(options.data).items():
         if not any(part in name for part in options.names):
             continue
-        if name != "decoded":
-            np.testing.assert_array_equal(ours(), theirs())
+        results = ours(), theirs()
+        if peer != STORED and results[1] is not None:
+            np.testing.assert_allclose(*results, rtol=1e-5)
+        del results
         best = [float("inf")] * 2
         for entrant, read in [(0, ours), (1, theirs)] * options.rounds:
-            if name.startswith("cold"):
+            if name.startswith("Cold"):
                 evict(options.data / "a.h5")
             start = time.perf_counter()
             read()
             best[entrant] = min(best[entrant], time.perf_counter() - start)
         TARGET.unlink(missing_ok=True)
-        print(f"{name:26}{best[0] * 1e3:8.1f} ms, {peer} {best[1] * 1e3:.1f} ms: {best[1] / best[0]:.2f}x")
+        our_time, their_time = (rounded(1000 * seconds) for seconds in best)
+        print(f"| {name} |  | {our_time} |  | {best[1] / best[0]:.1f} | {peer} {their_time} |", flush=True)
 
 
 if __name__ == "__main__":
