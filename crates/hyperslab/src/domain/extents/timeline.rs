@@ -92,10 +92,11 @@ impl Coordinate {
     pub fn timeline(&self, axis: usize, picks: &[Pick]) -> Result<Option<Timeline>> {
         let Some((calendar, mut all)) = instants(&self.array)? else { return Ok(None) };
         if self.array.dtype() == DataType::Float32 {
-            // The dates were just read, so this fails only for joined files that count from different epochs.
-            match self.array.read_values(&Selection::all()) {
-                Ok(stored) => restore_hours(&mut all, &floats(&stored)?),
-                Err(_) => restore_hours_by_spacing(&mut all),
+            // Joined files that count from different epochs have dates, but no stored numbers.
+            if self.array.with_stored(Ok).is_ok() {
+                restore_hours(&mut all, &floats(&self.array.read_values(&Selection::all())?)?);
+            } else {
+                restore_hours_by_spacing(&mut all);
             }
         }
         let line = self.line(axis, picks);
