@@ -1,8 +1,6 @@
 //! The loops that turn stored numbers into values, shaped for the compiler to vectorise. A read runs
 //! them within its gather.
 
-use std::sync::Mutex;
-
 use bytemuck::Pod;
 
 use super::decoding::{Decoding, is_real};
@@ -11,7 +9,7 @@ use super::valid::ValidRange;
 use crate::Result;
 use crate::kernel::{Conversion, with_widest_vectors};
 use crate::model::{Buffer, DataType, Number, Values, byte_count};
-use crate::runtime::{self, lock};
+use crate::runtime;
 
 /// The elements that one worker takes at a time.
 const PART: usize = 1 << 18;
@@ -254,6 +252,5 @@ fn widen<S: Stored + Into<i64>, T: Stored>(_: &Unpacker, stored: &[u8], out: &mu
 
 /// Calls `task` with each part of `out` and the position where it starts, in parallel.
 pub fn in_parts<T: Send>(out: &mut [T], task: impl Fn(usize, &mut [T]) -> Result<()> + Sync) -> Result<()> {
-    let parts: Vec<_> = out.chunks_mut(PART).map(Mutex::new).collect();
-    runtime::for_each(parts.len(), |index| task(index * PART, &mut lock(&parts[index])))
+    runtime::for_each_part(out, PART, task)
 }

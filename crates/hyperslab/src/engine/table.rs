@@ -4,13 +4,13 @@
 //! So a table that is read again and again stays in the cache, like a chunk that is used in part.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
 
 use crate::Result;
 use crate::model::Buffer;
 use crate::runtime::cache::{Cache, Key};
-use crate::runtime::{for_each, lock};
+use crate::runtime::for_each_part;
 use crate::store::Source;
 
 /// A column holds at most this part of its table.
@@ -49,8 +49,7 @@ pub fn kept(cache: &Cache, source: &Source, span: Range<u64>) -> Result<Option<A
         return Ok(None);
     }
     let mut bytes = Buffer::zeroed((end - offset) as usize)?;
-    let parts: Vec<_> = bytes.chunks_mut(PART).map(Mutex::new).collect();
-    for_each(parts.len(), |n| source.read_at(offset + (n * PART) as u64, &mut lock(&parts[n])))?;
+    for_each_part(&mut bytes, PART, |start, part| source.read_at(offset + start as u64, part))?;
     let table = Arc::new(Table { offset, bytes });
     cache.insert(key, table.clone(), table.bytes.len());
     Ok(Some(table))

@@ -20,7 +20,7 @@ pub use interrupt::{POLL_INTERVAL, check_interrupt, interruptible, winding_up};
 pub use notes::{Note, give_note, with_notes};
 pub use pending::Pending;
 pub use per_process::PerProcess;
-pub use pool::{for_each, map, map_waiting};
+pub use pool::{for_each, for_each_part, map, map_waiting};
 pub use settings::{cache_size, set_cache_size, set_threads, threads, with_threads};
 pub use turns::{Claim, Turns};
 pub use workplaces::at_work;

@@ -281,6 +281,16 @@ pub fn for_each(count: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Resu
     in_pool(count, &task)
 }
 
+/// As [`for_each`], with each part of `out` of `len` elements, and the position where it starts.
+pub fn for_each_part<T: Send>(
+    out: &mut [T],
+    len: usize,
+    task: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
+) -> Result<()> {
+    let parts: Vec<_> = out.chunks_mut(len).map(Mutex::new).collect();
+    for_each(parts.len(), |index| task(index * len, &mut lock(&parts[index])))
+}
+
 /// Not generic, so that it is compiled once and not for each caller.
 fn in_pool(count: usize, task: &Task) -> Result<()> {
     if count <= 1 || threads() == 1 {

@@ -1,10 +1,8 @@
 //! Decodes the independent blocks of one large chunk on several threads.
 
-use std::sync::Mutex;
-
 use crate::Result;
 use crate::codec::input::Input;
-use crate::runtime::{self, lock};
+use crate::runtime;
 
 /// Blocks go to a thread in lots of about this size, which take longer than waking it.
 const LOT_BYTES: usize = 256 << 10;
@@ -15,17 +13,15 @@ pub fn decode_blocks(
     block_size: usize,
     decode: &(dyn Fn(usize, &mut [u8]) -> Result<()> + Sync),
 ) -> Result<()> {
-    let in_a_lot = LOT_BYTES.div_ceil(block_size);
-    let decode_lot = |lot: usize, out: &mut [u8]| {
-        (lot * in_a_lot..)
+    let decode_lot = |start: usize, out: &mut [u8]| {
+        (start / block_size..)
             .zip(out.chunks_mut(block_size))
             .try_for_each(|(number, block)| decode(number, block))
     };
     if out.len() < 2 * LOT_BYTES {
         return decode_lot(0, out);
     }
-    let lots: Vec<_> = out.chunks_mut(in_a_lot * block_size).map(Mutex::new).collect();
-    runtime::for_each(lots.len(), |lot| decode_lot(lot, &mut lock(&lots[lot])))
+    runtime::for_each_part(out, LOT_BYTES.next_multiple_of(block_size), decode_lot)
 }
 
 /// The stored bytes of `count` blocks, each of which follows its big-endian size.

@@ -253,9 +253,7 @@ impl Reduced {
         }
         let depth = blocks.iter().map(|block| volume(&block.counts)).sum::<u64>() / cells as u64;
         let each = (4 * SMALLEST_LOT / depth.max(1)).max(1) as usize;
-        let parts: Vec<_> = state[..cells].chunks_mut(each).map(Mutex::new).collect();
-        runtime::for_each(parts.len(), |n| {
-            let (mut part, mut cell) = (lock(&parts[n]), n * each);
+        runtime::for_each_part(&mut state[..cells], each, |mut cell, mut part| {
             while !part.is_empty() {
                 let len = part.len().min(width - cell % width);
                 let out = part.split_off_mut(..len).unwrap_or_default();
