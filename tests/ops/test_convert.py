@@ -178,6 +178,15 @@ def test_a_large_compressor_that_passes_the_budget_is_refused(tmp_path):
         hs.convert(tmp_path / "in.nc", tmp_path / "out.zarr", compression="zstd:19", max_memory="32MB")
 
 
+def test_a_large_shard_index_that_passes_the_budget_is_refused(tmp_path):
+    with hs.create(tmp_path / "in.nc") as file:
+        file.create_array("v", (1000, 1000), "u1", dims=("y", "x"), chunks=(1000, 1000))[...] = 1
+    hs.convert(tmp_path / "in.nc", tmp_path / "plain.zarr", compression="deflate", max_memory="12MB")
+    layout = {"chunks": {"y": 1, "x": 1}, "shards": {"y": -1, "x": -1}}
+    with pytest.raises(hs.Error, match=r"/v: .* takes"):
+        hs.convert(tmp_path / "in.nc", tmp_path / "out.zarr", max_memory="12MB", **layout)
+
+
 def test_the_budget_counts_long_texts(tmp_path):
     texts = np.array(["x" * 5000] * 400, object)
     with hs.create(tmp_path / "in.nc") as file:
