@@ -35,6 +35,8 @@ ROWS = np.random.default_rng(1).normal(0, 20, (2000, 256)).astype("f4").round()
 # Writers write to memory, so that the disk and each library's habits of syncing drop out.
 TARGET = Path("/dev/shm/hyperslab-everyday")
 STORED = "hyperslab as stored"
+# Sums and unpacked GRIB values may differ in their last digits. All else is exact.
+ROUND_DIFFERENTLY = ("xarray", "ecCodes")
 Job = Callable[[], Any]
 
 
@@ -226,10 +228,10 @@ def main() -> None:
     for name, (ours, peer, theirs) in cases(options.data).items():
         if not any(part in name for part in options.names):
             continue
-        results = ours(), theirs()
-        if peer != STORED and results[1] is not None:
-            np.testing.assert_allclose(*results, rtol=1e-5)
-        del results
+        if peer in ROUND_DIFFERENTLY:
+            np.testing.assert_allclose(ours(), theirs(), rtol=1e-5)
+        elif peer != STORED:
+            np.testing.assert_array_equal(ours(), theirs())
         best = [float("inf")] * 2
         for entrant, read in [(0, ours), (1, theirs)] * options.rounds:
             if name.startswith("Cold"):
